@@ -1,0 +1,65 @@
+/** The message model of the GenAI conventions, which every framework's own shapes are mapped to. */
+export type Part =
+  | { type: "text"; content: string }
+  | { type: "reasoning"; content: string }
+  | ToolCallPart
+  | { type: "tool_call_response"; id?: string; name?: string; response: unknown }
+  | { type: "uri"; modality: string; mime_type?: string; uri: string }
+  /** Inline media. Its bytes are never recorded. */
+  | { type: "blob"; modality: string; mime_type?: string }
+  | { type: "other"; kind: string };
+
+export interface ToolCallPart {
+  type: "tool_call";
+  id?: string;
+  name: string;
+  /** An object, or the JSON text of one. */
+  arguments?: unknown;
+}
+
+export type Role = "system" | "user" | "assistant" | "tool";
+
+export interface Message {
+  role: Role;
+  parts: Part[];
+  finish_reason?: string;
+}
+
+export interface ToolDefinition {
+  type: string;
+  name: string;
+  description?: string;
+  parameters?: unknown;
+}
+
+/** Input includes both cache figures and output includes reasoning, as the conventions say. */
+export interface Usage {
+  input?: number;
+  output?: number;
+  cacheRead?: number;
+  cacheWrite?: number;
+  reasoning?: number;
+}
+
+export function textOf(message: Message): string {
+  let text = "";
+  for (const part of message.parts) if (part.type === "text") text += part.content;
+  return text;
+}
+
+/** Tool arguments as a value: JSON text is parsed, and anything else is returned as it is. */
+export function parseArguments(value: unknown): unknown {
+  if (typeof value !== "string") return value;
+  try {
+    return JSON.parse(value);
+  } catch {
+    return value;
+  }
+}
+
+export function mediaPart(modality: string, source: unknown, mimeType?: string): Part {
+  const address = source instanceof URL ? source.href : source;
+  return typeof address === "string" && /^https?:/i.test(address)
+    ? { type: "uri", modality, mime_type: mimeType, uri: address }
+    : { type: "blob", modality, mime_type: mimeType };
+}

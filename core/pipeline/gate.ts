@@ -1,0 +1,135 @@
+import type { Attributes } from "@opentelemetry/api";
+import { ATTR_GUARD_ACTION, ATTR_GUARD_NAME, ATTR_GUARD_REASON, ATTR_GUARD_VERDICT } from "../attributes.ts";
+import { errorType, warn } from "../log.ts";
+import type { Mode } from "../settings.ts";
+import type { Check, GuardDefinition } from "./guard.ts";
+import { type Action, type Decision, deny, type MaybePromise, type Verdict } from "./verdict.ts";
+
+const DEFAULT_TIMEOUT_MS = 30_000;
+const WEIGHT: Record<Action, number> = { allow: 0, modify: 1, ask: 2, replay: 3, deny: 4 };
+
+export type CheckPicker<Subject> = (guard: GuardDefinition) => Check<Subject> | undefined;
+
+interface Stage<Subject> {
+  readonly subject: Subject;
+  readonly pick: CheckPicker<Subject>;
+  readonly modify: ((value: never) => void) | undefined;
+}
+
+export function failedClosed(error: unknown): Verdict {
+  return deny(`the guard failed (${errorType(error)})`);
+}
+
+async function underDeadline(answer: PromiseLike<unknown>, timeoutMs: number): Promise<unknown> {
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<Verdict>((resolve) => {
+    if (timeoutMs === Infinity) return;
+    timer = setTimeout(resolve, timeoutMs, deny(`the guard did not answer within ${timeoutMs} ms`));
+  });
+  try {
+    return await Promise.race([answer, late]);
+  } catch (error) {
+    return failedClosed(error);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+function weightier(known: Decision | undefined, next: Decision): Decision {
+  return known && WEIGHT[known.verdict.action] >= WEIGHT[next.verdict.action] ? known : next;
+}
+
+/** The holds that guards placed on one operation, and what came of them under the mode. */
+export class Gate {
+  readonly holds: GuardDefinition[] = [];
+  /** Enforced requests for approval that nobody has granted yet. */
+  asks: Decision[] = [];
+  /** The weightiest thing that the policy said. */
+  said: Decision | undefined;
+  /** The weightiest thing that was enforced. */
+  enforced: Decision | undefined;
+  readonly mode: Mode;
+  private readonly label: string;
+
+  constructor(mode: Mode, label: string) {
+    this.mode = mode;
+    this.label = label;
+  }
+
+  get action(): Action {
+    return this.enforced?.verdict.action ?? "allow";
+  }
+
+  enforces(guard: GuardDefinition): boolean {
+    return this.mode === "block" || guard.binding === true;
+  }
+
+  /** Runs one stage's checks in order, and answers with the denial or replay that ends the operation, if any. */
+  pass<Subject>(
+    subject: Subject,
+    pick: CheckPicker<Subject>,
+    modify?: (value: never) => void,
+  ): MaybePromise<Decision | undefined> {
+    return this.holds.length === 0 ? undefined : this.passFrom(0, { subject, pick, modify });
+  }
+
+  private passFrom<Subject>(start: number, stage: Stage<Subject>): MaybePromise<Decision | undefined> {
+    for (let index = start; index < this.holds.length; index++) {
+      const guard = this.holds[index] as GuardDefinition;
+      const check = stage.pick(guard);
+      if (!check) continue;
+      let answer: unknown;
+      try {
+        answer = check(stage.subject);
+      } catch (error) {
+        answer = failedClosed(error);
+      }
+      if (!answer) continue;
+      if (typeof (answer as PromiseLike<unknown>).then === "function") {
+        return underDeadline(answer as PromiseLike<unknown>, guard.timeoutMs ?? DEFAULT_TIMEOUT_MS).then(
+          (late) => (late ? this.weigh(guard, late as Verdict, stage) : undefined) ?? this.passFrom(index + 1, stage),
+        );
+      }
+      const final = this.weigh(guard, answer as Verdict, stage);
+      if (final) return final;
+    }
+    return undefined;
+  }
+
+  private weigh<Subject>(guard: GuardDefinition, answer: Verdict, stage: Stage<Subject>): Decision | undefined {
+    if ((answer.action as Action) === "allow") return undefined;
+    const usable = answer.action === "modify" ? stage.modify !== undefined : answer.action in WEIGHT;
+    const verdict = usable ? answer : deny("the guard gave an answer that does not apply here");
+    const decision = { guard: guard.name, verdict };
+    if (!this.enforces(guard)) {
+      this.said = weightier(this.said, decision);
+      if (this.mode === "warn") warn(`would ${verdict.action} ${this.label} (${guard.name}): ${verdict.reason}`);
+      return undefined;
+    }
+    if (verdict.action === "ask") {
+      this.said = weightier(this.said, decision);
+      this.asks.push(decision);
+      return undefined;
+    }
+    this.enforce(decision);
+    if (verdict.action !== "modify") return decision;
+    stage.modify?.(verdict.value as never);
+    return undefined;
+  }
+
+  enforce(decision: Decision): Decision {
+    this.said = weightier(this.said, decision);
+    this.enforced = weightier(this.enforced, decision);
+    return decision;
+  }
+
+  attributes(): Attributes {
+    const deciding = this.action === "deny" ? this.enforced : this.said;
+    return {
+      [ATTR_GUARD_ACTION]: this.action,
+      [ATTR_GUARD_VERDICT]: this.said?.verdict.action ?? "allow",
+      [ATTR_GUARD_NAME]: deciding?.guard,
+      [ATTR_GUARD_REASON]: deciding?.verdict.reason,
+    };
+  }
+}

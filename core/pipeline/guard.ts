@@ -1,0 +1,96 @@
+import { type Context, createContextKey } from "@opentelemetry/api";
+import type { SpanProcessor } from "@opentelemetry/sdk-trace-node";
+import type { AgentOperation } from "./agent.ts";
+import type { ModelOperation, TextRewrite } from "./model.ts";
+import type { Operation } from "./operation.ts";
+import type { ToolOperation, ToolOutcome } from "./tool.ts";
+import type { MaybePromise, Verdict } from "./verdict.ts";
+
+// biome-ignore lint/suspicious/noConfusingVoidType: a check that only reports findings returns nothing
+export type Check<Subject, Value = unknown> = (operation: Subject) => MaybePromise<Verdict<Value> | undefined | void>;
+
+/** A tool call passes these in the order written. The first enforced denial or replay skips to `settle`. */
+export interface ToolChecks {
+  /** May change the arguments. */
+  arguments?: Check<ToolOperation>;
+  /** Judges the final arguments, and keeps no count. */
+  rules?: Check<ToolOperation>;
+  /** May replay a stored result, which then neither asks nor counts. */
+  lookup?: Check<ToolOperation>;
+  limits?: Check<ToolOperation>;
+  approval?: Check<ToolOperation>;
+  claim?: Check<ToolOperation>;
+  /** Wraps the tool itself, for timeouts and retries. */
+  execute?: (call: ToolOperation, run: () => Promise<unknown>) => Promise<unknown>;
+  /** Awaited once for every call, whether it ran or not, before result checks. Cannot change the outcome. */
+  settle?: (call: ToolOperation, outcome: ToolOutcome) => MaybePromise<void>;
+  /** May withhold or replace `call.result`, a replayed one too. */
+  result?: Check<ToolOperation>;
+}
+
+/** Takes each piece of streamed text, and answers how many characters from the start may reach the app by now. */
+export type LiveScan = (text: string) => number;
+
+export interface ModelChecks {
+  /** Before the request is sent. A change is a new history, in the request's own format. */
+  input?: Check<ModelOperation, readonly unknown[]>;
+  /** Before the app gets the response. A change is a function over each text in it. */
+  output?: Check<ModelOperation, TextRewrite>;
+  /**
+   * Lets a stream flow before `output` has answered. Without it, an enforced `output` check holds the whole stream.
+   * Answering nothing says that `output` will only observe this call.
+   */
+  live?: (call: ModelOperation) => LiveScan | undefined;
+}
+
+export interface AgentChecks {
+  input?: Check<AgentOperation>;
+  output?: Check<AgentOperation>;
+}
+
+export interface GuardDefinition {
+  readonly name: string;
+  /** Its verdicts hold in every mode, as a ledger's must. */
+  readonly binding?: boolean;
+  /** A check that takes longer denies. Default 30 s; Infinity where the guard keeps its own time. */
+  readonly timeoutMs?: number;
+  readonly tool?: ToolChecks;
+  readonly model?: ModelChecks;
+  readonly agent?: AgentChecks;
+  /** For accounting: these cannot veto. */
+  started?(operation: Operation): void;
+  ended?(operation: Operation): void;
+  shutdown?(): MaybePromise<void>;
+}
+
+/** A span processor whose `onStart` places holds that the pipeline awaits. */
+export interface Guard extends SpanProcessor {
+  readonly name: string;
+  readonly binding?: boolean;
+}
+
+export const OPERATION_KEY: symbol = createContextKey("belay-otel operation");
+
+/**
+ * Makes a guard from its checks.
+ *
+ * @example
+ * const weekdaysOnly = defineGuard({
+ *   name: "weekdays_only",
+ *   tool: { rules: () => (new Date().getDay() % 6 === 0 ? { action: "deny", reason: "it is the weekend" } : undefined) },
+ * });
+ */
+export function defineGuard(definition: GuardDefinition): Guard {
+  return {
+    name: definition.name,
+    binding: definition.binding,
+    onStart(_span: unknown, context: Context): void {
+      (context.getValue(OPERATION_KEY) as Operation | undefined)?.hold(definition);
+    },
+    onEnd(): void {},
+    async forceFlush(): Promise<void> {},
+    async shutdown(): Promise<void> {
+      await definition.shutdown?.();
+    },
+  };
+}

@@ -1,0 +1,207 @@
+import { isDeepStrictEqual } from "node:util";
+import * as attr from "../attributes.ts";
+import type { VetoError } from "../errors.ts";
+import { reportFault } from "../log.ts";
+import { agentOf } from "./agent.ts";
+import type { CheckPicker } from "./gate.ts";
+import { Operation, type OperationOptions } from "./operation.ts";
+import { andThen, type Decision, deny, type MaybePromise } from "./verdict.ts";
+
+export interface ToolCall extends OperationOptions {
+  readonly name: string;
+  /** The values that the tool will receive, after the framework's own validation. */
+  readonly arguments: unknown;
+  /** The id that the model gave. */
+  readonly callId?: string;
+  /** Which seam met the call. Two different layers around one call make one operation. */
+  readonly layer: string;
+  readonly signal?: AbortSignal;
+  /** Recognises a thrown value that is control flow, such as a graph's interrupt, and not a failure. */
+  readonly isControlFlow?: (thrown: unknown) => boolean;
+}
+
+export type ToolOutcome =
+  | { readonly status: "returned"; readonly result: unknown }
+  | { readonly status: "threw"; readonly error: unknown }
+  | { readonly status: "paused"; readonly error: unknown }
+  | { readonly status: "replayed"; readonly result: unknown }
+  | { readonly status: "denied"; readonly decision: Decision }
+  /** The caller gave up before the tool started. */
+  | { readonly status: "aborted"; readonly error: unknown };
+
+const checkRules: CheckPicker<ToolOperation> = (guard) => guard.tool?.rules;
+const checkApproval: CheckPicker<ToolOperation> = (guard) => guard.tool?.approval;
+const STAGES: readonly CheckPicker<ToolOperation>[] = [
+  (guard) => guard.tool?.arguments,
+  checkRules,
+  (guard) => guard.tool?.lookup,
+  (guard) => guard.tool?.limits,
+  checkApproval,
+  (guard) => guard.tool?.claim,
+];
+
+/**
+ * One tool call. `run` does all of it. Where the tool runs out of Belay's sight, call `admit`, then `conclude`.
+ */
+export class ToolOperation extends Operation {
+  readonly call: ToolCall;
+  arguments: unknown;
+  result: unknown;
+  /** Set once the call is refused or its result withheld. */
+  refusal: VetoError | undefined;
+  outcome: ToolOutcome | undefined;
+  /** The same call as met by an outer layer, which holds the span and the counts. */
+  private readonly outer: ToolOperation | undefined;
+  private hasInner = false;
+
+  constructor(call: ToolCall) {
+    super("tool", `execute_tool ${call.name}`, call);
+    this.call = call;
+    this.arguments = call.arguments;
+    this.outer = this.joinOuterLayer();
+    if (this.outer) return;
+    this.start({
+      [attr.ATTR_OPERATION]: "execute_tool",
+      [attr.ATTR_TOOL_NAME]: call.name,
+      [attr.ATTR_TOOL_TYPE]: "function",
+      [attr.ATTR_TOOL_CALL_ID]: call.callId,
+      [attr.ATTR_AGENT_NAME]: agentOf(this)?.agentName,
+      ...call.attributes,
+    });
+  }
+
+  get toolName(): string {
+    return this.call.name;
+  }
+
+  /** Whether a guard may still withhold or replace the result, so that no part of it may be shown early. */
+  get holdsResult(): boolean {
+    return this.gate.holds.some((guard) => guard.tool?.result && this.gate.enforces(guard));
+  }
+
+  /** For a guard at the approval stage: grants every request in `gate.asks`. */
+  approve(): void {
+    this.gate.asks = [];
+  }
+
+  /** Passes the checks before the tool. Answers nothing if it may run, or else the outcome to `conclude` with. */
+  admit(): MaybePromise<ToolOutcome | undefined> {
+    return andThen(this.outer ? this.recheck(this.outer) : this.passStages(0), (stop) => {
+      this.capture((recorder) => ({ [attr.ATTR_TOOL_ARGUMENTS]: recorder.value(this.arguments) }));
+      if (!stop) return undefined;
+      const { verdict } = stop;
+      return verdict.action === "replay"
+        ? { status: "replayed", result: verdict.result }
+        : { status: "denied", decision: stop };
+    });
+  }
+
+  /** Settles the call, checks its result and ends it. Resolves to the result, or rejects as the call should. */
+  async conclude(outcome: ToolOutcome): Promise<unknown> {
+    this.outcome = outcome;
+    for (const guard of this.gate.holds) {
+      try {
+        const settling = guard.tool?.settle?.(this, outcome);
+        if (settling) await settling;
+      } catch (error) {
+        reportFault(`settle a call in the ${guard.name} guard`, error);
+      }
+    }
+    if (outcome.status === "denied") {
+      throw this.refuse(`Belay blocked this call to ${this.toolName}; the tool did not run.`, outcome.decision);
+    }
+    if ("error" in outcome) {
+      if (outcome.status === "paused") this.end();
+      else this.fail(outcome.error);
+      throw outcome.error;
+    }
+
+    this.result = outcome.result;
+    const replace = (value: unknown): void => {
+      this.result = value;
+    };
+    const checked = this.gate.pass<ToolOperation>(this, (guard) => guard.tool?.result, replace);
+    const stop = checked instanceof Promise ? await checked : checked;
+    if (stop) throw this.refuse(`${this.toolName} ran, but Belay withheld its result.`, stop);
+    this.capture((recorder) => ({ [attr.ATTR_TOOL_RESULT]: recorder.value(this.result) }));
+    this.end();
+    return this.result;
+  }
+
+  /**
+   * Gates and runs the tool. A refusal rejects with VetoError, unless `refuse` turns it into the framework's own form.
+   * With only synchronous guards, the tool starts before this returns.
+   */
+  async run(execute: (args: unknown) => unknown, refuse?: (veto: VetoError) => unknown): Promise<unknown> {
+    const admitted = this.admit();
+    let outcome: ToolOutcome | undefined =
+      admitted instanceof Promise ? ((await admitted) ?? this.abortedWhileHeld()) : admitted;
+    try {
+      outcome ??= { status: "returned", result: await this.executeFrom(0, execute) };
+    } catch (error) {
+      outcome = this.call.isControlFlow?.(error) ? { status: "paused", error } : { status: "threw", error };
+    }
+    try {
+      return await this.conclude(outcome);
+    } catch (error) {
+      if (refuse && this.refusal && error === this.refusal) return refuse(this.refusal);
+      throw error;
+    }
+  }
+
+  private joinOuterLayer(): ToolOperation | undefined {
+    const outer = this.parent?.kind === "tool" ? (this.parent as ToolOperation) : undefined;
+    // A tool that calls itself, or calls its inner layer a second time, makes a new call.
+    if (!outer || outer.ended || outer.hasInner) return undefined;
+    if (outer.toolName !== this.toolName || outer.call.layer === this.call.layer) return undefined;
+    outer.hasInner = true;
+    return outer.outer ?? outer;
+  }
+
+  /** The outer layer may have passed on other values than were judged, and those must meet the rules too. */
+  private recheck(outer: ToolOperation): MaybePromise<Decision | undefined> {
+    if (isDeepStrictEqual(outer.arguments, this.arguments)) return undefined;
+    return outer.gate.pass<ToolOperation>(this, checkRules);
+  }
+
+  private passStages(first: number): MaybePromise<Decision | undefined> {
+    const replace = (value: unknown): void => {
+      this.arguments = value;
+    };
+    for (let index = first; index < STAGES.length; index++) {
+      const stage = STAGES[index] as CheckPicker<ToolOperation>;
+      const passed = this.gate.pass<ToolOperation>(this, stage, index === 0 ? replace : undefined);
+      if (passed instanceof Promise) {
+        return passed.then((stop) => stop ?? this.unapproved(stage) ?? this.passStages(index + 1));
+      }
+      const stop = passed ?? this.unapproved(stage);
+      if (stop) return stop;
+    }
+    return undefined;
+  }
+
+  private unapproved(stage: CheckPicker<ToolOperation>): Decision | undefined {
+    const [ask] = this.gate.asks;
+    if (stage !== checkApproval || !ask) return undefined;
+    return this.gate.enforce({ guard: ask.guard, verdict: deny(`${ask.verdict.reason}, and nobody approved it`) });
+  }
+
+  private abortedWhileHeld(): ToolOutcome | undefined {
+    const { signal } = this.call;
+    return signal?.aborted ? { status: "aborted", error: signal.reason } : undefined;
+  }
+
+  private executeFrom(first: number, execute: (args: unknown) => unknown): unknown {
+    const { holds } = this.gate;
+    for (let index = first; index < holds.length; index++) {
+      const wrap = holds[index]?.tool?.execute;
+      if (wrap) return wrap(this, async () => this.executeFrom(index + 1, execute));
+    }
+    return this.enter(() => execute(this.arguments));
+  }
+
+  private refuse(outcome: string, decision: Decision): VetoError {
+    this.refusal = this.veto(outcome, decision);
+    return this.refusal;
+  }
+}

@@ -1,0 +1,69 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import type { Context, Span, SpanOptions } from "@opentelemetry/api";
+import type { Span as RecordingSpan } from "@opentelemetry/sdk-trace-node";
+import type { ContentRecorder } from "./capture/recorder.ts";
+import type { Guard } from "./pipeline/guard.ts";
+import type { Operation } from "./pipeline/operation.ts";
+import type { Mode } from "./settings.ts";
+
+/** Where the running code is. Kept apart from the OpenTelemetry context, which an app may reset or suppress. */
+export interface Scope {
+  readonly operation?: Operation;
+  readonly sessionId?: string;
+}
+
+/** A policy as the pipeline sees it. Replaced whole, so that no operation meets half of one. */
+export interface Enforcement {
+  readonly mode: Mode;
+  readonly guards: readonly Guard[];
+  readonly policyHash?: string;
+}
+
+export interface StartedSpans {
+  /** The span on whichever provider the process has. It may not be recording. */
+  readonly exported: Span;
+  /** An always-recording span of Belay's own, for guards. In the usual case it is the exported span itself. */
+  readonly own: RecordingSpan;
+}
+
+export interface Tracing {
+  activeContext(): Context;
+  withContext<Result>(context: Context, run: () => Result): Result;
+  startSpans(name: string, options: SpanOptions, parent: Context): StartedSpans;
+}
+
+export interface Runtime {
+  readonly scopes: AsyncLocalStorage<Scope>;
+  readonly openOperations: Set<Operation>;
+  enforcement: Enforcement;
+  /** Set by the SDK before any operation starts. */
+  tracing: Tracing | undefined;
+  /** Undefined while content capture is off. */
+  recorder: ContentRecorder | undefined;
+  defaultSessionId: string | undefined;
+}
+
+/** One value for the whole process, even where a bundled app brings its own copy of Belay beside the preload's. */
+export function processWide<Value>(name: string, create: () => Value): Value {
+  const shared = globalThis as Record<symbol, Value | undefined>;
+  const key = Symbol.for(`belay-otel.${name}`);
+  if (!(key in shared)) Object.defineProperty(shared, key, { value: create() });
+  return shared[key] as Value;
+}
+
+export const runtime: Runtime = processWide<Runtime>("runtime", () => ({
+  scopes: new AsyncLocalStorage(),
+  openOperations: new Set(),
+  enforcement: { mode: "off", guards: [] },
+  tracing: undefined,
+  recorder: undefined,
+  defaultSessionId: undefined,
+}));
+
+export function currentOperation(): Operation | undefined {
+  return runtime.scopes.getStore()?.operation;
+}
+
+export function withSession<Result>(sessionId: string, run: () => Result): Result {
+  return runtime.scopes.run({ operation: currentOperation(), sessionId }, run);
+}

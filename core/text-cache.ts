@@ -1,0 +1,68 @@
+const SAMPLES = 12;
+/** What an entry costs beyond its text, so that many short texts are bounded too. */
+const ENTRY_OVERHEAD = 64;
+const MAX_CHAIN = 8;
+
+interface Entry<Value> {
+  readonly text: string;
+  readonly value: Value;
+  readonly depth: number;
+  readonly next: Entry<Value> | undefined;
+}
+
+function fingerprint(text: string): number {
+  const { length } = text;
+  let hash = length;
+  for (let i = 0; i < SAMPLES; i++) {
+    // Ids and counters, which tell look-alike messages apart, tend to sit at either end.
+    hash = Math.imul(hash, 31) + text.charCodeAt(i);
+    hash = Math.imul(hash, 31) + text.charCodeAt(length - 1 - i);
+    hash = Math.imul(hash, 31) + text.charCodeAt(((length * i) / SAMPLES) | 0);
+  }
+  return hash & 0x3fffffff;
+}
+
+function find<Value>(first: Entry<Value> | undefined, text: string): Entry<Value> | undefined {
+  let entry = first;
+  while (entry && entry.text !== text) entry = entry.next;
+  return entry;
+}
+
+/**
+ * Remembers work done on a text, since a conversation sends the same messages on every turn.
+ *
+ * A Map keyed by the text would hash every character of a history reloaded from JSON. This samples a few and confirms
+ * by comparing. It keeps two generations of at most `maxChars` each.
+ */
+export class TextCache<Value> {
+  private young = new Map<number, Entry<Value>>();
+  private old = new Map<number, Entry<Value>>();
+  private youngChars = 0;
+  private readonly compute: (text: string) => Value;
+  private readonly maxChars: number;
+
+  constructor(compute: (text: string) => Value, maxChars = 2_000_000) {
+    this.compute = compute;
+    this.maxChars = maxChars;
+  }
+
+  get(text: string): Value {
+    if (text.length < SAMPLES || text.length > this.maxChars) return this.compute(text);
+    const key = fingerprint(text);
+    const chain = this.young.get(key);
+    const known = find(chain, text);
+    if (known) return known.value;
+
+    const aged = find(this.old.get(key), text);
+    const value = aged ? aged.value : this.compute(text);
+    const next = chain && chain.depth < MAX_CHAIN ? chain : undefined;
+    this.young.set(key, { text, value, next, depth: (next?.depth ?? 0) + 1 });
+    this.youngChars += text.length + ENTRY_OVERHEAD;
+    if (this.youngChars > this.maxChars) {
+      this.old = this.young;
+      this.young = new Map();
+      this.youngChars = 0;
+    }
+    return value;
+  }
+}

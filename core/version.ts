@@ -1,0 +1,5 @@
+declare const BELAY_VERSION: string | undefined;
+
+export const NAME = "belay-otel";
+/** Set by the build from package.json. */
+export const VERSION: string = typeof BELAY_VERSION === "string" ? BELAY_VERSION : "0.0.0-source";

@@ -1,0 +1,57 @@
+import { execFileSync } from "node:child_process";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { build } from "esbuild";
+
+const manifest = JSON.parse(readFileSync("package.json", "utf8"));
+
+// Every host process loads these at start-up, and one file loads far faster than their hundreds.
+const inlined = /^(@opentelemetry\/(api|core|resources|sdk-trace-node|context-async-hooks)|require-in-the-middle)$/;
+const optional = Object.keys(manifest.peerDependencies ?? {});
+const external = [...Object.keys(manifest.dependencies), ...optional].filter((name) => !inlined.test(name));
+
+rmSync("dist", { recursive: true, force: true });
+
+// CommonJS, because module hooks must load an instrumentation synchronously and only when it is needed.
+const { metafile } = await build({
+  entryPoints: { host: "sdk/host.ts", cli: "cli/main.ts" },
+  outdir: "dist",
+  outExtension: { ".js": ".cjs" },
+  bundle: true,
+  format: "cjs",
+  platform: "node",
+  target: "node20.19",
+  mainFields: ["module", "main"],
+  conditions: ["module"],
+  external,
+  define: { BELAY_VERSION: JSON.stringify(manifest.version) },
+  metafile: true,
+  logLevel: "warning",
+});
+
+/** Writes an ES module that re-exports what `source` exports from the one host bundle, so all share its state. */
+async function writeEntry(file, source, member) {
+  const result = await build({ entryPoints: [source], format: "esm", write: false, metafile: true, outdir: "dist" });
+  const names = Object.values(result.metafile.outputs)[0].exports.join(", ");
+  writeFileSync(file, `import host from "./host.cjs";\nexport const { ${names} } = host.${member}();\n`);
+}
+
+await writeEntry("dist/index.js", "sdk/index.ts", "library");
+await writeEntry("dist/instrumentations.js", "sdk/instrumentations.ts", "instrumentations");
+// Importing a CommonJS file would make Node scan all of it for export names first.
+const requireSibling = `import { createRequire } from "node:module";\ncreateRequire(import.meta.url)`;
+writeFileSync("dist/register.js", `${requireSibling}("./host.cjs").register();\n`);
+writeFileSync("dist/cli.js", `#!/usr/bin/env node\n${requireSibling}("./cli.cjs");\n`, { mode: 0o755 });
+
+const packageFolders = Object.keys(metafile.inputs).flatMap(
+  (file) => file.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? [],
+);
+const notices = [...new Set(packageFolders)].sort().map((folder) => {
+  const licence = readdirSync(folder).find((file) => /^licen[cs]e/i.test(file));
+  return `# ${folder.split("node_modules/").at(-1)}\n\n${readFileSync(`${folder}/${licence}`, "utf8")}`;
+});
+writeFileSync("dist/THIRD_PARTY_NOTICES", notices.join("\n"));
+
+if (process.argv.includes("--types")) {
+  const flags = ["--noEmit", "false", "--declaration", "--emitDeclarationOnly", "--outDir", "dist/types"];
+  execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", ...flags], { stdio: "inherit" });
+}

@@ -1,0 +1,12 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["test/**/*.test.ts"],
+    exclude: ["**/node_modules/**", "test/interop/**"],
+    globalSetup: ["test/support/install-apps.ts"],
+    // Most tests start real processes, which a busy machine slows down a lot.
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+  },
+});
