@@ -1,0 +1,64 @@
+import { type Message, mediaPart, type Part, type Role, type Usage } from "../../core/messages.ts";
+import type { HistoryFormat, ModelResponse } from "../../core/pipeline/model.ts";
+
+export interface Content {
+  type: string;
+  text?: string;
+  toolCallId?: string;
+  toolName?: string;
+  input?: unknown;
+  output?: { value?: unknown };
+  data?: unknown;
+  mediaType?: string;
+}
+
+/** Plain numbers in version 2 of the model specification, and breakdowns from version 3. */
+export interface ModelUsage {
+  inputTokens?: number | { total?: number; cacheRead?: number; cacheWrite?: number };
+  outputTokens?: number | { total?: number; reasoning?: number };
+  cachedInputTokens?: number;
+  reasoningTokens?: number;
+}
+
+export interface Generation {
+  content: Content[];
+  finishReason?: string | { unified: string };
+  usage?: ModelUsage;
+  response?: { id?: string; modelId?: string };
+}
+
+const FINISH_REASONS: Record<string, string> = { "tool-calls": "tool_call", "content-filter": "content_filter" };
+
+function toPart(content: Content): Part {
+  const { type, toolCallId: id, toolName: name = "" } = content;
+  if (type === "text" || type === "reasoning") return { type, content: content.text ?? "" };
+  if (type === "tool-call") return { type: "tool_call", id, name, arguments: content.input };
+  if (type === "tool-result") return { type: "tool_call_response", id, name, response: content.output?.value };
+  if (type === "file") return mediaPart(content.mediaType?.split("/")[0] ?? "file", content.data, content.mediaType);
+  return { type: "other", kind: type };
+}
+
+function toMessage({ role, content }: { role: Role; content: string | Content[] }): Message {
+  return { role, parts: typeof content === "string" ? [{ type: "text", content }] : content.map(toPart) };
+}
+
+export const promptFormat: HistoryFormat = { name: "ai-sdk", toMessage };
+
+function toUsage({ inputTokens, outputTokens, cachedInputTokens, reasoningTokens }: ModelUsage): Usage {
+  const input = typeof inputTokens === "object" ? inputTokens : { total: inputTokens, cacheRead: cachedInputTokens };
+  const output = typeof outputTokens === "object" ? outputTokens : { total: outputTokens, reasoning: reasoningTokens };
+  const { cacheRead, cacheWrite } = input as Usage;
+  return { input: input.total, output: output.total, cacheRead, cacheWrite, reasoning: output.reasoning };
+}
+
+export function toResponse({ content, finishReason, usage, response }: Generation): ModelResponse {
+  const finish = typeof finishReason === "object" ? finishReason.unified : finishReason;
+  return {
+    id: response?.id,
+    model: response?.modelId,
+    messages: [
+      { role: "assistant", parts: content.map(toPart), finish_reason: FINISH_REASONS[finish ?? ""] ?? finish },
+    ],
+    usage: usage && toUsage(usage),
+  };
+}

@@ -1,0 +1,10 @@
+import type { Framework } from "../../core/patcher.ts";
+
+const load = (): typeof import("./patch.ts") => require("./patch.ts");
+
+export const ai: Framework = {
+  name: "ai",
+  modules: [
+    { package: "ai", file: "dist/index", since: 5, patch: (exports, patcher) => load().patchAi(exports, patcher) },
+  ],
+};

@@ -1,0 +1,6 @@
+import type { Framework } from "../core/patcher.ts";
+import { ai } from "./ai/modules.ts";
+import { openai } from "./openai/modules.ts";
+
+/** Every framework that Belay hooks. */
+export const FRAMEWORKS: readonly Framework[] = [ai, openai];

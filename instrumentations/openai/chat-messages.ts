@@ -1,0 +1,85 @@
+import { type Message, mediaPart, type Part, type Role, type Usage } from "../../core/messages.ts";
+import type { HistoryFormat, ModelResponse } from "../../core/pipeline/model.ts";
+
+interface ContentPart {
+  type: string;
+  text?: string;
+  refusal?: string;
+  image_url?: { url: string };
+}
+
+export interface ChatToolCall {
+  id?: string;
+  function?: { name?: string; arguments?: string };
+  custom?: { name?: string; input?: string };
+}
+
+export interface ChatMessage {
+  role?: string;
+  content?: string | ContentPart[] | null;
+  refusal?: string | null;
+  tool_calls?: ChatToolCall[];
+  tool_call_id?: string;
+}
+
+export interface ChatUsage {
+  prompt_tokens?: number;
+  completion_tokens?: number;
+  prompt_tokens_details?: { cached_tokens?: number; cache_write_tokens?: number };
+  completion_tokens_details?: { reasoning_tokens?: number };
+}
+
+export interface ChatCompletion {
+  id?: string;
+  model?: string;
+  choices?: { message: ChatMessage; finish_reason?: string | null }[];
+  usage?: ChatUsage | null;
+}
+
+export function toRole(role: string | undefined): Role {
+  if (role === "user" || role === "tool") return role;
+  if (role === "system" || role === "developer") return "system";
+  return role === "function" ? "tool" : "assistant";
+}
+
+function toPart(part: ContentPart): Part {
+  const text = part.text ?? part.refusal;
+  if (typeof text === "string") return { type: "text", content: text };
+  return part.image_url ? mediaPart("image", part.image_url.url) : { type: "other", kind: part.type };
+}
+
+function toMessage(message: ChatMessage): Message {
+  const { content, refusal, tool_calls: calls } = message;
+  const role = toRole(message.role);
+  if (role === "tool") {
+    return { role, parts: [{ type: "tool_call_response", id: message.tool_call_id, response: content }] };
+  }
+  const parts: Part[] = typeof content === "string" ? [{ type: "text", content }] : (content?.map(toPart) ?? []);
+  if (refusal) parts.push({ type: "text", content: refusal });
+  for (const { id, function: called, custom } of calls ?? []) {
+    const name = called?.name ?? custom?.name ?? "";
+    parts.push({ type: "tool_call", id, name, arguments: called?.arguments ?? custom?.input });
+  }
+  return { role, parts };
+}
+
+export const chatFormat: HistoryFormat = { name: "openai-chat", toMessage };
+
+function toUsage(usage: ChatUsage): Usage {
+  return {
+    input: usage.prompt_tokens,
+    output: usage.completion_tokens,
+    cacheRead: usage.prompt_tokens_details?.cached_tokens,
+    cacheWrite: usage.prompt_tokens_details?.cache_write_tokens,
+    reasoning: usage.completion_tokens_details?.reasoning_tokens,
+  };
+}
+
+export function toChatResponse({ id, model, choices, usage }: ChatCompletion): ModelResponse {
+  const messages = (choices ?? []).map(({ message, finish_reason: finish }) => {
+    const mapped = toMessage(message);
+    mapped.finish_reason = finish === "tool_calls" ? "tool_call" : (finish ?? undefined);
+    return mapped;
+  });
+  return { id, model, messages, usage: usage ? toUsage(usage) : undefined };
+}

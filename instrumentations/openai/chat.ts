@@ -1,0 +1,64 @@
+import type { ToolDefinition } from "../../core/messages.ts";
+import type { Endpoint } from "../stainless/create.ts";
+import { type ChatCompletion, chatFormat, toChatResponse } from "./chat-messages.ts";
+import { type ChatChunk, ChatStreamReader } from "./chat-stream.ts";
+import { providerAt } from "./provider.ts";
+
+type Declared = Omit<ToolDefinition, "type">;
+
+interface ChatBody {
+  model: string;
+  messages: readonly unknown[];
+  stream?: boolean | null;
+  temperature?: number | null;
+  top_p?: number | null;
+  max_tokens?: number | null;
+  max_completion_tokens?: number | null;
+  seed?: number | null;
+  frequency_penalty?: number | null;
+  presence_penalty?: number | null;
+  stop?: string | string[] | null;
+  n?: number | null;
+  response_format?: { type: string };
+  tools?: { type: string; function?: Declared; custom?: Declared }[];
+}
+
+function toDefinitions(tools: NonNullable<ChatBody["tools"]>): ToolDefinition[] {
+  return tools.map(({ type, function: declared, custom }) => {
+    const { name, description, parameters } = declared ?? custom ?? { name: type };
+    return { type, name, description, parameters };
+  });
+}
+
+export const chatEndpoint: Endpoint<ChatBody, ChatCompletion, ChatChunk> = {
+  request(body, baseUrl) {
+    const { tools, stop, response_format: format } = body;
+    return {
+      operation: "chat",
+      provider: providerAt(baseUrl),
+      model: body.model,
+      serverUrl: baseUrl,
+      stream: Boolean(body.stream),
+      outputType: format && (format.type === "text" ? "text" : "json"),
+      temperature: body.temperature,
+      topP: body.top_p,
+      maxTokens: body.max_completion_tokens ?? body.max_tokens,
+      seed: body.seed,
+      frequencyPenalty: body.frequency_penalty,
+      presencePenalty: body.presence_penalty,
+      stopSequences: typeof stop === "string" ? [stop] : (stop ?? undefined),
+      choiceCount: body.n,
+      history: body.messages,
+      format: chatFormat,
+      tools: tools && (() => toDefinitions(tools)),
+    };
+  },
+  withHistory: (body, messages) => ({ ...body, messages }),
+  response: toChatResponse,
+  rewrite({ choices }, rewrite) {
+    for (const { message } of choices ?? []) {
+      if (typeof message.content === "string") message.content = rewrite(message.content);
+    }
+  },
+  reader: () => new ChatStreamReader(),
+};

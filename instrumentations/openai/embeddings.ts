@@ -1,0 +1,22 @@
+import type { Endpoint } from "../stainless/create.ts";
+import { providerAt } from "./provider.ts";
+
+interface EmbeddingsResult {
+  model?: string;
+  data?: { embedding: unknown }[];
+  usage?: { prompt_tokens?: number };
+}
+
+export const embeddingsEndpoint: Endpoint<{ model: string }, EmbeddingsResult> = {
+  request: ({ model }, baseUrl) => ({
+    operation: "embeddings",
+    provider: providerAt(baseUrl),
+    model,
+    serverUrl: baseUrl,
+  }),
+  response({ model, data, usage }) {
+    const vector = data?.[0]?.embedding;
+    const dimensions = Array.isArray(vector) ? vector.length : undefined;
+    return { model, messages: [], dimensions, usage: { input: usage?.prompt_tokens } };
+  },
+};

@@ -1,0 +1,105 @@
+import { type Message, mediaPart, type Part } from "../../core/messages.ts";
+import type { HistoryFormat, ModelResponse, TextRewrite } from "../../core/pipeline/model.ts";
+import { toRole } from "./chat-messages.ts";
+
+export interface ItemContent {
+  type: string;
+  text?: string;
+  refusal?: string;
+  image_url?: string;
+}
+
+export interface Item {
+  type?: string;
+  role?: string;
+  content?: string | ItemContent[];
+  summary?: { text: string }[];
+  call_id?: string;
+  name?: string;
+  arguments?: string;
+  input?: string;
+  output?: unknown;
+}
+
+export interface ResponsesResult {
+  id?: string;
+  model?: string;
+  status?: string;
+  error?: { message?: string } | null;
+  incomplete_details?: { reason?: string } | null;
+  output?: Item[];
+  output_text?: string;
+  usage?: {
+    input_tokens?: number;
+    output_tokens?: number;
+    input_tokens_details?: { cached_tokens?: number; cache_write_tokens?: number };
+    output_tokens_details?: { reasoning_tokens?: number };
+  } | null;
+}
+
+export function isToolCall(item: Item): boolean {
+  return item.type === "function_call" || item.type === "custom_tool_call";
+}
+
+function toPart(content: ItemContent): Part {
+  const text = content.text ?? content.refusal;
+  if (typeof text === "string") return { type: "text", content: text };
+  return content.image_url ? mediaPart("image", content.image_url) : { type: "other", kind: content.type };
+}
+
+function toMessage(item: Item): Message {
+  const { type = "message", content, call_id: id } = item;
+  if (type === "message") {
+    const parts: Part[] = typeof content === "string" ? [{ type: "text", content }] : (content?.map(toPart) ?? []);
+    return { role: toRole(item.role), parts };
+  }
+  if (type.endsWith("_call_output")) {
+    return { role: "tool", parts: [{ type: "tool_call_response", id, response: item.output }] };
+  }
+  if (isToolCall(item)) {
+    const call: Part = { type: "tool_call", id, name: item.name ?? "", arguments: item.arguments ?? item.input };
+    return { role: "assistant", parts: [call] };
+  }
+  const summary = item.summary?.map(({ text }): Part => ({ type: "reasoning", content: text }));
+  return { role: "assistant", parts: summary ?? [{ type: "other", kind: type }] };
+}
+
+export const responsesFormat: HistoryFormat = { name: "openai-responses", toMessage };
+
+function finishReason({ status, incomplete_details: details, output }: ResponsesResult): string | undefined {
+  if (status === "completed") return output?.some(isToolCall) ? "tool_call" : "stop";
+  if (status === "incomplete") return details?.reason === "content_filter" ? "content_filter" : "length";
+  return status === "failed" ? "error" : undefined;
+}
+
+export function toResponse(result: ResponsesResult): ModelResponse {
+  const { id, model, usage, output = [] } = result;
+  const parts = output.flatMap((item) => toMessage(item).parts);
+  return {
+    id,
+    model,
+    messages: [{ role: "assistant", parts, finish_reason: finishReason(result) }],
+    usage: usage
+      ? {
+          input: usage.input_tokens,
+          output: usage.output_tokens,
+          cacheRead: usage.input_tokens_details?.cached_tokens,
+          cacheWrite: usage.input_tokens_details?.cache_write_tokens,
+          reasoning: usage.output_tokens_details?.reasoning_tokens,
+        }
+      : undefined,
+  };
+}
+
+export function rewriteContent(content: ItemContent | undefined, rewrite: TextRewrite): void {
+  if (content?.type === "output_text" && content.text) content.text = rewrite(content.text);
+}
+
+export function rewriteItem(item: Item | undefined, rewrite: TextRewrite): void {
+  if (Array.isArray(item?.content)) for (const content of item.content) rewriteContent(content, rewrite);
+}
+
+export function rewriteResult(result: ResponsesResult | undefined, rewrite: TextRewrite): void {
+  for (const item of result?.output ?? []) rewriteItem(item, rewrite);
+  if (result?.output_text) result.output_text = rewrite(result.output_text);
+}

@@ -1,0 +1,88 @@
+import { isDeepStrictEqual } from "node:util";
+import { parseArguments } from "../../core/messages.ts";
+import { AgentOperation } from "../../core/pipeline/agent.ts";
+import { ToolOperation } from "../../core/pipeline/tool.ts";
+import type { Resource } from "../stainless/create.ts";
+import type { ChatMessage, ChatToolCall } from "./chat-messages.ts";
+import { providerAt } from "./provider.ts";
+
+interface Runner {
+  messages: ChatMessage[];
+  controller: AbortController;
+  _emit(event: string, ...args: unknown[]): void;
+}
+
+type Callback = (args: unknown, runner: Runner, ...rest: unknown[]) => unknown;
+
+interface RunnableTool {
+  type: string;
+  function?: { name?: string; function?: Callback; parse?: unknown };
+  /** On tools made by `zodFunction`, where it is hidden from enumeration. */
+  $callback?: Callback;
+}
+
+interface RunToolsBody {
+  model: string;
+  tools: RunnableTool[];
+}
+
+type RunTools = (this: Resource, body: RunToolsBody, options?: unknown) => Runner;
+
+const started = new WeakSet<ChatToolCall>();
+
+/** The runner does not pass the call's id, so find the call among those of its last reply that have not started. */
+function claimCallId(runner: Runner, name: string, args: unknown): string | undefined {
+  const calls = runner.messages.findLast((message) => message.role === "assistant")?.tool_calls ?? [];
+  const waiting = calls.filter((call) => call.function?.name === name && !started.has(call));
+  const call = waiting.find((each) => isDeepStrictEqual(parseArguments(each.function?.arguments), args)) ?? waiting[0];
+  if (call) started.add(call);
+  return call?.id;
+}
+
+function gate(name: string, callback: Callback, takesText: boolean): Callback {
+  return function gated(this: unknown, given, runner, ...rest) {
+    const args = takesText ? parseArguments(given) : given;
+    const callId = claimCallId(runner, name, args);
+    const call = new ToolOperation({
+      name,
+      arguments: args,
+      callId,
+      layer: "openai",
+      signal: runner.controller.signal,
+    });
+    const passOn = (judged: unknown): unknown => {
+      if (judged === args) return given;
+      return takesText ? JSON.stringify(judged) : judged;
+    };
+    return call.run(
+      (judged) => callback.call(this, passOn(judged), runner, ...rest),
+      (veto) => veto.message,
+    );
+  };
+}
+
+function gateTool(tool: RunnableTool): RunnableTool {
+  const { function: declared, $callback: hidden } = tool;
+  const name = declared?.name || declared?.function?.name;
+  if (!name) return tool;
+  if (hidden) return Object.create(tool, { $callback: { value: gate(name, hidden, false) } });
+  if (!declared?.function) return tool;
+  const gated = { name: { value: name }, function: { value: gate(name, declared.function, !declared.parse) } };
+  return { ...tool, function: Object.create(declared, gated) };
+}
+
+export function traceRunTools(original: RunTools): RunTools {
+  return function runTools(body, options) {
+    if (!Array.isArray(body?.tools)) return original.call(this, body, options);
+    const run = new AgentOperation({ provider: providerAt(this._client.baseURL), model: body.model });
+    const runner = run.enter(() => original.call(this, { ...body, tools: body.tools.map(gateTool) }, options));
+    // An `error` listener would stop the runner from raising its unhandled rejection, so watch what it emits.
+    const { _emit: emit } = runner;
+    runner._emit = (event, ...args) => {
+      if (event === "error" || event === "abort") run.fail(args[0]);
+      if (event === "end") run.end();
+      emit.call(runner, event, ...args);
+    };
+    return runner;
+  };
+}
