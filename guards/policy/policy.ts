@@ -1,0 +1,15 @@
+import type { PolicyRules } from "./schema.ts";
+
+export interface Policy {
+  /** Every key is optional, so that an app with no policy file never loads the schema. */
+  readonly rules: PolicyRules;
+  /** What relative paths resolve against: the file's folder, or else the working directory. */
+  readonly folder: string;
+  readonly file?: string;
+  /** Absent where there is no policy at all. */
+  readonly hash?: string;
+}
+
+export function noPolicy(): Policy {
+  return { rules: {}, folder: process.cwd() };
+}
