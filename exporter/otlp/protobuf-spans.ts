@@ -1,0 +1,118 @@
+/** Field numbers are those of opentelemetry-proto's trace.proto and common.proto. */
+import type { Attributes, AttributeValue } from "@opentelemetry/api";
+import type { ReadableSpan } from "@opentelemetry/sdk-trace-node";
+import { ProtobufWriter } from "./protobuf-writer.ts";
+
+function writeValue(writer: ProtobufWriter, field: number, value: AttributeValue | null | undefined): void {
+  const mark = writer.open(field);
+  if (typeof value === "string") writer.string(1, value);
+  else if (typeof value === "boolean") writer.integer(2, Number(value));
+  else if (typeof value === "number") {
+    if (Number.isSafeInteger(value)) writer.integer(3, value);
+    else writer.double(4, value);
+  } else if (value) {
+    const list = writer.open(5);
+    for (const item of value) writeValue(writer, 1, item);
+    writer.close(list);
+  }
+  writer.close(mark);
+}
+
+function writeAttributes(writer: ProtobufWriter, field: number, attributes: Attributes | undefined): void {
+  for (const key in attributes) {
+    const value = attributes[key];
+    if (value === undefined) continue;
+    const mark = writer.open(field);
+    writer.string(1, key);
+    writeValue(writer, 2, value);
+    writer.close(mark);
+  }
+}
+
+function writeSpan(writer: ProtobufWriter, span: ReadableSpan): void {
+  const mark = writer.open(2);
+  const { traceId, spanId, traceState } = span.spanContext();
+  writer.hex(1, traceId);
+  writer.hex(2, spanId);
+  if (traceState) writer.string(3, traceState.serialize());
+  if (span.parentSpanContext) writer.hex(4, span.parentSpanContext.spanId);
+  writer.string(5, span.name);
+  // The wire keeps zero for an unspecified kind.
+  writer.integer(6, span.kind + 1);
+  writer.time(7, span.startTime);
+  writer.time(8, span.endTime);
+  writeAttributes(writer, 9, span.attributes);
+  if (span.droppedAttributesCount) writer.integer(10, span.droppedAttributesCount);
+  for (const { time, name, attributes } of span.events) {
+    const event = writer.open(11);
+    writer.time(1, time);
+    writer.string(2, name);
+    writeAttributes(writer, 3, attributes);
+    writer.close(event);
+  }
+  if (span.droppedEventsCount) writer.integer(12, span.droppedEventsCount);
+  for (const { context, attributes } of span.links) {
+    const link = writer.open(13);
+    writer.hex(1, context.traceId);
+    writer.hex(2, context.spanId);
+    writeAttributes(writer, 4, attributes);
+    writer.close(link);
+  }
+  if (span.droppedLinksCount) writer.integer(14, span.droppedLinksCount);
+  if (span.status.code) {
+    const status = writer.open(15);
+    if (span.status.message) writer.string(2, span.status.message);
+    writer.integer(3, span.status.code);
+    writer.close(status);
+  }
+  writer.close(mark);
+}
+
+/** An ExportTraceServiceRequest that grows a span at a time, so that no span is kept once it has ended. */
+export class ProtobufBatch {
+  count = 0;
+  private readonly writer = new ProtobufWriter();
+  private resource: { of: ReadableSpan["resource"]; mark: number } | undefined;
+  private scope: { of: ReadableSpan["instrumentationScope"]; mark: number } | undefined;
+
+  get size(): number {
+    return this.writer.length;
+  }
+
+  add(span: ReadableSpan): void {
+    if (this.resource?.of !== span.resource) this.openResource(span.resource);
+    if (this.scope?.of !== span.instrumentationScope) this.openScope(span.instrumentationScope);
+    writeSpan(this.writer, span);
+    this.count++;
+  }
+
+  finish(): Buffer {
+    this.closeScope();
+    if (this.resource) this.writer.close(this.resource.mark);
+    this.resource = undefined;
+    return this.writer.bytes();
+  }
+
+  private openResource(resource: ReadableSpan["resource"]): void {
+    this.finish();
+    this.resource = { of: resource, mark: this.writer.open(1) };
+    const mark = this.writer.open(1);
+    writeAttributes(this.writer, 1, resource.attributes);
+    this.writer.close(mark);
+  }
+
+  private openScope(scope: ReadableSpan["instrumentationScope"]): void {
+    this.closeScope();
+    this.scope = { of: scope, mark: this.writer.open(2) };
+    const mark = this.writer.open(1);
+    this.writer.string(1, scope.name);
+    if (scope.version) this.writer.string(2, scope.version);
+    this.writer.close(mark);
+    if (scope.schemaUrl) this.writer.string(3, scope.schemaUrl);
+  }
+
+  private closeScope(): void {
+    if (this.scope) this.writer.close(this.scope.mark);
+    this.scope = undefined;
+  }
+}

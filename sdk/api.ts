@@ -1,0 +1,62 @@
+import { AgentOperation } from "../core/pipeline/agent.ts";
+import { ToolOperation } from "../core/pipeline/tool.ts";
+import { withSession } from "../core/runtime.ts";
+import { flushAll } from "./lifecycle.ts";
+import { start } from "./start.ts";
+
+export interface ToolCallOptions {
+  /** The id that the model gave this call. */
+  callId?: string;
+  /** If it aborts while a guard holds the call, the tool does not start. */
+  signal?: AbortSignal;
+}
+
+/**
+ * Traces a function as a tool, and gates it with the policy. A denied call rejects with VetoError.
+ *
+ * @example
+ * const pay = tool("send_payment", async (args: Payment) => charge(args));
+ * await pay(payment, { callId: "call_1" });
+ */
+export function tool<Args, Result, Options extends object = object>(
+  name: string,
+  body: (args: Args, options: Options & ToolCallOptions) => Result,
+): (args: Args, options?: Options & ToolCallOptions) => Promise<Awaited<Result>> {
+  return function guarded(this: unknown, args, options, ...rest: unknown[]) {
+    const { callId, signal } = options ?? ({} as ToolCallOptions);
+    const call = new ToolOperation({ name, arguments: args, callId, signal, layer: "library" });
+    const execute = (judged: unknown): unknown => Reflect.apply(body, this, [judged, options ?? {}, ...rest]);
+    return call.run(execute) as Promise<Awaited<Result>>;
+  };
+}
+
+/**
+ * Runs `work` as one run of an agent: the parent of the model and tool calls made inside it.
+ *
+ * @example
+ * const answer = await agent("billing", () => loop(question));
+ */
+export function agent<Result>(name: string, work: () => Result): Promise<Awaited<Result>> {
+  return new AgentOperation({ name }).run(work) as Promise<Awaited<Result>>;
+}
+
+/**
+ * Runs `work` in a conversation. Per-session limits and the ledger go by this id.
+ *
+ * @example
+ * await session("thread-7", () => agent("billing", () => loop(question)));
+ */
+export function session<Result>(id: string, work: () => Result): Result {
+  if (typeof id !== "string" || id === "") throw new TypeError("A session id must be a string that is not empty.");
+  return withSession(id, work);
+}
+
+/**
+ * Sends the spans that have ended. For platforms that freeze a process between requests. Never rejects.
+ *
+ * @example
+ * await flush();
+ */
+export function flush(): Promise<void> {
+  return flushAll(start().exporters);
+}

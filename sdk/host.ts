@@ -1,0 +1,15 @@
+/** The root of the bundle that an app loads. Each public entry point calls one of these, and runs no other's code. */
+import { start } from "./start.ts";
+
+export function register(): void {
+  (require("./register.ts") as typeof import("./register.ts")).register();
+}
+
+export function library(): typeof import("./index.ts") {
+  start();
+  return require("./index.ts");
+}
+
+export function instrumentations(): typeof import("./instrumentations.ts") {
+  return require("./instrumentations.ts");
+}

@@ -1,0 +1,46 @@
+import { fileURLToPath } from "node:url";
+import { addHook } from "import-in-the-middle";
+import { Hook } from "require-in-the-middle";
+import type { Exports, HookedModule } from "../../core/patcher.ts";
+import { attach } from "./attach.ts";
+import { filePattern } from "./esm.ts";
+
+/** The names that require-in-the-middle knows a module's files by. It finds some packages by no other. */
+function requireNames({ package: name, file }: HookedModule): string[] {
+  const path = `${name}/${file}`;
+  return [path.replace(/\/index$/, ""), `${path}.cjs`, `${path}.mjs`];
+}
+
+/** In place where that can be done. Getter-only exports and required ES modules need a copy. */
+function withReplacements(exports: Exports, replacements: Exports): Exports {
+  const refused = Object.entries(replacements).filter(([name, value]) => !Reflect.set(exports, name, value));
+  if (refused.length === 0) return exports;
+  const copy: Exports = Object.create(Object.getPrototypeOf(exports));
+  for (const name of Reflect.ownKeys(exports) as string[]) {
+    const { enumerable } = Object.getOwnPropertyDescriptor(exports, name) as PropertyDescriptor;
+    const get = (): unknown => (Object.hasOwn(replacements, name) ? replacements : exports)[name];
+    Object.defineProperty(copy, name, { get, enumerable, configurable: true });
+  }
+  return copy;
+}
+
+/** Patches each copy of these modules as it is required or imported. */
+export function hookModules(modules: readonly HookedModule[], isEnabled: () => boolean): void {
+  const byRequireName = new Map(
+    modules.flatMap((module) => requireNames(module).map((name) => [name, module] as const)),
+  );
+  new Hook([...byRequireName.keys()], (exports, name, packageFolder) => {
+    const module = byRequireName.get(name);
+    if (!module || !packageFolder) return exports;
+    const replacements = attach(module, exports as Exports, packageFolder, isEnabled);
+    return withReplacements(exports as Exports, replacements) as typeof exports;
+  });
+
+  addHook((url, exports) => {
+    const module = modules.find((each) => filePattern(each).test(url));
+    if (!module) return;
+    const folder = `/node_modules/${module.package}/`;
+    const packageFolder = fileURLToPath(url.slice(0, url.lastIndexOf(folder) + folder.length));
+    Object.assign(exports, attach(module, exports, packageFolder, isEnabled));
+  });
+}
