@@ -1,0 +1,26 @@
+import { Command } from "commander";
+import { ConfigurationError } from "../core/errors.ts";
+import { errorMessage, exitMisconfigured, warn } from "../core/log.ts";
+import { VERSION } from "../core/version.ts";
+import { demoCommand } from "./commands/demo.ts";
+import { runCommand } from "./commands/run.ts";
+import { serveCommand } from "./commands/serve.ts";
+import { tracesCommand } from "./commands/traces.ts";
+
+// A command imports what it needs inside its action, so that none pays for another.
+const COMMANDS: readonly (() => Command)[] = [demoCommand, runCommand, serveCommand, tracesCommand];
+
+const program = new Command("belay")
+  .description("Trace AI agents, and stop their bad tool calls.")
+  .version(VERSION)
+  .enablePositionalOptions();
+for (const command of COMMANDS) program.addCommand(command());
+
+// A reader such as `head` may close the pipe early.
+process.stdout.on("error", () => process.exit());
+
+program.parseAsync().catch((error: unknown) => {
+  if (error instanceof ConfigurationError) exitMisconfigured(error.message);
+  warn(errorMessage(error));
+  process.exit(1);
+});

@@ -1,0 +1,51 @@
+import { operatorToken } from "../../collector/operator-token.ts";
+import { envText } from "../../core/settings.ts";
+
+const DEFAULT_URL = "http://127.0.0.1:4318";
+const PROBE_TIMEOUT_MS = 3000;
+
+/** The operator's side of a collector's API. */
+export class CollectorClient {
+  readonly url: string;
+
+  constructor(url: string) {
+    this.url = url.replace(/\/$/, "");
+  }
+
+  async isListening(): Promise<boolean> {
+    try {
+      const response = await fetch(`${this.url}/api/health`, { signal: AbortSignal.timeout(PROBE_TIMEOUT_MS) });
+      return ((await response.json()) as { name?: string }).name === "belay";
+    } catch {
+      return false;
+    }
+  }
+
+  async request<Answer>(path: string, method = "GET", body?: unknown): Promise<Answer> {
+    const response = await fetch(this.url + path, {
+      method,
+      headers: { authorization: `Bearer ${operatorToken()}`, "content-type": "application/json" },
+      body: JSON.stringify(body),
+    });
+    if (response.status === 401) throw new Error(`${this.url} refused the operator token. Set BELAY_ADMIN_TOKEN.`);
+    const answer = await response.json();
+    if (!response.ok) throw new Error((answer as { message?: string }).message ?? `HTTP ${response.status}`);
+    return answer as Answer;
+  }
+}
+
+/** Works with the collector that is listening, or else with one started on this user's store for the purpose. */
+export async function withCollector<Result>(work: (client: CollectorClient) => Promise<Result>): Promise<Result> {
+  const named = envText("BELAY_COLLECTOR_URL");
+  const client = new CollectorClient(named ?? DEFAULT_URL);
+  if (await client.isListening()) return work(client);
+  if (named) throw new Error(`no collector answers at ${named}. Start "belay serve", or unset BELAY_COLLECTOR_URL.`);
+
+  const { startCollector } = await import("../../collector/server.ts");
+  const collector = await startCollector({ host: "127.0.0.1", port: 0 });
+  try {
+    return await work(new CollectorClient(collector.url));
+  } finally {
+    await collector.close();
+  }
+}

@@ -1,0 +1,58 @@
+import { styleText } from "node:util";
+import type { SpanRecord } from "../../collector/span.ts";
+import * as attr from "../../core/attributes.ts";
+import { dollars, duration, printable } from "./format.ts";
+
+const STATUS_ERROR = 2;
+const MAX_ARGUMENT_CHARS = 100;
+
+function paint(style: "red" | "yellow" | "dim", text: string): string {
+  return process.stdout.isTTY && process.stdout.hasColors() ? styleText(style, text) : text;
+}
+
+function outcome({ attributes, status }: SpanRecord): string | undefined {
+  const why = printable(`${attributes[attr.ATTR_GUARD_NAME]}: ${attributes[attr.ATTR_GUARD_REASON]}`);
+  const action = attributes[attr.ATTR_GUARD_ACTION] ?? "allow";
+  const verdict = attributes[attr.ATTR_GUARD_VERDICT] ?? "allow";
+  if (action === "deny") return paint("red", `VETOED by ${why}`);
+  if (status.code === STATUS_ERROR)
+    return paint("red", printable(`failed: ${attributes[attr.ATTR_ERROR_TYPE] ?? "error"}`));
+  if (action !== "allow") return paint("yellow", `${printable(action)} by ${why}`);
+  if (verdict === "ask") return paint("yellow", `needs approval by ${why}`);
+  if (verdict !== "allow") return paint("yellow", `would ${printable(verdict)} by ${why}`);
+  return attributes[attr.ATTR_INCOMPLETE] ? paint("yellow", printable(attributes[attr.ATTR_INCOMPLETE])) : undefined;
+}
+
+function describe(span: SpanRecord): string {
+  const { attributes } = span;
+  const facts = [duration(span.endMs - span.startMs)];
+  const [input, cost] = [attributes[attr.ATTR_INPUT_TOKENS], attributes[attr.ATTR_COST_USD]];
+  if (input !== undefined) facts.push(`${input} in, ${attributes[attr.ATTR_OUTPUT_TOKENS] ?? 0} out`);
+  if (typeof cost === "number") facts.push(dollars(cost));
+  const args = String(attributes[attr.ATTR_TOOL_ARGUMENTS] ?? "");
+  if (args) facts.push(args.length > MAX_ARGUMENT_CHARS ? `${args.slice(0, MAX_ARGUMENT_CHARS)}…` : args);
+  const findings = span.events.filter(({ name }) => name === attr.EVENT_FINDING).map((event) => event.attributes.rule);
+  const flagged = findings.length > 0 && paint("yellow", printable(`flagged: ${[...new Set(findings)].join(", ")}`));
+  return [printable(span.name), paint("dim", printable(facts.join("  "))), flagged, outcome(span)]
+    .filter(Boolean)
+    .join("  ");
+}
+
+/** Spans in order of start, as a tree. One whose parent never arrived stands at the top level. */
+export function renderTree(spans: readonly SpanRecord[]): string {
+  const children = new Map<string | null, SpanRecord[]>(spans.map(({ spanId }) => [spanId, []]));
+  const roots: SpanRecord[] = [];
+  for (const span of spans) (children.get(span.parentSpanId) ?? roots).push(span);
+
+  const lines: string[] = [];
+  const pending = roots.reverse().map((span) => ({ span, branch: "", indent: "" }));
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    const { span, branch, indent } = next;
+    lines.push(branch + describe(span));
+    for (const [place, child] of (children.get(span.spanId) ?? []).reverse().entries()) {
+      const last = place === 0;
+      pending.push({ span: child, branch: indent + (last ? "└─ " : "├─ "), indent: indent + (last ? "   " : "│  ") });
+    }
+  }
+  return lines.join("\n");
+}
