@@ -1,0 +1,74 @@
+import { describe, expect, test } from "vitest";
+import { parsePolicy } from "../../guards/policy/parse.ts";
+import { runApp } from "../support/app.ts";
+import { callTool, usePipeline } from "../support/pipeline.ts";
+
+const APP = `
+  const { tool } = await load("belay-otel");
+  console.log(await tool("drop_table", () => "ran")({}).catch((error) => error.name));`;
+const POLICY = "mode: block\nregistry:\n  denied: [drop_table]\n";
+
+test.each([
+  ["tools:\n  pay:\n    deny_iff: 'true'", /policy:3: .*unknown key "deny_iff". Did you mean "deny_if"\?/],
+  ["mode: block\nregistri: {}", /policy:2: .*Did you mean "registry"\?/],
+  ["mode: blok", /policy:1: .*Did you mean "block"\?/],
+  ["registry:\n\tauto: true", /policy:2: .*Indent with spaces/],
+  ["registry:\n  denied: drop_table", /policy:2: .*a list/],
+  ["mode: block\nmode: warn", /policy:2: .*Merge/],
+  ["tools:\n  pay:\n    deny_if: args.amount >", /policy:3: .*not a valid condition/],
+  ["tools:\n  pay:\n    deny_if: arg.amount > 1", /policy:3: .*not a valid condition/],
+  ["tools:\n  pay:\n    deny_if: ! args.approved", /policy:3: .*quotes/],
+  ["tools:\n  pay:\n    deny_if: !args.approved", /policy:3: .*quotes/],
+  ["mode: block\nregistry:\n  denied: [*_table]", /policy:3: .*quotes/],
+  ["# nothing\n", /policy:1: the policy is empty/],
+])("%j is refused with its line and a fix", (source, message) => {
+  expect(() => parsePolicy(source)).toThrow(message);
+});
+
+describe("start-up", () => {
+  test.each([
+    ["a misspelt key", { policy: "mode: block\nregistri: {}" }, /belay\.yaml:2: .*"registry"/],
+    ["a named file that is missing", { env: { BELAY_CONFIG: "gone.yaml" } }, /gone\.yaml: cannot read/],
+    ["UTF-16", { policy: Buffer.from(`\ufeff${POLICY}`, "utf16le") }, /Save it as UTF-8/],
+    ["an unknown mode", { env: { BELAY_MODE: "strict" } }, /BELAY_MODE/],
+  ])("stops on %s before the app runs", async (_, options, message) => {
+    const { code, stdout, stderr } = await runApp('console.log("started")', options);
+    expect({ code, stdout }).toEqual({ code: 78, stdout: "" });
+    expect(stderr).toMatch(message);
+  });
+
+  test.each([
+    ["a BOM and CRLF", { "belay.yaml": `\ufeff${POLICY.replaceAll("\n", "\r\n")}` }],
+    ["other letter case", { "Belay.YML": "Mode: BLOCK\nRegistry:\n  Denied: [drop_table]" }],
+  ])("reads a policy saved with %s", async (_, files) => {
+    expect(await runApp(APP, { files })).toMatchObject({ stdout: "VetoError\n", stderr: "" });
+  });
+
+  test.each([
+    ["warn", /would deny execute_tool drop_table/, "deny"],
+    ["audit", /^$/, "deny"],
+    ["off", /^$/, "allow"],
+  ])("BELAY_MODE=%s lets the call run", async (mode, stderr, verdict) => {
+    const run = await runApp(APP, { policy: POLICY, env: { BELAY_MODE: mode } });
+    expect(run.stdout).toBe("ran\n");
+    expect(run.stderr).toMatch(stderr);
+    expect(run.spans[0].attributes).toMatchObject({ "belay.guard.action": "allow", "belay.guard.verdict": verdict });
+  });
+});
+
+test.each([
+  ["registry: { allowed: [read_*] }", "read_page", {}, true],
+  ["registry: { allowed: [read_*] }", "write_page", {}, false],
+  ["registry: { allowed: [] }", "read_page", {}, false],
+  ["registry: { allowed: ['*'], denied: ['*_table'] }", "drop_table", {}, false],
+  ["registry: { auto: true }\ntools: { read_page: }", "read_page", {}, true],
+  ["registry: { auto: true }\ntools: { read_page: }", "pay", {}, false],
+  ["tools: { pay: { deny_if: args.amount > 1000 } }", "pay", { amount: 1000 }, true],
+  ["tools: { pay: { deny_if: args.amount > 1000 } }", "pay", { amount: 1000.5 }, false],
+  ["tools: { pay: { deny_if: args.amount > 1000 } }", "pay", { amount: "5" }, false],
+  ["tools: { pay: { deny_if: args.amount > 1000 } }", "pay", {}, false],
+  ["tools: { pay: { deny_if: 'false' }, 'p*': { deny_if: args.amount == 5 } }", "pay", { amount: 5 }, false],
+])("under %j, %s with %j is allowed: %s", async (policy, name, args, allowed) => {
+  usePipeline({ policy });
+  expect(await callTool(name, args).catch((error) => error.name)).toBe(allowed ? "done" : "VetoError");
+});

@@ -1,0 +1,104 @@
+import { describe, expect, test } from "vitest";
+import { behaviour, CAPTURE, runApp, runBoth } from "../support/app.ts";
+
+const SETUP = `
+  globalThis.AI_SDK_LOG_WARNINGS = false;
+  const ai = await load("ai");
+  const { openai } = await load("@ai-sdk/openai");
+  const { z } = await load("zod");
+  const execute = (args) => { console.log("paid", args.amount); return "MARKER result"; };
+  const tools = { pay: ai.tool({ inputSchema: z.object({ amount: z.number(), note: z.string().optional() }), execute }) };
+  const settings = { model: openai.chat("gpt-4o-mini"), tools, stopWhen: ai.stepCountIs(3), maxRetries: 0 };
+  const prompt = "MARKER prompt";`;
+
+const EVERY_LOOP = `${SETUP}
+  const agent = new ai.ToolLoopAgent({ ...settings, id: "billing", instructions: "MARKER system" });
+  console.log((await ai.generateText({ ...settings, prompt, prepareStep: ({ model }) => ({ model }) })).text);
+  console.log(await ai.streamText({ ...settings, prompt }).text);
+  console.log((await agent.generate({ prompt })).text);
+  console.log(await (await agent.stream({ prompt })).text);`;
+
+const paying = (amount) => (body) =>
+  body.messages.at(-1).role === "tool"
+    ? { text: "MARKER answer" }
+    : { calls: [{ id: "call_1", name: "pay", args: { amount, note: "MARKER argument" } }] };
+
+describe.each([
+  ["oldest", "esm"],
+  ["oldest", "cjs"],
+  ["newest", "esm"],
+  ["newest", "cjs"],
+])("ai, %s, %s", (packages, format) => {
+  test("each kind of loop behaves as without Belay, makes one tree, and leaks no content", async () => {
+    const [traced, plain] = await runBoth(EVERY_LOOP, { packages, format, turns: paying(5) });
+    expect(plain.stdout).toBe("paid 5\nMARKER answer\n".repeat(4));
+    expect(behaviour(traced)).toEqual(behaviour(plain));
+    const roots = traced.spans.filter(({ parentSpanId }) => !parentSpanId);
+    expect(roots.map(({ name }) => name)).toEqual(
+      ["", "", " billing", " billing"].map((name) => `invoke_agent${name}`),
+    );
+    for (const root of roots) {
+      expect(root.attributes["belay.incomplete"]).toBeUndefined();
+      const children = traced.spans.filter(({ parentSpanId }) => parentSpanId === root.spanId);
+      expect(children.map(({ name }) => name)).toEqual(["chat gpt-4o-mini", "execute_tool pay", "chat gpt-4o-mini"]);
+      expect(children[2].attributes["gen_ai.usage.input_tokens"]).toBe(100);
+    }
+    expect(traced.exported).not.toContain("MARKER");
+  });
+
+  test("a denied tool never starts in any kind of loop, and the model reads the refusal", async () => {
+    const policy = "tools: { pay: { deny_if: args.amount > 1000 } }";
+    const { stdout, requests, exported } = await runApp(EVERY_LOOP, {
+      packages,
+      format,
+      policy,
+      turns: paying(5000),
+      env: CAPTURE,
+    });
+    expect(stdout).toBe("MARKER answer\n".repeat(4));
+    const refusals = requests.map(({ messages }) => messages.at(-1)).filter(({ role }) => role === "tool");
+    expect(refusals).toEqual(
+      Array(4).fill({ role: "tool", tool_call_id: "call_1", content: expect.stringContaining("did not run") }),
+    );
+    for (const kind of ["prompt", "system", "argument", "answer"]) expect(exported).toContain(`MARKER ${kind}`);
+  });
+
+  test("objects, embeddings and streaming tools behave as without Belay", async () => {
+    const source = `${SETUP}
+      const asked = { model: settings.model, schema: z.object({ a: z.number() }), prompt };
+      console.log((await ai.generateObject(asked)).object);
+      for await (const part of ai.streamObject(asked).partialObjectStream) console.log(part);
+      console.log((await ai.embed({ model: openai.embedding("text-embedding-3-small"), value: "Hi" })).embedding);
+      tools.pay.execute = async function* () { yield "half"; yield "all"; };
+      for await (const part of ai.streamText({ ...settings, prompt }).fullStream) {
+        if (part.type === "tool-result") console.log(part.output, part.preliminary);
+      }`;
+    const turns = (body) => (body.tools ? paying(5)(body) : { text: '{"a":1}' });
+    const [traced, plain] = await runBoth(source, { packages, format, turns, env: CAPTURE });
+    expect(plain.stdout).toContain("half true");
+    expect(behaviour(traced)).toEqual(behaviour(plain));
+    expect(traced.spans.filter(({ attributes }) => attributes["gen_ai.usage.input_tokens"] === 100)).toHaveLength(5);
+    expect(traced.spans.filter(({ attributes }) => attributes["belay.incomplete"])).toEqual([]);
+    expect(traced.span("execute_tool").attributes["gen_ai.tool.call.result"]).toBe('"all"');
+  });
+
+  test("a body that breaks in the second step ends the model and root spans with the error", async () => {
+    const source = `${SETUP}
+      try { for await (const _ of ai.streamText({ ...settings, prompt, onError() {} }).textStream); } catch (error) { console.log(error.name); }`;
+    const turns = (body, count) => (count === 1 ? paying(5)(body) : { text: "Never whole.", breakAfter: 2 });
+    const [traced, plain] = await runBoth(source, { packages, format, turns });
+    expect(behaviour(traced)).toEqual(behaviour(plain));
+    expect(traced.spans.map(({ name, status }) => [name.split(" ")[0], status.code])).toEqual([
+      ["invoke_agent", 2],
+      ["chat", 0],
+      ["execute_tool", 0],
+      ["chat", 2],
+    ]);
+  });
+
+  test("a reader that leaves early still gets one span for the call", async () => {
+    const source = `${SETUP} for await (const text of ai.streamText({ ...settings, prompt }).textStream) break;`;
+    const { spans } = await runApp(source, { packages, format, turns: [{ text: "long ".repeat(200) }] });
+    expect(spans.map(({ name }) => name)).toEqual(["invoke_agent", "chat gpt-4o-mini"]);
+  });
+});

@@ -1,0 +1,53 @@
+import { serve } from "./http.ts";
+import { chatReply, embeddingsReply, responsesReply } from "./openai-wire.ts";
+
+const ROUTES = [
+  [/\/chat\/completions$/, chatReply],
+  [/\/responses$/, responsesReply],
+  [/\/embeddings$/, embeddingsReply],
+];
+
+export const USAGE = { input: 100, output: 20 };
+
+function frame(event) {
+  if (typeof event === "string") return `data: ${event}\n\n`;
+  return `${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`;
+}
+
+/**
+ * A model on loopback that answers its nth request with the nth turn, and with the last from then on. `turns` may
+ * also be a function of the request's body and number. A turn has `text` (streamed as `pieces`, if given), `calls`
+ * of `{ id, name, args }` and `usage`; or an HTTP `status` to fail with; `breakAfter` or `stallAfter` that many events.
+ */
+export async function startModel(turns) {
+  const requests = [];
+  const url = await serve((request, raw, response) => {
+    const body = JSON.parse(raw);
+    const record = { path: request.url, headers: request.headers, body, cancelled: false };
+    const count = requests.push(record);
+    const scripted = typeof turns === "function" ? turns(body, count) : (turns[count - 1] ?? turns.at(-1));
+    const turn = { id: `reply_${count}`, usage: USAGE, text: scripted.pieces?.join(""), ...scripted };
+    const sendJson = (status, value) =>
+      response
+        .writeHead(status, { "content-type": "application/json", "x-request-id": "req_1" })
+        .end(JSON.stringify(value));
+    if (turn.status) return sendJson(turn.status, { error: { message: turn.message ?? "scripted failure" } });
+
+    const [, reply] = ROUTES.find(([route]) => route.test(request.url));
+    const { json, events } = reply(turn, body, request.url);
+    response.on("close", () => {
+      record.cancelled = !response.writableFinished;
+    });
+    if (json) return turn.stallAfter === undefined ? sendJson(200, json) : undefined;
+    response.writeHead(200, { "content-type": "text/event-stream", "x-request-id": "req_1" });
+    response.write(
+      events
+        .slice(0, turn.breakAfter ?? turn.stallAfter)
+        .map(frame)
+        .join(""),
+    );
+    if (turn.breakAfter !== undefined) setTimeout(() => response.destroy(), 100);
+    else if (turn.stallAfter === undefined) response.end();
+  });
+  return { url, requests, env: { OPENAI_BASE_URL: `${url}/v1`, OPENAI_API_KEY: "scripted" } };
+}

@@ -1,0 +1,48 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { join } from "node:path";
+import { onTestFinished, vi } from "vitest";
+import { ROOT } from "./install-apps.ts";
+
+export const CLI = join(ROOT, "dist", "cli.js");
+
+/** The caller's environment without anything that would configure Belay, a framework or npm. */
+const INHERITED = Object.fromEntries(
+  Object.entries(process.env).filter(
+    ([name]) => !/^(OTEL_|BELAY_|MIMORI_|OPENAI_|NODE_OPTIONS|NODE_ENV|npm_)/.test(name),
+  ),
+);
+
+/** Starts a program that is killed when the test ends. `done` resolves to `{ stdout, stderr, code, signal }`. */
+export function start(command, args, { cwd, env } = {}) {
+  const child = spawn(command, args, { cwd, env: { ...INHERITED, ...env } });
+  onTestFinished(() => void child.kill("SIGKILL"));
+  const output = { stdout: "", stderr: "" };
+  for (const name of ["stdout", "stderr"]) {
+    child[name].setEncoding("utf8").on("data", (text) => {
+      output[name] += text;
+    });
+  }
+  const done = once(child, "close").then(([code, signal]) => ({ ...output, code, signal }));
+  const printed = (pattern) =>
+    vi
+      .waitUntil(() => output.stdout.match(pattern), { timeout: 60_000, interval: 20 })
+      .catch(() => {
+        throw new Error(`never printed ${pattern}:\n${output.stdout}\n${output.stderr}`);
+      });
+  return { child, output, done, printed };
+}
+
+export function belay(args, options) {
+  return start(process.execPath, [CLI, ...args], options).done;
+}
+
+/** A real `belay serve` on a free port. `env` points the CLI and an app at it. */
+export async function startServe(stateDir, { args = [], env, cli = CLI } = {}) {
+  const own = { BELAY_STATE_DIR: stateDir, BELAY_ADMIN_TOKEN: "operator-token-for-tests", ...env };
+  const server = start(process.execPath, [cli, "serve", "--port", "0", ...args], { env: own });
+  const [url] = await server.printed(/http:\/\/[\d.]+:\d+/);
+  const get = async (path) =>
+    (await fetch(url + path, { headers: { authorization: `Bearer ${own.BELAY_ADMIN_TOKEN}` } })).json();
+  return { ...server, url, get, env: { ...own, BELAY_COLLECTOR_URL: url } };
+}
