@@ -41,6 +41,12 @@ export const ATTR_TOOL_CALL_ID = "gen_ai.tool.call.id";
 export const ATTR_TOOL_ARGUMENTS = "gen_ai.tool.call.arguments";
 export const ATTR_TOOL_RESULT = "gen_ai.tool.call.result";
 
+export const ATTR_RETRIEVAL_QUERY = "gen_ai.retrieval.query.text";
+export const ATTR_RETRIEVAL_DOCUMENTS = "gen_ai.retrieval.documents";
+/** The conventions' release has no names for a handoff, so these two come from their next draft. */
+export const ATTR_TRANSFER_MODE = "gen_ai.transfer.mode";
+export const ATTR_TRANSFER_TARGET = "gen_ai.transfer.target.name";
+
 export const ATTR_ERROR_TYPE = "error.type";
 export const ATTR_SERVER_ADDRESS = "server.address";
 export const ATTR_SERVER_PORT = "server.port";
@@ -58,6 +64,8 @@ export const ATTR_INCOMPLETE = "belay.incomplete";
 export const ATTR_RUN_ID = "belay.run.id";
 
 export const EVENT_FINDING = "belay.finding";
+/** On a run's span, with the agents' names as `from` and `to`. */
+export const EVENT_HANDOFF = "belay.handoff";
 
 /** The operations that a provider bills. Only their spans count towards tokens and cost. */
 export const MODEL_OPERATIONS: ReadonlySet<unknown> = new Set([

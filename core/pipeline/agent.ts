@@ -1,4 +1,5 @@
 import * as attr from "../attributes.ts";
+import type { Handoff } from "./handoff.ts";
 import { Operation, type OperationOptions } from "./operation.ts";
 import { andThen, type MaybePromise } from "./verdict.ts";
 
@@ -14,6 +15,7 @@ export interface AgentRun extends OperationOptions {
 export class AgentOperation extends Operation {
   readonly agentName: string | undefined;
   readonly input: unknown;
+  readonly handoffs: Handoff[] = [];
   output: unknown;
 
   constructor(run: AgentRun) {
@@ -27,6 +29,11 @@ export class AgentOperation extends Operation {
       [attr.ATTR_REQUEST_MODEL]: run.model,
       ...run.attributes,
     });
+  }
+
+  /** The agent in control: the target of the last handoff, or else the one that began the run. */
+  get activeAgent(): string | undefined {
+    return this.handoffs.at(-1)?.to ?? this.agentName;
   }
 
   /** Throws a VetoError if the run may not start. */

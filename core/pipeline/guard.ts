@@ -1,6 +1,7 @@
 import { type Context, createContextKey } from "@opentelemetry/api";
 import type { SpanProcessor } from "@opentelemetry/sdk-trace-node";
 import type { AgentOperation } from "./agent.ts";
+import type { Handoff } from "./handoff.ts";
 import type { ModelOperation, TextRewrite } from "./model.ts";
 import type { Operation } from "./operation.ts";
 import type { ToolOperation, ToolOutcome } from "./tool.ts";
@@ -60,6 +61,7 @@ export interface GuardDefinition {
   /** For accounting: these cannot veto. */
   started?(operation: Operation): void;
   ended?(operation: Operation): void;
+  handedOff?(handoff: Handoff, run: AgentOperation): void;
   shutdown?(): MaybePromise<void>;
 }
 

@@ -16,6 +16,11 @@ export interface ToolCall extends OperationOptions {
   /** Which seam met the call. Two different layers around one call make one operation. */
   readonly layer: string;
   readonly signal?: AbortSignal;
+  /**
+   * The call was met in a model's response, and the app will run it out of Belay's sight. No `execute` check applies,
+   * and its result is known only if a later request brings it back.
+   */
+  readonly ungated?: boolean;
   /** Recognises a thrown value that is control flow, such as a graph's interrupt, and not a failure. */
   readonly isControlFlow?: (thrown: unknown) => boolean;
 }
@@ -65,7 +70,7 @@ export class ToolOperation extends Operation {
       [attr.ATTR_TOOL_NAME]: call.name,
       [attr.ATTR_TOOL_TYPE]: "function",
       [attr.ATTR_TOOL_CALL_ID]: call.callId,
-      [attr.ATTR_AGENT_NAME]: agentOf(this)?.agentName,
+      [attr.ATTR_AGENT_NAME]: agentOf(this)?.activeAgent,
       ...call.attributes,
     });
   }

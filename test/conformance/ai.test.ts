@@ -1,0 +1,4 @@
+import { ai } from "./adapters/ai.js";
+import { conform } from "./suite.ts";
+
+conform(ai);

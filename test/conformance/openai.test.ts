@@ -1,0 +1,4 @@
+import { openai } from "./adapters/openai.js";
+import { conform } from "./suite.ts";
+
+conform(openai);

@@ -1,0 +1,98 @@
+import { describe, expect, test } from "vitest";
+import { runApp } from "../support/app.ts";
+import { withGuards } from "../support/custom-guards.ts";
+import { expectScenario } from "./expectations.ts";
+import { SCENARIOS } from "./scenarios.js";
+
+const NODE_MAJOR = Number.parseInt(process.versions.node, 10);
+const POLICY = "tools: { pay: { deny_if: args.amount > 1000 } }";
+const GUARDS = `[{
+  name: "conformance",
+  tool: {
+    arguments: (call) => call.arguments?.amount === 900 && { action: "modify", reason: "capped", value: { amount: 100 } },
+    result: (call) => call.arguments?.amount === 13 && { action: "modify", reason: "unlucky", value: "a safer result" },
+  },
+}]`;
+
+const scenarioOf = (request) => request.match(/<<([a-z ]+)>>/)?.[1];
+
+function script(adapter) {
+  const counts = {};
+  return (body) => {
+    const request = JSON.stringify(body);
+    const name = scenarioOf(request);
+    const turns = adapter.turns?.[name] ?? SCENARIOS[name].turns;
+    counts[name] = (counts[name] ?? 0) + 1;
+    const turn = typeof turns === "function" ? turns(request) : (turns[counts[name] - 1] ?? turns.at(-1));
+    // The same id with Belay and without, in whichever order the requests come.
+    return {
+      id: `reply_${name.replaceAll(" ", "_")}_${turn.calls?.[0].id ?? "text"}`,
+      ...(adapter.spell?.(turn, body) ?? turn),
+    };
+  };
+}
+
+/** Plays the scenarios in one process. With Belay, each runs in a session of its name, which marks its spans. */
+async function playAll(adapter, names, { packages, format, preload }) {
+  const source = `
+    const { play } = await import(${JSON.stringify(new URL("app.js", import.meta.url).href)});
+    const adapters = await import(${JSON.stringify(adapter.url)});
+    const adapter = Object.values(adapters).find(({ name }) => name === ${JSON.stringify(adapter.name)});
+    await play(adapter, ${JSON.stringify(names)}, load, ${preload ? '(await load("belay-otel")).session' : undefined});`;
+  const options = { packages, format, preload, turns: script(adapter), env: adapter.env, files: adapter.files };
+  const run = await runApp(source, preload ? withGuards(GUARDS, { ...options, policy: POLICY }) : options);
+  const seen = [...run.stdout.matchAll(/^seen (.*)$/gm)].map(([, json]) => JSON.parse(json));
+  const requests = run.requests.map((body) => JSON.stringify(adapter.comparable?.(body) ?? body));
+  const of = (name) => ({
+    seen: seen.find((each) => each.name === name),
+    requests: requests.filter((request) => scenarioOf(request) === name),
+    spans: run.spans.filter(({ attributes }) => attributes["gen_ai.conversation.id"] === name),
+  });
+  return { ...run, of };
+}
+
+/** Holds one framework to every scenario that its adapter does not exempt. See README.md in this folder. */
+export function conform(adapter) {
+  const exempt = adapter.exempt ?? {};
+  for (const [name, reason] of Object.entries(exempt)) {
+    if (!(name in SCENARIOS) || !reason) throw new Error(`"${name}" needs to be a scenario, and to have a reason`);
+  }
+  const names = Object.keys(SCENARIOS).filter((name) => !(name in exempt));
+  const transparent = names.filter((name) => !SCENARIOS[name].guarded);
+  const cells = adapter.packages.flatMap((packages) => ["esm", "cjs"].map((format) => ({ packages, format })));
+
+  describe.each(cells)(`${adapter.name}, $packages, $format`, (cell) => {
+    const skipped = NODE_MAJOR < adapter.node ? `it needs Node ${adapter.node}` : adapter.exemptFormats?.[cell.format];
+    if (skipped) {
+      process.stderr.write(`Skipped ${adapter.name} (${cell.packages}, ${cell.format}): ${skipped}\n`);
+      test.skip(skipped);
+      return;
+    }
+    let runs = null;
+    const played = () => {
+      runs ??= Promise.all([
+        playAll(adapter, names, { ...cell, preload: true }),
+        playAll(adapter, transparent, { ...cell, preload: false }),
+      ]);
+      return runs;
+    };
+
+    test("exits as it does without Belay, with nothing from Belay on stderr and no span astray", async () => {
+      const [traced, plain] = await played();
+      expect(plain.code, plain.stderr).toBe(0);
+      expect(traced.code, traced.stderr).toBe(0);
+      expect(traced.stderr).not.toContain("belay:");
+      const astray = traced.spans.filter(({ attributes }) => !names.includes(attributes["gen_ai.conversation.id"]));
+      expect(astray.map(({ name }) => name)).toEqual([]);
+    });
+
+    test.each(names)("%s", async (name) => {
+      const [traced, plain] = (await played()).map((run) => run.of(name));
+      if (transparent.includes(name)) {
+        expect(traced.seen).toEqual(plain.seen);
+        expect(traced.requests.toSorted()).toEqual(plain.requests.toSorted());
+      }
+      expectScenario(name, traced, adapter);
+    });
+  });
+}
