@@ -1,12 +1,25 @@
 import { closeSync, openSync } from "node:fs";
 import { dirname } from "node:path";
-import Database from "libsql";
+import type Database from "libsql";
 import { ConfigurationError } from "../core/errors.ts";
 import { ensurePrivateDir } from "../core/state-dir.ts";
 
 export type Sqlite = Database.Database;
+export type Statement = Database.Statement<unknown[]>;
 
 const BUSY_TIMEOUT_MS = 10_000;
+
+/** The driver loads only in a process that opens a database. */
+function connect(file: string): Sqlite {
+  return new (require("libsql") as typeof Database)(file);
+}
+
+/** A database in a temporary file that has no name, and so no other reader. It goes with the process. */
+export function openScratchSqlite(): Sqlite {
+  const database = connect("");
+  database.exec("PRAGMA temp_store = FILE; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF");
+  return database;
+}
 
 /**
  * Opens a database that only its owner can read, and runs the migrations that it lacks. A commit is on disk when it
@@ -16,7 +29,7 @@ export function openSqlite(file: string, migrations: readonly string[]): Sqlite 
   ensurePrivateDir(dirname(file));
   // SQLite gives its journal the mode of this file.
   closeSync(openSync(file, "a", 0o600));
-  const database = new Database(file);
+  const database = connect(file);
   database.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL`);
   database
     .transaction(() => {

@@ -1,0 +1,110 @@
+import { SessionMap } from "./map.ts";
+import { Overflow } from "./overflow.ts";
+import {
+  DEFAULT_SESSION_TTL_MS,
+  MAX_LIST_CHARS,
+  SessionListFullError,
+  type SessionRef,
+  type SessionStore,
+} from "./store.ts";
+
+const MAX_RESIDENT_CHARS = 32_000_000;
+
+interface State {
+  counters: Map<string, number>;
+  lists: Map<string, { items: string[]; chars: number }>;
+  chars: number;
+  expiresAt: number;
+}
+
+function emptyState(): State {
+  return { counters: new Map(), lists: new Map(), chars: 0, expiresAt: Infinity };
+}
+
+/** The state of one process. Sessions past its bounds move to a temporary file, so making room resets no limit. */
+export class MemorySessionStore implements SessionStore {
+  ttlMs: number = DEFAULT_SESSION_TTL_MS;
+  private overflow: Overflow | undefined;
+  private residentChars = 0;
+  private readonly resident = new SessionMap<State>((sessionKey) => this.restore(sessionKey), {
+    idleMs: Infinity,
+    evicted: (entries) => this.spill(entries),
+    runEnded: (sessionKey) => {
+      this.residentChars -= this.resident.peek({ sessionKey })?.chars ?? 0;
+      this.overflow?.take(sessionKey);
+    },
+  });
+
+  reserve(session: SessionRef, counter: string, amount: number, limit: number): boolean {
+    const { counters } = this.forWriting(session);
+    const total = (counters.get(counter) ?? 0) + amount;
+    if (total <= limit) counters.set(counter, total);
+    return total <= limit;
+  }
+
+  add(session: SessionRef, counter: string, amount: number): number {
+    const { counters } = this.forWriting(session);
+    const total = (counters.get(counter) ?? 0) + amount;
+    counters.set(counter, total);
+    return total;
+  }
+
+  read(session: SessionRef, counter: string): number {
+    return this.forReading(session)?.counters.get(counter) ?? 0;
+  }
+
+  append(session: SessionRef, name: string, item: string): number {
+    const state = this.forWriting(session);
+    const list = state.lists.get(name) ?? { items: [], chars: 0 };
+    if (list.chars + item.length > MAX_LIST_CHARS) throw new SessionListFullError(name);
+    state.lists.set(name, list);
+    list.chars += item.length;
+    state.chars += item.length;
+    this.residentChars += item.length;
+    return list.items.push(item);
+  }
+
+  list(session: SessionRef, name: string, from = 0): readonly string[] {
+    return this.forReading(session)?.lists.get(name)?.items.slice(from) ?? [];
+  }
+
+  private forReading(session: SessionRef): State | undefined {
+    return this.overflow || this.resident.peek(session) ? this.current(session) : undefined;
+  }
+
+  private forWriting(session: SessionRef): State {
+    const state = this.current(session);
+    state.expiresAt = Date.now() + this.ttlMs;
+    return state;
+  }
+
+  private current(session: SessionRef): State {
+    const state = this.resident.get(session);
+    while (this.residentChars > MAX_RESIDENT_CHARS && this.resident.size > 1) this.resident.evictOldest(1);
+    if (state.expiresAt > Date.now()) return state;
+    this.residentChars -= state.chars;
+    return Object.assign(state, emptyState());
+  }
+
+  private spill(entries: readonly (readonly [string, State])[]): void {
+    const rows = entries
+      .filter(([, { counters, lists }]) => counters.size + lists.size > 0)
+      .map(([key, state]) => {
+        const text = JSON.stringify({ ...state, counters: [...state.counters], lists: [...state.lists] });
+        return [key, state.expiresAt, text] as const;
+      });
+    if (rows.length > 0) {
+      this.overflow ??= new Overflow();
+      this.overflow.put(rows);
+    }
+    for (const [, { chars }] of entries) this.residentChars -= chars;
+  }
+
+  private restore(sessionKey: string): State {
+    const text = this.overflow?.take(sessionKey);
+    if (text === undefined) return emptyState();
+    const { counters, lists, chars, expiresAt } = JSON.parse(text);
+    this.residentChars += chars;
+    return { counters: new Map(counters), lists: new Map(lists), chars, expiresAt };
+  }
+}

@@ -1,0 +1,37 @@
+import type { Operation } from "../../core/pipeline/operation.ts";
+import type { MaybePromise } from "../../core/pipeline/verdict.ts";
+
+/** Any operation will do. Its root tells when the state of a run with no session id may go. */
+export interface SessionRef {
+  readonly sessionKey: string;
+  readonly root?: Pick<Operation, "ended" | "hold">;
+}
+
+/** A session that nothing has written to for this long is over. */
+export const DEFAULT_SESSION_TTL_MS = 7 * 24 * 3_600_000;
+/** What one list of one session may hold. */
+export const MAX_LIST_CHARS = 16_000_000;
+
+export class SessionListFullError extends Error {
+  override readonly name = "SessionListFullError";
+
+  constructor(list: string) {
+    super(`The session's "${list}" list is past ${MAX_LIST_CHARS} characters.`);
+  }
+}
+
+/**
+ * Counters and lists by session. Each method is atomic, and calls from one process take effect in the order made.
+ * A store that cannot answer throws or rejects, so that the guard which asked denies.
+ */
+export interface SessionStore {
+  /** Adds `amount` unless that would take the counter past `limit`, and answers whether it did. */
+  reserve(session: SessionRef, counter: string, amount: number, limit: number): MaybePromise<boolean>;
+  /** Answers with the new total. A negative amount gives a reservation back. */
+  add(session: SessionRef, counter: string, amount: number): MaybePromise<number>;
+  read(session: SessionRef, counter: string): MaybePromise<number>;
+  /** Answers with the list's new length. Throws SessionListFullError past MAX_LIST_CHARS. */
+  append(session: SessionRef, list: string, item: string): MaybePromise<number>;
+  /** The items from index `from` on, so that a reader with a local copy fetches only what is new. */
+  list(session: SessionRef, list: string, from?: number): MaybePromise<readonly string[]>;
+}
