@@ -3,11 +3,12 @@ import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
-import { tmpdir } from "node:os";
+import { homedir, tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { promisify } from "node:util";
 
 const DEBIAN_POSTGRES = "/usr/lib/postgresql";
+const DOCKER_SOCKETS = ["/var/run/docker.sock", join(homedir(), ".docker", "run", "docker.sock")];
 const REDIS_READY = /Ready to accept connections/;
 const POSTGRES_READY = /database system is ready to accept connections/;
 
@@ -19,7 +20,8 @@ function findProgram(name, more = []) {
 
 /** Testcontainers, where Docker is set up and its engine answers. BELAY_TEST_SERVERS=local never asks. */
 async function containers() {
-  if (process.env.BELAY_TEST_SERVERS === "local" || !(process.env.DOCKER_HOST || findProgram("docker"))) return;
+  const configured = process.env.DOCKER_HOST || DOCKER_SOCKETS.some(existsSync);
+  if (!configured || process.env.BELAY_TEST_SERVERS === "local") return undefined;
   const library = await import("testcontainers");
   return library.getContainerRuntimeClient().then(
     () => library,

@@ -14,7 +14,7 @@ export async function orSkip(context, starting) {
 
 /** One server for the file's tests, started when the first asks for it. */
 function shared(start) {
-  let starting;
+  let starting = null;
   afterAll(async () => (await starting?.catch(() => {}))?.stop());
   return (context) => {
     starting ??= start();
