@@ -15,6 +15,8 @@ export interface Scope {
 /** A policy as the pipeline sees it. Replaced whole, so that no operation meets half of one. */
 export interface Enforcement {
   readonly mode: Mode;
+  /** Nobody chose the mode. It then governs the default guards only, and guards added in code enforce. */
+  readonly modeIsDefault?: boolean;
   readonly guards: readonly Guard[];
   readonly policyHash?: string;
 }
@@ -36,6 +38,8 @@ export interface Runtime {
   readonly scopes: AsyncLocalStorage<Scope>;
   readonly openOperations: Set<Operation>;
   enforcement: Enforcement;
+  /** Guards added in code, which are asked after the policy's and outlast it. Replaced whole. */
+  addedGuards: readonly Guard[];
   /** Set by the SDK before any operation starts. */
   tracing: Tracing | undefined;
   /** Undefined while content capture is off. */
@@ -55,6 +59,7 @@ export const runtime: Runtime = processWide<Runtime>("runtime", () => ({
   scopes: new AsyncLocalStorage(),
   openOperations: new Set(),
   enforcement: { mode: "off", guards: [] },
+  addedGuards: [],
   tracing: undefined,
   recorder: undefined,
   defaultSessionId: undefined,

@@ -2,18 +2,24 @@ import type { Guard } from "../core/pipeline/guard.ts";
 import type { Enforcement } from "../core/runtime.ts";
 import type { Mode } from "../core/settings.ts";
 import { denyIfGuard } from "./conditions/index.ts";
+import { moduleGuards } from "./custom/modules.ts";
 import type { Policy } from "./policy/policy.ts";
 import { registryGuard } from "./registry/index.ts";
 import { toolNamesGuard } from "./tool-names/index.ts";
 
 /** Answers nothing where the policy does not call for the guard. */
-export type GuardFactory = (policy: Policy) => Guard | undefined;
+export type GuardFactory = (policy: Policy) => Guard | Guard[] | undefined;
 
 /** Within one stage, guards are asked in this order. */
-const FACTORIES: readonly GuardFactory[] = [toolNamesGuard, registryGuard, denyIfGuard];
+const FACTORIES: readonly GuardFactory[] = [toolNamesGuard, registryGuard, denyIfGuard, moduleGuards];
 
 export function enforcementOf(policy: Policy, override?: Mode): Enforcement {
   const mode = override ?? policy.rules.mode ?? (policy.hash ? "block" : "audit");
   const guards = FACTORIES.flatMap((factory) => factory(policy) ?? []);
-  return { mode, guards: mode === "off" ? guards.filter((guard) => guard.binding) : guards, policyHash: policy.hash };
+  return {
+    mode,
+    modeIsDefault: !override && !policy.hash,
+    guards: mode === "off" ? guards.filter((guard) => guard.binding) : guards,
+    policyHash: policy.hash,
+  };
 }

@@ -48,6 +48,8 @@ export class Gate {
   said: Decision | undefined;
   /** The weightiest thing that was enforced. */
   enforced: Decision | undefined;
+  /** Holds that are enforced although the mode is not `block`. */
+  insisted: readonly GuardDefinition[] | undefined;
   readonly mode: Mode;
   private readonly label: string;
 
@@ -61,7 +63,7 @@ export class Gate {
   }
 
   enforces(guard: GuardDefinition): boolean {
-    return this.mode === "block" || guard.binding === true;
+    return this.mode === "block" || guard.binding === true || this.insisted?.includes(guard) === true;
   }
 
   /** Runs one stage's checks in order, and answers with the denial or replay that ends the operation, if any. */

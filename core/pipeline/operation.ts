@@ -8,7 +8,7 @@ import { redact } from "../redaction/index.ts";
 import { runtime, type StartedSpans, type Tracing } from "../runtime.ts";
 import { now, toHrTime } from "./clock.ts";
 import { failedClosed, Gate } from "./gate.ts";
-import { type GuardDefinition, OPERATION_KEY } from "./guard.ts";
+import { type Guard, type GuardDefinition, OPERATION_KEY } from "./guard.ts";
 import type { Decision, Denial, Finding } from "./verdict.ts";
 
 export type OperationKind = "agent" | "model" | "tool" | "other";
@@ -41,6 +41,7 @@ export class Operation {
   private readonly name: string;
   private readonly spanKind: SpanKind;
   private readonly enforcement = runtime.enforcement;
+  private readonly addedGuards = runtime.addedGuards;
   private spans: StartedSpans | undefined;
   private runKey: string | undefined;
 
@@ -79,20 +80,29 @@ export class Operation {
     if (this.policyHash !== undefined) attributes[attr.ATTR_POLICY_HASH] = this.policyHash;
     const options = { kind: this.spanKind, attributes, startTime: toHrTime(this.startedAt) };
     this.spans = (runtime.tracing as Tracing).startSpans(this.name, options, this.context);
-    const { guards } = this.enforcement;
-    const guardContext = guards.length > 0 ? this.context.setValue(OPERATION_KEY, this) : this.context;
+    const guardContext = this.context.setValue(OPERATION_KEY, this);
     this.context = trace.setSpan(this.context, this.spans.exported);
     runtime.openOperations.add(this);
+    this.placeHolds(this.enforcement.guards, this.spans, guardContext);
+    if (this.addedGuards.length === 0) return this;
+    const { mode, modeIsDefault } = this.enforcement;
+    const fromPolicy = this.gate.holds.length;
+    const added = mode === "off" ? this.addedGuards.filter((guard) => guard.binding) : this.addedGuards;
+    this.placeHolds(added, this.spans, guardContext);
+    if (modeIsDefault) this.gate.insisted = this.gate.holds.slice(fromPolicy);
+    return this;
+  }
+
+  private placeHolds(guards: readonly Guard[], spans: StartedSpans, context: Context): void {
     for (const guard of guards) {
       try {
-        guard.onStart(this.spans.own, guardContext);
+        guard.onStart(spans.own, context);
       } catch (error) {
         const check = () => failedClosed(error) as Denial;
         const { name, binding } = guard;
         this.hold({ name, binding, tool: { rules: check }, model: { input: check }, agent: { input: check } });
       }
     }
-    return this;
   }
 
   hold(guard: GuardDefinition): void {
@@ -185,6 +195,7 @@ export class Operation {
     quietly(() => own.end(endTime));
     if (exported !== own) quietly(() => exported.end(endTime));
     for (const guard of this.enforcement.guards) quietly(() => guard.onEnd(own));
+    for (const guard of this.addedGuards) quietly(() => guard.onEnd(own));
   }
 }
 

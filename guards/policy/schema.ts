@@ -12,6 +12,7 @@ const toolSchema = section({
 export const policySchema = section({
   mode: choice(MODES).optional(),
   registry: registrySchema.optional(),
+  guards: z.array(z.string()).optional(),
   // A name with nothing under it still counts towards `registry.auto`.
   tools: z
     .record(

@@ -1,0 +1,44 @@
+import type { MaybePromise } from "../../core/pipeline/verdict.ts";
+
+/** What a guard written in code answers. Nothing or `true` passes, and `false` blocks. */
+export type Answer<Value> =
+  | { readonly action: "pass" }
+  /** The reason is recorded on the span. Only the model and the caller see the hint. */
+  | { readonly action: "block"; readonly reason?: string; readonly hint?: string }
+  | { readonly action: "modify"; readonly modified: Value; readonly reason?: string }
+  /** Before a tool only: hold the call for approval. */
+  | { readonly action: "ask"; readonly reason?: string }
+  | boolean
+  | undefined;
+
+export interface GuardContext {
+  readonly sessionId: string | undefined;
+  /** The name of the nearest enclosing agent. */
+  readonly agent: string | undefined;
+}
+
+export interface GuardedCall extends GuardContext {
+  readonly tool: string;
+  readonly arguments: unknown;
+  readonly callId: string | undefined;
+}
+
+// biome-ignore lint/suspicious/noConfusingVoidType: a function with no return statement passes
+type Answering<Value> = MaybePromise<Answer<Value> | void>;
+
+export interface CustomGuard {
+  readonly name: string;
+  /** A check that takes longer blocks. Default 30 s. */
+  readonly timeoutMs?: number;
+  /** Each text that the user wrote, before a model sees it. */
+  input?(text: string, context: GuardContext): Answering<string>;
+  /** Each text that a model wrote, before the app sees it. */
+  output?(text: string, context: GuardContext): Answering<string>;
+  /** Before a tool runs. A change replaces its arguments. */
+  tool?(call: GuardedCall): Answering<unknown>;
+  /** After a tool has run. A change replaces its result. */
+  result?(result: unknown, call: GuardedCall): Answering<unknown>;
+}
+
+/** Only `true` or `{ action: "pass" }` lets the call run. */
+export type Authorizer = (call: GuardedCall) => MaybePromise<Answer<never>>;
