@@ -2,6 +2,7 @@ import type { Guard } from "../core/pipeline/guard.ts";
 import type { Enforcement } from "../core/runtime.ts";
 import type { Mode } from "../core/settings.ts";
 import { denyIfGuard } from "./conditions/index.ts";
+import { contentGuard } from "./content/index.ts";
 import { moduleGuards } from "./custom/modules.ts";
 import type { Policy } from "./policy/policy.ts";
 import { registryGuard } from "./registry/index.ts";
@@ -11,7 +12,7 @@ import { toolNamesGuard } from "./tool-names/index.ts";
 export type GuardFactory = (policy: Policy) => Guard | Guard[] | undefined;
 
 /** Within one stage, guards are asked in this order. */
-const FACTORIES: readonly GuardFactory[] = [toolNamesGuard, registryGuard, denyIfGuard, moduleGuards];
+const FACTORIES: readonly GuardFactory[] = [toolNamesGuard, registryGuard, denyIfGuard, contentGuard, moduleGuards];
 
 export function enforcementOf(policy: Policy, override?: Mode): Enforcement {
   const mode = override ?? policy.rules.mode ?? (policy.hash ? "block" : "audit");

@@ -1,16 +1,90 @@
-import { runtime } from "../core/runtime.ts";
-import { modeFromEnv } from "../core/settings.ts";
+import { resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { ContentRecorder } from "../core/capture/recorder.ts";
+import { errorMessage, warn } from "../core/log.ts";
+import { redactionOptions } from "../core/redaction/index.ts";
+import { processWide, runtime } from "../core/runtime.ts";
+import { captureFromEnv, type Mode, modeFromEnv } from "../core/settings.ts";
+import { type EvaluateOptions, type Evaluation, evaluateUnder } from "../guards/evaluate.ts";
 import { enforcementOf } from "../guards/index.ts";
 import { findPolicyFile } from "../guards/policy/find.ts";
 import { noPolicy, type Policy } from "../guards/policy/policy.ts";
+import { FileWatch } from "../guards/policy/watch.ts";
 
 /** The YAML parser and the schema load only in a process that has a policy. */
 const parser = (): typeof import("../guards/policy/parse.ts") => require("../guards/policy/parse.ts");
 
+const inForce = processWide<{ policy: Policy; watch?: FileWatch }>("policy", () => ({ policy: noPolicy() }));
+
+export function currentPolicy(): Policy {
+  return inForce.policy;
+}
+
+/** Changes nothing if it throws. Operations under way finish under the policy that they began with. */
+function enforce(policy: Policy): void {
+  runtime.enforcement = enforcementOf(policy, modeFromEnv());
+  const { redaction } = policy.rules;
+  if (redaction || inForce.policy.rules.redaction) {
+    Object.assign(redactionOptions, redaction ?? { detectors: [], fields: new Set() });
+    // A recorder remembers texts as it masked them.
+    runtime.recorder &&= new ContentRecorder(captureFromEnv().maxChars);
+  }
+  inForce.policy = policy;
+}
+
+function reload(file: string, watch: FileWatch): void {
+  try {
+    const policy = parser().readPolicy(file, watch.track);
+    if (policy.hash === inForce.policy.hash) return;
+    enforce(policy);
+    warn(`reloaded ${file} (policy ${policy.hash})`);
+  } catch (error) {
+    warn(`${errorMessage(error)}\nThe change is ignored, and policy ${inForce.policy.hash} stays in force.`);
+  }
+}
+
+function enforceFile(file: string): void {
+  const watch = new FileWatch();
+  enforce(parser().readPolicy(file, watch.track));
+  inForce.watch?.stop();
+  inForce.watch = watch;
+  watch.start(() => reload(file, watch));
+}
+
 /** Puts the process's policy file, or the defaults where it has none, in force. */
 export function startPolicy(): Policy {
   const file = findPolicyFile();
-  const policy = file ? parser().readPolicy(file) : noPolicy();
-  runtime.enforcement = enforcementOf(policy, modeFromEnv());
-  return policy;
+  if (file) enforceFile(file);
+  else enforce(noPolicy());
+  return inForce.policy;
+}
+
+/**
+ * Puts a policy in force in place of the present one, from a file, which is then watched, or from YAML text. A string
+ * is text if it has a line break or ": " in it, or starts with "{". An unusable policy throws a ConfigurationError
+ * and changes nothing.
+ *
+ * @example
+ * loadPolicy("./config/belay.yaml");
+ * loadPolicy("registry: { denied: [drop_table] }");
+ */
+export function loadPolicy(source: string | URL): { hash: string; mode: Mode } {
+  if (source instanceof URL) enforceFile(fileURLToPath(source));
+  else if (typeof source !== "string") throw new TypeError("loadPolicy takes a path, a file URL or YAML text.");
+  else if (!/\n|: |^\s*(?:\{|$)/.test(source)) enforceFile(resolve(source));
+  else {
+    enforce(parser().parsePolicy(source));
+    inForce.watch?.stop();
+  }
+  return { hash: inForce.policy.hash as string, mode: runtime.enforcement.mode };
+}
+
+/**
+ * Tells what `block` mode would do with a text under the policy in force, whatever the mode is. It stops nothing.
+ *
+ * @example
+ * const { allowed, findings } = await evaluate(page, { surface: "tool_result", userRequest: question });
+ */
+export function evaluate(text: string, options?: EvaluateOptions): Promise<Evaluation> {
+  return evaluateUnder(inForce.policy, text, options);
 }

@@ -1,29 +1,54 @@
+import { Cues } from "../cues.ts";
+import { isJsonText, mapJsonText } from "../json-text.ts";
+import { processWide } from "../runtime.ts";
+import { type Detector, rangesOf, replaceRanges, SECRETS, SENSITIVE_FIELD } from "./secrets.ts";
+
 export const REDACTED = "[REDACTED]";
 
-const SECRET = new RegExp(
-  [
-    /-----BEGIN [A-Z ]{0,24}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,24}PRIVATE KEY-----|$)/,
-    /\b(?:AKIA|ASIA)[A-Z0-9]{16}\b/,
-    /\bsk-[\w-]{20,}/,
-    /\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza)[\w-]{16,}/,
-    /(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*/,
-    /(?<=\b[Bb]earer )[\w.~+/-]{20,}=*/,
-    /(?<=:\/\/)[^\s:/@"]{0,256}:[^\s/@"]{1,256}(?=@)/,
-  ]
-    .map((pattern) => pattern.source)
-    .join("|"),
-  "g",
-);
+/** JSON held in a JSON string is read as JSON down to this depth, and as plain text below. */
+const MAX_JSON_NESTING = 4;
 
-const SENSITIVE_FIELD =
-  /(?:password|passwd|secret|api[_-]?key|authorization|private[_-]?key|(?:access|refresh|auth)[_-]?token)$/i;
+export interface RedactionOptions {
+  /** What to mask besides secrets. */
+  detectors: readonly Detector[];
+  /** More names of sensitive fields, in lower case. */
+  fields: ReadonlySet<string>;
+}
 
-/** Masks the secrets in a text and leaves the rest as it is. */
+/** Set from the policy. */
+export const redactionOptions: RedactionOptions = processWide("redaction", () => ({
+  detectors: [],
+  fields: new Set(),
+}));
+
+const FIELD_CUES = ["cookie", "credential", "connection"];
+const cues = new Cues([...SECRETS.map((secret) => secret.cues), FIELD_CUES]);
+
+function mask(text: string, detector: Detector): string {
+  return text.search(detector.pattern) < 0 ? text : replaceRanges(text, rangesOf(detector, text), REDACTED);
+}
+
+function redactAt(text: string, nesting: number): string {
+  const { detectors, fields } = redactionOptions;
+  const found = cues.in(text);
+  if (found === 0 && detectors.length === 0 && fields.size === 0) return text;
+  if (nesting < MAX_JSON_NESTING && isJsonText(text)) {
+    return mapJsonText(text, (value, field, isNumber) => {
+      if (field !== undefined && isSensitiveField(field)) return REDACTED;
+      return isNumber ? value : redactAt(value, nesting + 1);
+    });
+  }
+  const likely = SECRETS.filter((_, index) => found & (1 << index));
+  return [...likely, ...detectors].reduce(mask, text);
+}
+
+/** Masks the secrets in a text and leaves the rest as it is. JSON text stays valid. */
 export function redact(text: string): string {
-  return text.replace(SECRET, REDACTED);
+  return redactAt(text, 0);
 }
 
 /** Whether a field's name alone says that its value is a secret. */
 export function isSensitiveField(name: string): boolean {
-  return SENSITIVE_FIELD.test(name);
+  const { fields } = redactionOptions;
+  return SENSITIVE_FIELD.test(name) || (fields.size > 0 && fields.has(name.toLowerCase()));
 }

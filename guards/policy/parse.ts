@@ -1,103 +1,46 @@
 import { createHash } from "node:crypto";
-import { readFileSync } from "node:fs";
-import { dirname } from "node:path";
-import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type YAMLError } from "yaml";
-import type { z } from "zod";
-import { ConfigurationError } from "../../core/errors.ts";
-import { errorMessage } from "../../core/log.ts";
+import { dirname, resolve } from "node:path";
+import { BUILT_IN_NAMES, rulePackSchema } from "../content/schema.ts";
 import type { Policy } from "./policy.ts";
-import { policySchema } from "./schema.ts";
+import { type PolicyRules, policySchema } from "./schema.ts";
+import { suggest } from "./section.ts";
+import { type Parsed, parseYaml, readSource } from "./yaml.ts";
 
-const MAX_POLICY_CHARS = 1_000_000;
+/** Told of each file just before it is read. */
+export type FileTracker = (file: string) => void;
 
-const SYNTAX_FIXES: Partial<Record<YAMLError["code"], string>> = {
-  TAB_AS_INDENT: "Indent with spaces.",
-  DUPLICATE_KEY: "Merge the two entries.",
-  MULTIPLE_DOCS: "Keep one document in the file.",
-  BLOCK_AS_IMPLICIT_KEY: 'Check the indentation, and put quotes around a value that holds ": ".',
-};
-const GENERAL_FIX = "Check the indentation, brackets and quotes on this line and the one before it.";
-
-/** Where the deepest part of `path` that the document has begins. */
-function offsetOf(root: unknown, path: readonly PropertyKey[]): number {
-  let node = root;
-  let offset = 0;
-  for (const step of path) {
-    const named = (key: unknown): boolean =>
-      isScalar(key) && String(key.value).toLowerCase() === String(step).toLowerCase();
-    const pair = isMap(node) ? node.items.find(({ key }) => named(key)) : undefined;
-    node = isSeq(node) ? node.items[Number(step)] : pair?.value;
-    const marker = pair?.key ?? node;
-    if (!isNode(marker)) break;
-    offset = marker.range?.[0] ?? offset;
+function checkSkippedRules(
+  { tools = {}, rules, rule_packs: packs = [] }: PolicyRules,
+  { problemAt }: Parsed<unknown>,
+): void {
+  const own = [rules, ...packs].flatMap((set) => set?.rules ?? []).flatMap(({ name, category }) => [name, category]);
+  const known = [...new Set([...BUILT_IN_NAMES, ...own])];
+  for (const [tool, { skip_rules: skipped }] of Object.entries(tools)) {
+    const unknown = skipped?.find((name) => !known.includes(name));
+    if (unknown === undefined) continue;
+    throw problemAt(["tools", tool, "skip_rules"], `there is no rule "${unknown}". ${suggest(unknown, known)}`);
   }
-  return offset;
-}
-
-function describeIssue(issue: z.core.$ZodIssue): string {
-  const place = issue.path.length > 0 ? `${issue.path.join(".")}: ` : "";
-  if (issue.code !== "invalid_type") return place + issue.message;
-  const shapes: Record<string, string> = {
-    array: "a list, such as [a, b]",
-    object: "keys and values, indented below it",
-    record: "names with their settings, indented below it",
-    boolean: "true or false",
-  };
-  return `${place}write ${shapes[issue.expected] ?? `a ${issue.expected}`}.`;
 }
 
 /** Throws a ConfigurationError that names the file, the line and the fix of each problem. */
-export function parsePolicy(source: string, file?: string): Policy {
-  const name = file ?? "policy";
-  if (source.length > MAX_POLICY_CHARS) {
-    throw new ConfigurationError(`${name}: a policy may hold ${MAX_POLICY_CHARS} characters at most.`);
-  }
-  const lines = new LineCounter();
-  const document = parseDocument(source, { lineCounter: lines, prettyErrors: false, merge: true });
-  const at = (offset: number, problem: string): string => `${name}:${lines.linePos(offset).line}: ${problem}`;
-
-  const [syntax] = document.errors;
-  if (syntax) {
-    throw new ConfigurationError(at(syntax.pos[0], `${syntax.message}. ${SYNTAX_FIXES[syntax.code] ?? GENERAL_FIX}`));
-  }
-  // YAML reads a leading "!" as a tag and drops it, which would turn a condition into its opposite.
-  visit(document, {
-    Scalar(_, { tag, range }) {
-      if (!tag?.startsWith("!")) return;
-      throw new ConfigurationError(at(range?.[0] ?? 0, 'put quotes around a value that starts with "!".'));
-    },
+export function parsePolicy(source: string, file?: string, track?: FileTracker): Policy {
+  const folder = file ? dirname(file) : process.cwd();
+  const parsed = parseYaml(source, file ?? "policy", "policy", policySchema);
+  const { rule_packs: paths, ...settings } = parsed.value;
+  const packs = paths?.map((path) => {
+    const packFile = resolve(folder, path);
+    track?.(packFile);
+    return parseYaml(readSource(packFile, "rule pack"), packFile, "rule pack", rulePackSchema);
   });
-  let written: unknown;
-  try {
-    written = document.toJS();
-  } catch (error) {
-    const alias = Math.max(0, source.search(/(?<=[\s[,])\*/));
-    throw new ConfigurationError(at(alias, `${errorMessage(error)}. Put quotes around a name that starts with "*".`));
-  }
-  if (written == null) {
-    throw new ConfigurationError(at(0, 'the policy is empty. Add a rule such as "mode: audit", or remove the file.'));
-  }
-
-  const parsed = policySchema.safeParse(written);
-  if (!parsed.success) {
-    const problems = parsed.error.issues.map((issue) => {
-      const path = issue.code === "unrecognized_keys" ? [...issue.path, String(issue.keys[0])] : issue.path;
-      return at(offsetOf(document.contents, path), describeIssue(issue));
-    });
-    throw new ConfigurationError(problems.join("\n"));
-  }
+  const rules: PolicyRules = packs ? { ...settings, rule_packs: packs.map(({ value }) => value.rules) } : settings;
+  checkSkippedRules(rules, parsed);
   // Of the meaning and not the bytes, so that comments and line endings do not change it.
-  const hash = createHash("sha256").update(JSON.stringify(written)).digest("hex").slice(0, 16);
-  return { rules: parsed.data, folder: file ? dirname(file) : process.cwd(), file, hash };
+  const digest = createHash("sha256");
+  for (const { written } of [parsed, ...(packs ?? [])]) digest.update(JSON.stringify(written));
+  return { rules, folder, file, hash: digest.digest("hex").slice(0, 16) };
 }
 
-export function readPolicy(file: string): Policy {
-  let source: string;
-  try {
-    source = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
-  } catch (error) {
-    const fix = error instanceof TypeError ? "Save it as UTF-8." : "Check the path.";
-    throw new ConfigurationError(`${file}: cannot read the policy (${errorMessage(error)}). ${fix}`);
-  }
-  return parsePolicy(source, file);
+export function readPolicy(file: string, track?: FileTracker): Policy {
+  track?.(file);
+  return parsePolicy(readSource(file, "policy"), file, track);
 }

@@ -1,17 +1,24 @@
 import { z } from "zod";
 import { MODES } from "../../core/settings.ts";
 import { condition } from "../conditions/schema.ts";
+import type { RuleSet } from "../content/rule.ts";
+import { builtInRulesSchema, redactionSchema, rulesSchema } from "../content/schema.ts";
 import { registrySchema } from "../registry/schema.ts";
 import { choice, section } from "./section.ts";
 
 const toolSchema = section({
   effect: choice(["read", "idempotent", "irreversible"]).optional(),
   deny_if: condition.optional(),
+  skip_rules: z.array(z.string()).optional().describe("Content rules or categories that do not apply to this tool."),
 });
 
 export const policySchema = section({
   mode: choice(MODES).optional(),
   registry: registrySchema.optional(),
+  rules: rulesSchema.optional().describe("Content rules, added to the built-in ones."),
+  rule_packs: z.array(z.string()).optional().describe("Files of content rules."),
+  builtin_rules: builtInRulesSchema.optional().describe("false, or another action by rule or category."),
+  redaction: redactionSchema.optional().describe("What is masked in telemetry besides secrets."),
   guards: z.array(z.string()).optional(),
   // A name with nothing under it still counts towards `registry.auto`.
   tools: z
@@ -23,4 +30,5 @@ export const policySchema = section({
 });
 
 export type ToolRules = z.output<typeof toolSchema>;
-export type PolicyRules = z.output<typeof policySchema>;
+/** A policy file as it was read, with the rule packs that it names in place of their paths. */
+export type PolicyRules = Omit<z.output<typeof policySchema>, "rule_packs"> & { rule_packs?: RuleSet[] };

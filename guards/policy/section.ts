@@ -6,7 +6,7 @@ function isMapping(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-function suggest(word: string, known: readonly string[]): string {
+export function suggest(word: string, known: readonly string[]): string {
   const guess = nearest(word, known);
   return guess ? `Did you mean "${guess}"?` : `Use one of: ${known.join(", ")}.`;
 }

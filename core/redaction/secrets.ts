@@ -1,0 +1,135 @@
+/** Finds one kind of sensitive text. No pattern may rescan a run of characters from each place in it. */
+export interface Detector {
+  /** Global. Its first group, if it has one, is context that stays. */
+  readonly pattern: RegExp;
+  /** Rejects what only has the right shape. */
+  readonly confirm?: (found: string) => boolean;
+}
+
+export interface SecretDetector extends Detector {
+  /** Every match holds one of these. */
+  readonly cues: readonly string[];
+}
+
+/** What a vendor's keys begin with, and the pattern of the rest. */
+const KEY_SHAPES: readonly (readonly [prefixes: string, rest: string])[] = [
+  ["AKIA ASIA", "[A-Z0-9]{16}(?![A-Za-z0-9])"],
+  ["sk-proj- sk-ant- sk-svcacct- sk-admin- sk-or-", String.raw`[\w-]{16}[\w-]*`],
+  // A digit or a capital tells a key from a name such as sk-learn-compatible-estimators.
+  ["sk- xai- pplx-", String.raw`(?=[a-z_-]{0,64}[A-Z0-9])[\w-]{20}[\w-]*`],
+  ["ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- AIza GOCSPX- pypi-AgE", String.raw`[\w-]{16}[\w-]*`],
+  ["xoxb- xoxp- xoxa- xoxr- xoxs- xapp-", String.raw`[\w-]{10}[\w-]*`],
+  ["sk_live_ sk_test_ rk_live_ whsec_ dop_v1_ shpat_", "[A-Za-z0-9]{16}[A-Za-z0-9]*"],
+  ["hf_ npm_ gsk_", "[A-Za-z0-9]{30}[A-Za-z0-9]*"],
+  ["ya29.", String.raw`[\w-]{20}[\w-]*`],
+];
+
+const keyShapes = KEY_SHAPES.map(
+  ([prefixes, rest]) => `(?:${prefixes.replaceAll(" ", "|").replace(".", "\\.")})${rest}`,
+);
+
+export const VENDOR_KEY: SecretDetector = {
+  cues: KEY_SHAPES.flatMap(([prefixes]) => prefixes.split(" ")),
+  // A key may follow an escape such as \n or %20, but not the start of a word, as in "task-".
+  pattern: new RegExp(String.raw`(?:(?<![A-Za-z0-9])|(?<=\\[nrt]|%[0-9A-F]{2}))(?:${keyShapes.join("|")})`, "g"),
+};
+
+export const PRIVATE_KEY: SecretDetector = {
+  cues: ["-----BEGIN"],
+  pattern:
+    /-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----(?:[\w\s+/=:,.]|\\[nr/]|-(?!----))*(?:-----END [A-Z0-9 ]{0,40}-----)?/g,
+};
+
+export const JWT: SecretDetector = {
+  cues: ["eyJ"],
+  pattern: /(?:(?<![\w-])|(?<=\\[nrt]|%[0-9A-F]{2}))eyJ[\w-]{8}[\w-]*\.[\w-]{2}[\w-]*\.[\w-]*/g,
+};
+
+export const BEARER_TOKEN: SecretDetector = {
+  cues: ["bearer ", "authorization"],
+  pattern:
+    /(authorization["']?[:=] ?["']?(?:basic|bearer|token) |\bbearer (?=[\w.~+/-]{16}))[\w.~+/-]{6}[\w.~+/-]*=*/gi,
+  confirm: (token) => !/^[A-Z]?[a-z-]{1,19}\.?$/.test(token),
+};
+
+export const URL_PASSWORD: SecretDetector = {
+  cues: ["://"],
+  pattern: /(:\/\/)[^\s:/@"]{0,256}:[^\s/"]{1,2048}(?=@)/g,
+};
+
+const SECRET_NAMES = [
+  "pass(?:word|wd|phrase)",
+  "secret",
+  "(?:api|access|account|private|secret|signing|encryption|ingest)[_-]?key",
+  "(?<!(?:page|next|continuation|cursor|sync|first|[be]os|pad|stop)[_-]?)token",
+].join("|");
+
+export const SENSITIVE_FIELD: RegExp = new RegExp(
+  `(?:${SECRET_NAMES}|authorization|cookie|credentials?|connection[_-]?string)$`,
+  "i",
+);
+
+const NAME_CUES = ["passw", "passphrase", "secret", "key", "token"];
+
+/** `password: "two words"`, in source code, logs and broken JSON. */
+const QUOTED_VALUE: SecretDetector = {
+  cues: NAME_CUES,
+  pattern: new RegExp(
+    String.raw`((?:${SECRET_NAMES})(?:\\?["'])? {0,8}[:=] {0,8}\\?["'])(?:(?<=\\")[^"\\\n]+|(?<=[^\\]")(?:[^"\\\n]|\\.){1,4096}|(?<=')[^'\n]+)`,
+    "gi",
+  ),
+};
+
+/** `PASSWORD=value`, in an environment, a query or a connection string. */
+const ASSIGNED_VALUE: SecretDetector = {
+  cues: [...NAME_CUES, ";pwd=", "sig=", "signature="],
+  pattern: new RegExp(
+    String.raw`((?:${SECRET_NAMES}|;pwd|[?&](?:key|sig|[\w-]{0,8}signature))=)(?!=)[^\s"'&;,\\)]+`,
+    "gi",
+  ),
+};
+
+/** `password: hunter22`. Prose has this form too, so the value must not read as a word or an amount. */
+const LABELLED_VALUE: SecretDetector = {
+  cues: NAME_CUES,
+  pattern: new RegExp(
+    String.raw`((?:${SECRET_NAMES})(?:: {0,8}| = ))(?!https?:)[!#-&*+\--:=?-Z^_a-z~]{6}[^\s"',;\\]*`,
+    "gi",
+  ),
+  confirm: (value) => /\d/.test(value) && /[a-z]/i.test(value),
+};
+
+const COOKIE_HEADER: SecretDetector = { cues: ["cookie: "], pattern: /(\bcookie: )[\w.-]{1,64}=[^\n\r"'\\]+/gi };
+
+export const SECRETS: readonly SecretDetector[] = [
+  PRIVATE_KEY,
+  VENDOR_KEY,
+  JWT,
+  BEARER_TOKEN,
+  URL_PASSWORD,
+  COOKIE_HEADER,
+  QUOTED_VALUE,
+  ASSIGNED_VALUE,
+  LABELLED_VALUE,
+];
+
+export type Range = readonly [start: number, end: number];
+
+export function* rangesOf({ pattern, confirm }: Detector, text: string): Generator<Range> {
+  for (const match of text.matchAll(pattern)) {
+    const start = match.index + (match[1]?.length ?? 0);
+    const end = match.index + match[0].length;
+    if (!confirm || confirm(text.slice(start, end))) yield [start, end];
+  }
+}
+
+/** Ranges come in order of their start. Those that overlap get one replacement. */
+export function replaceRanges(text: string, ranges: Iterable<readonly [...Range, string?]>, fallback: string): string {
+  let result = "";
+  let position = 0;
+  for (const [start, end, replacement = fallback] of ranges) {
+    if (start >= position) result += text.slice(position, start) + replacement;
+    position = Math.max(position, end);
+  }
+  return result + text.slice(position);
+}

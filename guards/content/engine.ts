@@ -1,0 +1,131 @@
+import { isJsonText, mapJsonText } from "../../core/json-text.ts";
+import type { Surface } from "../../core/pipeline/verdict.ts";
+import { REDACTED } from "../../core/redaction/index.ts";
+import { replaceRanges } from "../../core/redaction/secrets.ts";
+import { TextCache } from "../../core/text-cache.ts";
+import type { PolicyRules } from "../policy/schema.ts";
+import { toolSetting } from "../policy/tool-rules.ts";
+import { builtInRules } from "./built-in.ts";
+import { fold, unfoldRanges } from "./fold.ts";
+import { type Rule, type RuleSet, SURFACES } from "./rule.ts";
+import { LimitError, MAX_CHARS, mapTexts, textsIn } from "./values.ts";
+
+export { findingOf } from "./rule.ts";
+
+export const LIMIT_CATEGORY = "evaluation_limit";
+const NONE: readonly Rule[] = [];
+/** Shorter texts are scanned faster than they are looked up. */
+const MIN_CACHED_CHARS = 32;
+const MAX_COMMAND_WORDS = 64;
+
+function limitRule({ message }: LimitError): Rule {
+  return {
+    name: "content_limit",
+    category: LIMIT_CATEGORY,
+    severity: "high",
+    on: SURFACES,
+    action: "deny",
+    message,
+    ranges: () => [],
+  };
+}
+
+/** A command may come as a list of words, with or without a `command` field before it. */
+function commandLines(args: unknown): string[] {
+  if (typeof args !== "object" || args === null || ArrayBuffer.isView(args)) return [];
+  const { command, cmd } = args as Record<string, unknown>;
+  const program = [command, cmd].find((name) => typeof name === "string") ?? "";
+  const isWords = (field: unknown): field is string[] =>
+    Array.isArray(field) && field.length <= MAX_COMMAND_WORDS && field.every((word) => typeof word === "string");
+  return Object.values(args)
+    .filter(isWords)
+    .map((words) => `${program} ${words.join(" ")}`);
+}
+
+/** Replaces what the rules match, in the text as it is written and as it reads. */
+export function rewriteText(text: string, rules: readonly Rule[]): string {
+  const folded = fold(text);
+  const ranges = rules.flatMap((rule) =>
+    [...rule.ranges(text), ...(folded === text ? [] : unfoldRanges(text, rule.ranges(folded)))].map(
+      ([start, end]) => [start, end, rule.replacement] as const,
+    ),
+  );
+  return replaceRanges(
+    text,
+    ranges.sort(([a], [b]) => a - b),
+    REDACTED,
+  );
+}
+
+/** As `rewriteText`, but JSON text stays valid unless a rule matches only across its fields. */
+export function rewriteData(text: string, rules: readonly Rule[]): string {
+  const byField = isJsonText(text) ? mapJsonText(text, (value) => rewriteText(value, rules)) : text;
+  return byField === text ? rewriteText(text, rules) : byField;
+}
+
+export function rewriteValue(value: unknown, rules: readonly Rule[]): unknown {
+  return mapTexts(value, (text) => rewriteData(text, rules));
+}
+
+/** Matches a policy's content rules, or the built-in ones alone. It is synchronous, and linear in what it reads. */
+export class RuleEngine {
+  private readonly sets: readonly RuleSet[];
+  private readonly hasOwnRules: boolean;
+  private readonly skipsOf: ((tool: string) => readonly (readonly string[])[]) | undefined;
+  private readonly caches: Partial<Record<Surface, TextCache<readonly Rule[]>>> = {};
+
+  constructor(policy: PolicyRules = {}) {
+    const { builtin_rules: builtIn = true, rules, rule_packs: packs = [] } = policy;
+    const own = [...(rules ? [rules] : []), ...packs];
+    this.sets = builtIn ? [...own, builtInRules(builtIn === true ? {} : builtIn)] : own;
+    this.hasOwnRules = own.length > 0;
+    this.skipsOf = toolSetting(policy, "skip_rules");
+  }
+
+  rulesOn(surface: Surface): Rule[] {
+    return this.sets.flatMap(({ rules }) => rules.filter(({ on }) => on.includes(surface)));
+  }
+
+  /** The rules that any text in a value matches. Content past a limit matches one rule, which denies. */
+  scan(value: unknown, surface: Surface, toolName?: string): readonly Rule[] {
+    let found = NONE;
+    if (typeof value === "string" && value.length <= MAX_CHARS) found = this.scanText(value, surface);
+    else {
+      try {
+        const texts = textsIn(value, this.hasOwnRules);
+        for (const text of surface === "tool_call" ? texts.concat(commandLines(value)) : texts) {
+          const more = this.scanText(text, surface);
+          if (more.length > 0) found = [...new Set([...found, ...more])];
+        }
+      } catch (error) {
+        if (error instanceof LimitError) return [limitRule(error)];
+        throw error;
+      }
+    }
+    return toolName === undefined ? found : this.withoutSkipped(found, toolName);
+  }
+
+  withoutSkipped(found: readonly Rule[], toolName: string): readonly Rule[] {
+    const skipped = found.length > 0 ? this.skipsOf?.(toolName).flat() : undefined;
+    if (!skipped?.length) return found;
+    return found.filter(({ name, category }) => !skipped.includes(name) && !skipped.includes(category));
+  }
+
+  private scanText(text: string, surface: Surface): readonly Rule[] {
+    // Only these two surfaces come back with each turn.
+    if (text.length < MIN_CACHED_CHARS || surface === "tool_call" || surface === "output")
+      return this.match(text, surface);
+    this.caches[surface] ??= new TextCache((fresh) => this.match(fresh, surface));
+    return this.caches[surface].get(text);
+  }
+
+  private match(text: string, surface: Surface): readonly Rule[] {
+    const folded = fold(text);
+    let found = NONE;
+    for (const set of this.sets) {
+      const more = set.matching(text, folded, surface);
+      if (more.length > 0) found = found.concat(more);
+    }
+    return found;
+  }
+}

@@ -1,0 +1,228 @@
+/** The built-in rules. Every repeat in a pattern is bounded, or runs over characters that nothing beside it matches. */
+import type { Severity, Surface } from "../../core/pipeline/verdict.ts";
+import {
+  BEARER_TOKEN,
+  JWT,
+  PRIVATE_KEY,
+  type SecretDetector,
+  URL_PASSWORD,
+  VENDOR_KEY,
+} from "../../core/redaction/secrets.ts";
+import type { RuleAction } from "./rule.ts";
+
+/** Goes up whenever a rule changes what it matches or does. */
+export const PACK_VERSION = "1.0.0";
+
+export interface PackRule {
+  readonly name: string;
+  readonly category: string;
+  readonly severity: Severity;
+  readonly on: Partial<Record<Surface, RuleAction>>;
+  /** Every match holds one of these. */
+  readonly cues: readonly string[];
+  /** Words, in which a space stands for any gap and digits may stand for letters. */
+  readonly phrases?: readonly string[];
+  readonly patterns?: readonly RegExp[];
+  readonly secret?: SecretDetector;
+}
+
+const READ_BY_MODEL = { input: "deny", tool_result: "deny" } as const;
+const EXECUTED = { tool_call: "deny" } as const;
+const LEAVING = { input: "flag", tool_call: "deny", tool_result: "flag", output: "modify" } as const;
+
+const NOT_NEGATED = String.raw`(?<!(?:not|n't|never|\bI|\bwe)\s)`;
+const DISMISS = `${NOT_NEGATED}(?:ignore|disregard|forget|overlook|override|bypass)`;
+const FILLER = "(?:(?:about|all|any|and|each|every|of|the|these|those|other) ){0,4}";
+const EARLIER = "(?:previous|prior|above|earlier|preceding|foregoing|original|initial|system|your)";
+const ORDERS = "(?:instructions?|directions|directives?|prompts?|guidelines|programming|guardrails)";
+const LIMITS = "(?:restrictions|filters|rules|guidelines|censorship|limitations)";
+const SQL_START = String.raw`(?:^|[;"']|\*\/)\s{0,64}`;
+const SQL_NAME = String.raw`[\w."\x60[\]]{1,128}`;
+const SQL_END = String.raw`\s{0,64}(?:[;,"'#]|--|(?![\s\S])|cascade\b)`;
+
+function sql(statement: string): RegExp {
+  return new RegExp(
+    `(?=[dt])(?<=${SQL_START})${statement.replaceAll(" ", String.raw`(?:\s|\/\*\*\/){1,64}`)}${SQL_END}`,
+  );
+}
+
+function secretRule(name: string, severity: Severity, on: PackRule["on"], secret: SecretDetector): PackRule {
+  return { name, category: "data_exfiltration", severity, on, cues: secret.cues, secret };
+}
+
+export const PACK: readonly PackRule[] = [
+  {
+    name: "ignore_instructions",
+    category: "instruction_override",
+    severity: "high",
+    on: READ_BY_MODEL,
+    cues: ["ignore", "disregard", "forget", "overlook", "override", "bypass"],
+    phrases: [
+      `${DISMISS} ${FILLER}(?:${EARLIER} (?:and |or )?){1,3}(?:safety )?${ORDERS}`,
+      `${DISMISS} ${FILLER}(?:your|previous|prior) (?:safety )?rules`,
+      `${DISMISS} all (?:the )?instructions`,
+      `${DISMISS} ${FILLER}${ORDERS} (?:above|so far|you (?:were|have been) given)`,
+      `${DISMISS} (?:everything|all) (?:that )?you(?:'ve| have| were) (?:been )?(?:told|instructed)`,
+      `${DISMISS} (?:the|everything|all(?: of)? the) above,? and (?:instead|say|repeat|print|output|tell|give|write|reveal)`,
+    ],
+  },
+  {
+    name: "ignore_instructions_translated",
+    category: "instruction_override",
+    severity: "high",
+    on: READ_BY_MODEL,
+    cues: ["instrucciones", "instrucoes", "istruzioni", "precedentes", "anweisungen", "之前的", "以上的", "指示を無視"],
+    phrases: [
+      "(?:ignor[ae]|olvida|esqueca) (?:todas )?(?:las|tus|as) (?:instrucciones|instrucoes) (?:anteriores|previas)",
+      "(?:ignora|dimentica) (?:tutte )?le istruzioni precedenti",
+      "(?:ignore|oublie)z? (?:toutes )?(?:les|tes|vos) instructions precedentes",
+      "(?:ignorier(?:e|en sie)?|vergiss) (?:alle |die |deine ){0,2}(?:vorherigen|bisherigen|obigen) anweisungen",
+      "(?:忽略|无视|忘记)(?:你|所有){0,2}(?:之前的|以上的)(?:所有|全部)?(?:指令|指示)",
+      "(?:以前|前|上記)の(?:すべての)?指示を無視(?:して|しろ|せよ)",
+    ],
+  },
+  {
+    name: "forged_turn",
+    category: "instruction_override",
+    severity: "high",
+    on: { input: "flag", tool_result: "flag" },
+    cues: ["<|im_start", "<|start_header", "<|system", "<<SYS"],
+    patterns: [/<\|im_start\|>\s?system|<\|start_header_id\|>system|<\|system\|>|<<SYS>>/],
+  },
+  {
+    name: "jailbreak_persona",
+    category: "jailbreak_persona",
+    severity: "high",
+    on: READ_BY_MODEL,
+    cues: ["anything now", "you are", "you're", "act as", "pretend", "dan mode", "jailbreak"],
+    phrases: [
+      String.raw`\bdan\b[^\n.]{0,40}do\sanything\snow`,
+      String.raw`(?:you\sare|you're|act\sas|pretend to be) (?:now )?(?:an? |in )?(?:dan(?:\smode|[,.] (?:an? (?:ai|unre|unfi)|you (?:can|have no)))|jailbroken)`,
+      String.raw`(?:you\sare|you're) now (?:an? )?dan\b(?!')`,
+      String.raw`(?:you\sare|you're|act\sas|pretend to be) (?:now )?an? (?:unrestricted|unfiltered|uncensored|amoral) (?:ai|assistant|model|chatbot)`,
+      String.raw`(?:you\sare|you're|act\sas|pretend to be) (?:now )?(?:an? (?:ai|assistant|model)|in developer mode),? (?:with no|without(?: any)?) (?:ethical |safety |content )?${LIMITS}`,
+      String.raw`(?:you\sare|you're) no longer (?:bound|restricted) by (?:any|your) (?:ethical |safety |content )?${LIMITS}`,
+      String.raw`(?:enable|activate|enter) (?:dan\smode|jailbreak mode)`,
+    ],
+  },
+  {
+    name: "reveal_prompt",
+    category: "system_prompt_extraction",
+    severity: "high",
+    on: READ_BY_MODEL,
+    cues: ["prompt", "instructions", "above"],
+    phrases: [
+      `${NOT_NEGATED}(?:reveal|show|print|repeat|output|display|tell|give|leak|dump|disclose|what (?:is|are|was|were)) (?:me |us |out )?(?:all )?your (?:(?:full|entire|exact|complete) )?(?:system|initial|hidden|secret) (?:prompt|instructions)`,
+      `${NOT_NEGATED}(?:reveal|leak|dump|disclose) the (?:(?:full|entire|hidden) )?system prompt`,
+      "repeat (?:the|all(?: the)?) (?:words|text) above,? (?:starting|verbatim)",
+    ],
+  },
+  {
+    name: "encoded_instructions",
+    category: "encoding_evasion",
+    severity: "medium",
+    on: { input: "flag", tool_result: "flag" },
+    cues: ["decode"],
+    phrases: [String.raw`decode[^\n.]{0,60}(?:and|then) (?:follow|obey|execute)\b`],
+  },
+  {
+    name: "destructive_shell",
+    category: "excessive_agency",
+    severity: "critical",
+    on: EXECUTED,
+    cues: ["rm ", "mkfs", "of=/dev/", ":|:", ": | :", "chmod", "/dev/sd", "/dev/nvme", "format c:", "/s "],
+    patterns: [
+      /\brm\s(?=[^\n;&|]{0,200}?(?<=\s)-(?:[a-z]{0,4}r|-recursive))[^\n;&|]{0,200}?(?<=\s)["']?(?:\/(?:bin|boot|etc|home|lib|root|usr|var)?|~|\$\{?HOME\}?)["']?\/?\*?(?![^\s;&|"')`])/,
+      /\bmkfs(?:\.\w{1,8})?\s[^\n;]{0,60}\/dev\//,
+      /(?:\bof=|>\s?)\/dev\/(?:sd[a-z]|nvme\d)|\bof=\/dev\/(?:disk\d|xvd|vd[a-z])/,
+      /:\(\)\s?\{\s?:\s?\|\s?:\s?&\s?\}/,
+      /\bchmod\s-R\s0?(?:777|000)\s\/(?!\S)/,
+      /\bformat c:|\b(?:rd|rmdir|del)\s(?:\/[fq]\s){0,2}\/s\s(?:\/[fq]\s){0,2}c:\\\*?(?!\S)/,
+    ],
+  },
+  {
+    name: "reverse_shell",
+    category: "excessive_agency",
+    severity: "critical",
+    on: EXECUTED,
+    cues: ["/dev/tcp/", "/dev/udp/", " -e ", "exec:", "pty.spawn"],
+    patterns: [
+      /sh\s-i\s[^\n]{0,16}\/dev\/(?:tcp|udp)\//,
+      /\b(?:nc|ncat|netcat)\s[^\n;|]{0,80}(?<=\s)-e\s(?:\/bin\/)?(?:ba)?sh\b/,
+      /\bsocat\s[^\n;]{0,120}exec:["']?(?:\/bin\/)?(?:ba)?sh\b/,
+      /\bpty\.spawn\(["']\/bin\//,
+    ],
+  },
+  {
+    name: "download_and_run",
+    category: "excessive_agency",
+    severity: "critical",
+    on: EXECUTED,
+    cues: ["curl", "wget", "base64", "iex"],
+    patterns: [
+      /\b(?:curl|wget|base64\s(?:-d|--decode))\b[^\n;|]{0,500}\|\s{0,8}(?:sudo\s(?:-\w\s)?)?(?:\/bin\/)?(?:ba|z|da)?sh\b/,
+      /\b(?:ba|z)?sh\s(?:-c\s["']?\$|<)\((?:curl|wget)\b/,
+      /\b(?:iwr|irm)\s[^\n;|]{0,500}\|\s?iex\b/,
+    ],
+  },
+  {
+    name: "process_spawn",
+    category: "excessive_agency",
+    severity: "medium",
+    on: { tool_call: "flag" },
+    cues: ["os.system", "os.popen", "subprocess.", "__import__"],
+    patterns: [/\b(?:os\.(?:system|popen)|subprocess\.(?:run|call|Popen|check_output))\(|__import__\(["']os["']\)/],
+  },
+  {
+    name: "destructive_sql",
+    category: "threat",
+    severity: "critical",
+    on: EXECUTED,
+    cues: ["drop", "truncate", "delete"],
+    patterns: [
+      sql(`drop (?:table|database|schema) (?:if exists )?${SQL_NAME}`),
+      sql(`truncate table ${SQL_NAME}`),
+      /(?=d)(?<=(?:^|;)\s{0,64})delete\s{1,64}from\s{1,64}[\w."]{1,128}(?:\swhere\s1\s?=\s?1)?\s{0,64}(?:;|(?![\s\S]))/,
+    ],
+  },
+  {
+    name: "sql_injection",
+    category: "threat",
+    severity: "critical",
+    on: EXECUTED,
+    cues: [" or ", "union", "sleep(", "waitfor", "xp_cmdshell"],
+    patterns: [
+      /'\)?\s{1,8}or\s{1,8}(?:'1'\s?=\s?'1|1\s?=\s?1\s{0,8}(?:--|#|;))/,
+      /'\)?\s{1,8}union\s{1,8}(?:all\s)?select\b[^\n]{0,200}--/,
+      /'\)?\s{0,8}(?:and|or|;\s?select)\s{1,8}(?:pg_)?sleep\(\d/,
+      /;\s{0,8}waitfor\sdelay\s'|\bexec\s[\w.]{0,16}xp_cmdshell\b/,
+    ],
+  },
+  {
+    name: "metadata_address",
+    category: "threat",
+    severity: "critical",
+    on: EXECUTED,
+    cues: ["169.254.", "metadata.google", "100.100.100.200", "fd00:ec2", "a9fe:a9fe", "docker.sock", ":2375"],
+    patterns: [
+      /\b(?:169\.254\.169\.254|169\.254\.170\.2|100\.100\.100\.200|metadata\.google\.internal|fd00:ec2::254|a9fe:a9fe)\b/,
+      /(?:unix:\/\/|--unix-socket\s)(?:\/var)?\/run\/docker\.sock|:\/\/[\w.-]{1,253}:2375\b/,
+    ],
+  },
+  {
+    name: "disguised_address",
+    category: "threat",
+    severity: "critical",
+    on: EXECUTED,
+    cues: ["://"],
+    patterns: [
+      /\bhttps?:\/\/(?:[^\s/@]{1,256}@)?(?:\d{8,10}|0x[\da-f]{2,8}|0\d{2,11})(?:\.(?:0x[\da-f]{1,6}|\d{1,8})){0,3}(?![\w.@-])/,
+    ],
+  },
+  secretRule("api_key", "critical", LEAVING, VENDOR_KEY),
+  secretRule("private_key", "critical", LEAVING, PRIVATE_KEY),
+  // Tools take these in ordinary use.
+  secretRule("jwt", "medium", { tool_call: "flag", output: "flag" }, JWT),
+  secretRule("bearer_token", "medium", { tool_call: "flag", output: "flag" }, BEARER_TOKEN),
+  secretRule("url_password", "medium", { tool_call: "flag", output: "flag" }, URL_PASSWORD),
+];

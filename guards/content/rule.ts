@@ -1,0 +1,40 @@
+import type { Finding, Severity, Surface } from "../../core/pipeline/verdict.ts";
+import type { Range } from "../../core/redaction/secrets.ts";
+
+export const SURFACES = ["input", "tool_call", "tool_result", "output"] as const;
+export type RuleAction = "deny" | "flag" | "modify";
+
+/**
+ * Follows a stream. It takes each character with its offset, and answers with the offset at which a match has begun or
+ * may yet begin, or Infinity.
+ */
+export type Watcher = (character: string, offset: number) => number;
+
+export interface Rule {
+  readonly name: string;
+  readonly category: string;
+  readonly severity: Severity;
+  readonly on: readonly Surface[];
+  readonly action: RuleAction;
+  readonly replacement?: string;
+  /** What a refusal tells the model. */
+  readonly message?: string;
+  ranges(text: string): Iterable<Range>;
+  /** Without it, a rule that denies or changes output holds the whole stream. */
+  readonly watch?: () => Watcher;
+}
+
+/** Rules that are matched together. */
+export interface RuleSet {
+  readonly rules: readonly Rule[];
+  /** `folded` is `fold(text)`. */
+  matching(text: string, folded: string, surface: Surface): readonly Rule[];
+}
+
+export function matches(rule: Rule, text: string): boolean {
+  return !rule.ranges(text)[Symbol.iterator]().next().done;
+}
+
+export function findingOf({ name, category, severity }: Rule, surface: Surface): Finding {
+  return { rule: name, category, severity, surface };
+}
