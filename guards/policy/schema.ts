@@ -3,18 +3,25 @@ import { MODES } from "../../core/settings.ts";
 import { condition } from "../conditions/schema.ts";
 import type { RuleSet } from "../content/rule.ts";
 import { builtInRulesSchema, redactionSchema, rulesSchema } from "../content/schema.ts";
+import { ledgeredKeys, ledgerSections } from "../ledger/schema.ts";
+import { receiptSchema } from "../receipts/schema.ts";
 import { registrySchema } from "../registry/schema.ts";
+import { stateSections } from "../state/schema.ts";
 import { choice, section } from "./section.ts";
 
 const toolSchema = section({
   effect: choice(["read", "idempotent", "irreversible"]).optional(),
   deny_if: condition.optional(),
+  ...ledgeredKeys,
   skip_rules: z.array(z.string()).optional().describe("Content rules or categories that do not apply to this tool."),
 });
 
 export const policySchema = section({
   mode: choice(MODES).optional(),
   registry: registrySchema.optional(),
+  ...ledgerSections,
+  ...stateSections,
+  audit_receipt: receiptSchema.optional(),
   rules: rulesSchema.optional().describe("Content rules, added to the built-in ones."),
   rule_packs: z.array(z.string()).optional().describe("Files of content rules."),
   builtin_rules: builtInRulesSchema.optional().describe("false, or another action by rule or category."),
