@@ -16,6 +16,8 @@ export interface HookedModule {
   readonly file: string;
   /** The oldest major version that has these seams. */
   readonly since: number;
+  /** Some supported versions lack this file. Any other that is missing makes the package unguardable. */
+  readonly optional?: boolean;
   /** Requires the instrumentation, so that its code runs only in a process that uses the framework. */
   patch(exports: Exports, patcher: Patcher): void;
 }

@@ -28,6 +28,15 @@ const { metafile } = await build({
   logLevel: "warning",
 });
 
+await build({
+  entryPoints: ["sdk/loader/hooks-thread.ts"],
+  outdir: "dist",
+  bundle: true,
+  format: "esm",
+  platform: "node",
+  packages: "external",
+});
+
 /** Writes an ES module that re-exports what `source` exports from the one host bundle, so all share its state. */
 async function writeEntry(file, source, member) {
   const result = await build({ entryPoints: [source], format: "esm", write: false, metafile: true, outdir: "dist" });
@@ -41,6 +50,11 @@ await writeEntry("dist/instrumentations.js", "sdk/instrumentations.ts", "instrum
 const requireSibling = `import { createRequire } from "node:module";\ncreateRequire(import.meta.url)`;
 writeFileSync("dist/register.js", `${requireSibling}("./host.cjs").register();\n`);
 writeFileSync("dist/cli.js", `#!/usr/bin/env node\n${requireSibling}("./cli.cjs");\n`, { mode: 0o755 });
+
+// Node runs `--require` on its hooks thread too, which has no parent port.
+const inWorker = 'if (require("node:worker_threads").parentPort)';
+writeFileSync("dist/register-worker.cjs", `${inWorker} require("./host.cjs").register();\n`);
+writeFileSync("dist/doctor-probe.cjs", 'require("./host.cjs").probe(process.argv[2]);\n');
 
 const packageFolders = Object.keys(metafile.inputs).flatMap(
   (file) => file.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? [],

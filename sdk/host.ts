@@ -13,3 +13,10 @@ export function library(): typeof import("./index.ts") {
 export function instrumentations(): typeof import("./instrumentations.ts") {
   return require("./instrumentations.ts");
 }
+
+/** The child process of `belay doctor`. */
+export async function probe(appFolder: string): Promise<void> {
+  register();
+  const { probeFrameworks }: typeof import("./doctor.ts") = require("./doctor.ts");
+  process.send?.(await probeFrameworks(appFolder));
+}

@@ -1,16 +1,27 @@
-import { processWide } from "../core/runtime.ts";
+import { basename } from "node:path";
+import { isMainThread } from "node:worker_threads";
+import { processWide, runtime } from "../core/runtime.ts";
 import { FRAMEWORKS } from "../instrumentations/catalog.ts";
 import { interceptImports } from "./loader/esm.ts";
 import { hookModules } from "./loader/hooks.ts";
+import { reportUnseenRequests } from "./loader/unseen-requests.ts";
+import { preloadWorkers } from "./loader/workers.ts";
 import { start } from "./start.ts";
 import { apiFallbackModules } from "./tracing/api-fallback.ts";
 
+/** Tools that inherit the preload through NODE_OPTIONS, and only start the app. */
+const LAUNCHER = /^(?:npm|npx|pnpm|pnpx|yarn|yarnpkg|corepack|belay)(?:-cli|-\d[\d.]*)?(?:\.[cm]?js)?$/;
+
 /** What `--import belay-otel/register` does. */
 export function register(): void {
+  if (isMainThread && LAUNCHER.test(basename(process.argv[1] ?? ""))) return;
   processWide("registered", () => {
     const { tracing } = start();
-    const modules = [...apiFallbackModules(tracing.fallbacks), ...FRAMEWORKS.flatMap((framework) => framework.modules)];
-    hookModules(modules, () => true);
-    interceptImports(modules);
+    const frameworks = FRAMEWORKS.flatMap((framework) => framework.modules);
+    const api = apiFallbackModules(tracing.fallbacks);
+    hookModules([...frameworks, ...api], () => true);
+    interceptImports(frameworks, api);
+    preloadWorkers();
+    if (runtime.enforcement.mode === "block") reportUnseenRequests();
   });
 }

@@ -1,16 +1,43 @@
 import { register } from "node:module";
 import { pathToFileURL } from "node:url";
 import type { HookedModule } from "../../core/patcher.ts";
+import { runtime } from "../../core/runtime.ts";
+import type { HooksData } from "./hooks-thread.ts";
+import { filePattern } from "./patterns.ts";
+import { detectRequiredEsm } from "./required-esm.ts";
+import { packageWatcher, watchRequires } from "./watch-packages.ts";
 
-/** Matches a module's file wherever it is installed, nested copies included. */
-export function filePattern({ package: name, file }: HookedModule): RegExp {
-  return new RegExp(`/node_modules/${`${name}/${file}`.replaceAll(".", "\\.")}\\.[cm]?js(?:\\?|$)`);
+function withoutPatches(modules: readonly HookedModule[]): HookedModule[] {
+  return modules.map(({ patch: _, ...description }) => description as HookedModule);
 }
 
-/** Routes ES imports of these modules, and of no others, through import-in-the-middle. */
-export function interceptImports(modules: readonly HookedModule[]): void {
-  const include = [new RegExp(modules.map((module) => filePattern(module).source).join("|"))];
-  const hooks: typeof import("import-in-the-middle/register-hooks.mjs") = require("import-in-the-middle/register-hooks.mjs");
-  if (hooks.supportsSyncHooks()) hooks.register({ include });
-  else register("import-in-the-middle/hook.mjs", pathToFileURL(__filename), { data: { include } });
+/**
+ * Routes ES imports of these modules, and of no others, through import-in-the-middle, and reports a framework that
+ * loads where no hook can reach it. `others` are hooked too, but guard nothing.
+ */
+export function interceptImports(frameworks: readonly HookedModule[], others: readonly HookedModule[] = []): void {
+  const hooked = [...frameworks, ...others];
+  const loading = packageWatcher(frameworks);
+  watchRequires(frameworks, loading);
+  const { supportsSyncHooks } = require("import-in-the-middle/supports-sync-hooks.mjs") as {
+    supportsSyncHooks(): boolean;
+  };
+  if (supportsSyncHooks()) {
+    const files = filePattern(hooked);
+    const hooks: typeof import("import-in-the-middle/register-hooks.mjs") = require("import-in-the-middle/register-hooks.mjs");
+    const shouldInclude = (url: string): boolean => {
+      loading(url);
+      return files.test(url);
+    };
+    // The option is documented, but missing from the package's types.
+    hooks.register({ shouldInclude } as object);
+    return;
+  }
+  const data: HooksData = {
+    hooked: withoutPatches(hooked),
+    frameworks: withoutPatches(frameworks),
+    mode: runtime.enforcement.mode,
+  };
+  register("./hooks-thread.js", pathToFileURL(__filename), { data });
+  detectRequiredEsm(frameworks);
 }

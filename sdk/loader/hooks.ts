@@ -1,9 +1,8 @@
-import { fileURLToPath } from "node:url";
 import { addHook } from "import-in-the-middle";
 import { Hook } from "require-in-the-middle";
 import type { Exports, HookedModule } from "../../core/patcher.ts";
-import { attach } from "./attach.ts";
-import { filePattern } from "./esm.ts";
+import { filePattern, packageFolder } from "./patterns.ts";
+import { attach } from "./seams.ts";
 
 /** The names that require-in-the-middle knows a module's files by. It finds some packages by no other. */
 function requireNames({ package: name, file }: HookedModule): string[] {
@@ -29,18 +28,15 @@ export function hookModules(modules: readonly HookedModule[], isEnabled: () => b
   const byRequireName = new Map(
     modules.flatMap((module) => requireNames(module).map((name) => [name, module] as const)),
   );
-  new Hook([...byRequireName.keys()], (exports, name, packageFolder) => {
+  new Hook([...byRequireName.keys()], (exports, name, folder) => {
     const module = byRequireName.get(name);
-    if (!module || !packageFolder) return exports;
-    const replacements = attach(module, exports as Exports, packageFolder, isEnabled);
+    if (!module || !folder) return exports;
+    const replacements = attach(module, exports as Exports, folder, isEnabled);
     return withReplacements(exports as Exports, replacements) as typeof exports;
   });
 
   addHook((url, exports) => {
-    const module = modules.find((each) => filePattern(each).test(url));
-    if (!module) return;
-    const folder = `/node_modules/${module.package}/`;
-    const packageFolder = fileURLToPath(url.slice(0, url.lastIndexOf(folder) + folder.length));
-    Object.assign(exports, attach(module, exports, packageFolder, isEnabled));
+    const module = modules.find((each) => url.includes(each.package) && filePattern([each]).test(url));
+    if (module) Object.assign(exports, attach(module, exports, packageFolder(module.package, url), isEnabled));
   });
 }

@@ -1,0 +1,73 @@
+import { type ForkOptions, fork } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { join, relative } from "node:path";
+import { Command } from "commander";
+import { errorMessage } from "../../core/log.ts";
+import { type Mode, modeFromEnv } from "../../core/settings.ts";
+import { findPolicyFile } from "../../guards/policy/find.ts";
+import type { FrameworkStatus } from "../../sdk/doctor.ts";
+import { printJson, table } from "../support/format.ts";
+import { examples } from "../support/options.ts";
+
+interface PolicyStatus {
+  readonly file?: string;
+  readonly mode?: Mode;
+  readonly problem?: string;
+}
+
+async function policyStatus(): Promise<PolicyStatus> {
+  try {
+    const file = findPolicyFile();
+    const { readPolicy } = await import("../../guards/policy/parse.ts");
+    const written = file ? (readPolicy(file).rules.mode ?? "block") : "audit";
+    return { file, mode: modeFromEnv() ?? written };
+  } catch (error) {
+    return { problem: errorMessage(error) };
+  }
+}
+
+/** In a process of its own, with no policy and no export, since it loads the app's frameworks for real. */
+async function frameworkStatuses(): Promise<FrameworkStatus[]> {
+  const env = { ...process.env, BELAY_MODE: "off", BELAY_CONFIG: "", OTEL_SDK_DISABLED: "true", NODE_OPTIONS: "" };
+  const options: ForkOptions = { cwd: __dirname, env, execArgv: [], stdio: ["ignore", "ignore", "ignore", "ipc"] };
+  const child = fork(join(__dirname, "doctor-probe.cjs"), [process.cwd()], options);
+  const failed = once(child, "close").then(() => Promise.reject(new Error("the frameworks could not be loaded.")));
+  const [statuses] = await Promise.race([once(child, "message"), failed]);
+  child.kill("SIGKILL");
+  return statuses;
+}
+
+async function doctor({ json }: { json?: boolean }): Promise<void> {
+  const [policy, frameworks] = await Promise.all([policyStatus(), frameworkStatuses()]);
+  const notes = existsSync(join("node_modules", "next"))
+    ? ["Next.js bundles frameworks out of a hook's reach: list them in serverExternalPackages."]
+    : [];
+  if (policy.problem || frameworks.some(({ problem }) => problem)) process.exitCode = 1;
+  if (json) return printJson({ node: process.versions.node, policy, frameworks, notes });
+
+  console.log(`Node ${process.versions.node}`);
+  console.log(`Policy: ${policy.problem ?? `${policy.file ?? "none"}, in ${policy.mode} mode`}\n`);
+  const yesNo = (value: boolean): string => (value ? "yes" : "NO");
+  const rows = frameworks.map((each) => [
+    each.package,
+    each.version,
+    yesNo(each.traced),
+    yesNo(each.gated),
+    relative(".", each.folder),
+    each.problem ?? "",
+  ]);
+  const heading = ["PACKAGE", "VERSION", "TRACED", "GATED", "FOLDER", ""];
+  console.log(
+    rows.length > 0 ? table([heading, ...rows]) : "No framework is installed here. Run this in the app's folder.",
+  );
+  for (const note of notes) console.log(`\n${note}`);
+}
+
+export function doctorCommand(): Command {
+  return new Command("doctor")
+    .description("Check the policy, and whether each installed framework is traced and gated")
+    .option("--json", "print JSON")
+    .addHelpText("after", examples("belay doctor"))
+    .action(doctor);
+}

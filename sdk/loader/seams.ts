@@ -1,0 +1,62 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { errorMessage, exitMisconfigured, warnOnce } from "../../core/log.ts";
+import { type Exports, type HookedModule, Patcher } from "../../core/patcher.ts";
+import { processWide, runtime } from "../../core/runtime.ts";
+import { envText } from "../../core/settings.ts";
+
+/** What came of one attempt to attach. `belay doctor` reads these. */
+export interface Attachment {
+  readonly folder: string;
+  readonly problem?: string;
+}
+
+export const attachments: Attachment[] = processWide("attachments", () => []);
+
+const EXTENSIONS = [".js", ".mjs", ".cjs"];
+
+export function versionAt(packageFolder: string): string {
+  return JSON.parse(readFileSync(join(packageFolder, "package.json"), "utf8")).version;
+}
+
+export function filesOf(module: HookedModule, packageFolder: string): string[] {
+  return EXTENSIONS.map((extension) => join(packageFolder, module.file + extension)).filter((file) => existsSync(file));
+}
+
+/** Why the package at this folder can never be hooked, judged by its version and its files. */
+export function layoutProblem(modules: readonly HookedModule[], packageFolder: string): string | undefined {
+  const since = Math.min(...modules.map((module) => module.since));
+  if (Number.parseInt(versionAt(packageFolder), 10) < since) return `versions before ${since} are not supported`;
+  const absent = modules.filter((module) => filesOf(module, packageFolder).length === 0);
+  const missing = absent.length === modules.length ? absent[0] : absent.find((module) => !module.optional);
+  return missing && `its file ${missing.file} is missing`;
+}
+
+/** A guard that cannot attach is never silent. In `block` mode it stops the process. */
+export function reportUnguarded(
+  name: string,
+  folder: string,
+  problem: string,
+  fix = "Install a supported version",
+): void {
+  attachments.push({ folder, problem });
+  const accepted = envText("BELAY_UNGUARDED")?.split(/\s*,\s*/) ?? [];
+  if (accepted.includes(name)) return;
+  const message = `cannot trace or guard ${name} ${versionAt(folder)}: ${problem}. ${fix}, or set BELAY_UNGUARDED=${name} to run it unguarded.`;
+  if (runtime.enforcement.mode === "block") exitMisconfigured(message);
+  warnOnce(message);
+}
+
+/** Patches one loaded module, and answers with the exports to replace. */
+export function attach(module: HookedModule, exports: Exports, folder: string, isEnabled: () => boolean): Exports {
+  const patcher = new Patcher(exports, isEnabled);
+  try {
+    const tooOld = Number.parseInt(versionAt(folder), 10) < module.since;
+    if (tooOld) throw new Error(`versions before ${module.since} are not supported`);
+    module.patch(exports, patcher);
+    attachments.push({ folder });
+  } catch (error) {
+    reportUnguarded(module.package, folder, errorMessage(error));
+  }
+  return patcher.replacements;
+}

@@ -1,0 +1,35 @@
+import { syncBuiltinESMExports } from "node:module";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import threads, { type WorkerOptions } from "node:worker_threads";
+
+const SETTINGS = /^(BELAY|OTEL|MIMORI)_/;
+
+/** A worker with an environment of its own must still find the same policy and endpoints. */
+function withSettings(env: WorkerOptions["env"]): WorkerOptions["env"] {
+  if (typeof env !== "object" || env === null) return env;
+  return { ...Object.fromEntries(Object.entries(process.env).filter(([name]) => SETTINGS.test(name))), ...env };
+}
+
+/** Puts the preload into every worker thread. Node leaves it out of those with `eval` or an `execArgv` of their own. */
+export function preloadWorkers(): void {
+  (threads as { Worker: unknown }).Worker = new Proxy(threads.Worker, {
+    construct(Worker, [source, given], newTarget) {
+      const options: WorkerOptions = { ...given, env: withSettings(given?.env) };
+      const start = (execArgv?: string[]): object =>
+        Reflect.construct(Worker, [source, { ...options, execArgv }], newTarget);
+      if (!options.eval && !options.execArgv && !options.env) return start();
+      const preload = options.eval
+        ? ["--require", join(__dirname, "register-worker.cjs")]
+        : ["--import", pathToFileURL(join(__dirname, "register.js")).href];
+      if (options.execArgv) return start([...options.execArgv, ...preload]);
+      try {
+        return start([...process.execArgv, ...preload]);
+      } catch {
+        // A worker inherits process-wide flags, such as a heap size, but refuses to be given them.
+        return start(preload);
+      }
+    },
+  });
+  syncBuiltinESMExports();
+}

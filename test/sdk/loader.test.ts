@@ -1,0 +1,100 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { appFolder, runApp } from "../support/app.ts";
+import { belay } from "../support/process.ts";
+import { writeFiles } from "../support/temp.ts";
+
+const POLICY = "registry: { denied: [pay] }";
+const turns = (body) =>
+  body.messages.length > 1 ? { text: "Done." } : { calls: [{ id: "call_1", name: "pay", args: {} }] };
+const AGENT = `
+  const tools = { pay: ai.tool({ inputSchema: ai.jsonSchema({ type: "object" }), execute: () => console.log("PAID") }) };
+  const run = () => ai.generateText({ model: openai.chat("m"), tools, prompt: "Pay", stopWhen: ai.stepCountIs(2) });`;
+const MODULE = `import * as ai from "ai"; import { openai } from "@ai-sdk/openai"; ${AGENT} export const done = run();`;
+const SCRIPT = `(async () => { const ai = await import("ai"); const { openai } = await import("@ai-sdk/openai"); ${AGENT} await run(); })();`;
+
+test.each([
+  ["inherited flags", `"./agent.mjs"`],
+  ["an empty execArgv", `"./agent.mjs", { execArgv: [] }`],
+  [
+    "an environment of its own",
+    `"./agent.mjs", { env: { OPENAI_API_KEY: "k", OPENAI_BASE_URL: process.env.OPENAI_BASE_URL } }`,
+  ],
+  ["eval", `${JSON.stringify(SCRIPT)}, { eval: true }`],
+])("a worker with %s is guarded and traced", async (_, args) => {
+  const source = `const { Worker } = await load("node:worker_threads"); new Worker(${args});`;
+  const files = { "agent.mjs": MODULE, "elsewhere.yaml": POLICY };
+  const options = { files, turns, env: { BELAY_CONFIG: "elsewhere.yaml" }, nodeArgs: ["--max-old-space-size=900"] };
+  const run = await runApp(source, options);
+  expect(run).toMatchObject({ stdout: "", stderr: "", code: 0 });
+  expect(run.span("execute_tool pay").attributes["belay.guard.action"]).toBe("deny");
+});
+
+test("a framework that is imported by a required ES module is guarded, or stops the process", async () => {
+  const options = { format: "cjs", files: { "agent.mjs": MODULE }, policy: POLICY, turns };
+  const run = await runApp(`await require("./agent.mjs").done;`, options);
+  expect(run.stdout).toBe("");
+  if (Number.parseInt(process.versions.node, 10) >= 24)
+    expect(run.requests[1].messages.at(-1).content).toContain("did not run");
+  else expect(run).toMatchObject({ code: 78, stderr: expect.stringMatching(/cannot trace or guard ai 6.*import\(\)/) });
+});
+
+test("a package manager that inherits the preload is left alone", async () => {
+  const folder = appFolder("oldest", { "npm-cli.js": "console.log('installing')" });
+  const run = await runApp("", {
+    folder,
+    policy: "not: valid",
+    nodeArgs: ["--import", "belay-otel/register", "npm-cli.js"],
+  });
+  expect(run).toMatchObject({ stdout: "installing\n", stderr: "", code: 0 });
+});
+
+/** An app whose `ai` is a made-up release, since no real one has lost its seams yet. */
+function withAi(version, files) {
+  const folder = appFolder("oldest");
+  rmSync(join(folder, "node_modules"));
+  const manifest = JSON.stringify({ name: "ai", version, main: Object.keys(files)[0] });
+  writeFiles(join(folder, "node_modules", "ai"), { "package.json": manifest, ...files });
+  return folder;
+}
+
+describe.each(["esm", "cjs"])("a framework that cannot be guarded, %s", (format) => {
+  const source = `await load("ai"); console.log("running");`;
+
+  test.each([
+    ["a missing function", "99.0.0", { "dist/index.js": "exports.other = 1;" }, /ai 99\.0\.0: generateText is missing/],
+    ["a moved file", "99.0.0", { "lib/main.js": "" }, /its file dist\/index is missing/],
+    ["an old version", "3.0.0", { "lib/main.js": "" }, /versions before \d+ are not supported/],
+  ])("stops the process in block mode for %s", async (_, version, files, message) => {
+    const run = await runApp(source, { format, folder: withAi(version, files), policy: POLICY });
+    expect(run).toMatchObject({ stdout: "", code: 78, stderr: expect.stringMatching(message) });
+  });
+
+  test("is reported in other modes, and runs in silence once accepted", async () => {
+    const options = { format, folder: withAi("99.0.0", { "lib/main.js": "" }) };
+    expect(await runApp(source, options)).toMatchObject({
+      stdout: "running\n",
+      stderr: expect.stringContaining("cannot trace"),
+    });
+    const accepted = { ...options, policy: POLICY, env: { BELAY_UNGUARDED: "ai" } };
+    expect(await runApp(source, accepted)).toMatchObject({ stdout: "running\n", stderr: "" });
+  });
+});
+
+test("belay doctor lists each framework, and fails for one that cannot be guarded", async () => {
+  const healthy = await belay(["doctor", "--json"], { cwd: appFolder("newest", { "belay.yaml": POLICY }) });
+  expect(healthy.code).toBe(0);
+  expect(JSON.parse(healthy.stdout)).toMatchObject({
+    policy: { mode: "block" },
+    frameworks: expect.arrayContaining([
+      expect.objectContaining({ package: "ai", version: "7.1.21", traced: true, gated: true }),
+      expect.objectContaining({ package: "openai", version: "7.83.0", traced: true, gated: true }),
+    ]),
+  });
+  const broken = await belay(["doctor"], { cwd: withAi("99.0.0", { "dist/index.js": "exports.other = 1;" }) });
+  expect(broken).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/ai +99\.0\.0 +NO +NO .*generateText is missing/),
+  });
+});
