@@ -1,4 +1,5 @@
 import { AgentOperation } from "../core/pipeline/agent.ts";
+import { expectGate } from "../core/pipeline/handed-over.ts";
 import { ToolOperation } from "../core/pipeline/tool.ts";
 import { withSession } from "../core/runtime.ts";
 import { flushAll } from "./lifecycle.ts";
@@ -22,6 +23,7 @@ export function tool<Args, Result, Options extends object = object>(
   name: string,
   body: (args: Args, options: Options & ToolCallOptions) => Result,
 ): (args: Args, options?: Options & ToolCallOptions) => Promise<Awaited<Result>> {
+  expectGate(name);
   return function guarded(this: unknown, args, options, ...rest: unknown[]) {
     const { callId, signal } = options ?? ({} as ToolCallOptions);
     const call = new ToolOperation({ name, arguments: args, callId, signal, layer: "library" });
@@ -37,7 +39,7 @@ export function tool<Args, Result, Options extends object = object>(
  * const answer = await agent("billing", () => loop(question));
  */
 export function agent<Result>(name: string, work: () => Result): Promise<Awaited<Result>> {
-  return new AgentOperation({ name }).run(work) as Promise<Awaited<Result>>;
+  return new AgentOperation({ name, ungatedTools: true }).run(work) as Promise<Awaited<Result>>;
 }
 
 /**

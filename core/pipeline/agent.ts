@@ -9,12 +9,15 @@ export interface AgentRun extends OperationOptions {
   readonly provider?: string;
   readonly model?: string;
   readonly input?: unknown;
+  /** The run's own code may execute tools that pass no gate, so calls to them are judged in the model's responses. */
+  readonly ungatedTools?: boolean;
 }
 
 /** One run of an agent. It carries no usage of its own, so that adding up spans never counts a token twice. */
 export class AgentOperation extends Operation {
   readonly agentName: string | undefined;
   readonly input: unknown;
+  readonly ungatedTools: boolean;
   readonly handoffs: Handoff[] = [];
   output: unknown;
 
@@ -22,6 +25,7 @@ export class AgentOperation extends Operation {
     super("agent", run.name ? `invoke_agent ${run.name}` : "invoke_agent", run);
     this.agentName = run.name;
     this.input = run.input;
+    this.ungatedTools = run.ungatedTools === true;
     this.start({
       [attr.ATTR_OPERATION]: "invoke_agent",
       [attr.ATTR_AGENT_NAME]: run.name,

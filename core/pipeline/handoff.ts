@@ -10,6 +10,11 @@ export interface Handoff {
   readonly to: string;
 }
 
+/** Names on a tool call's span the agent that it passes control to. */
+export function markTransfer(call: Operation, to: string): void {
+  call.setAttributes({ [attr.ATTR_TRANSFER_MODE]: "pass_control", [attr.ATTR_TRANSFER_TARGET]: to });
+}
+
 /**
  * Records a handoff on the run that `within` is or belongs to, and tells that run's guards. A tool call that made the
  * handoff stays one span, which names the target.
@@ -18,9 +23,7 @@ export function recordHandoff(
   { from, to }: { readonly from?: string; readonly to: string },
   within: Operation | undefined = currentOperation(),
 ): void {
-  if (within?.kind === "tool") {
-    within.setAttributes({ [attr.ATTR_TRANSFER_MODE]: "pass_control", [attr.ATTR_TRANSFER_TARGET]: to });
-  }
+  if (within?.kind === "tool") markTransfer(within, to);
   const run = within?.kind === "agent" ? (within as AgentOperation) : within && agentOf(within);
   if (!run) return;
   const handoff: Handoff = { from: from ?? run.activeAgent, to };

@@ -2,6 +2,7 @@ import { ATTR_TIME_TO_FIRST_CHUNK } from "../attributes.ts";
 import { reportFault } from "../log.ts";
 import { now } from "./clock.ts";
 import type { LiveScan } from "./guard.ts";
+import type { Rulings } from "./loop-format.ts";
 import type { ModelOperation, ModelResponse, TextRewrite } from "./model.ts";
 
 /** Assembles one API's chunks into a response. */
@@ -15,6 +16,8 @@ export interface StreamReader<Chunk> {
   response(): ModelResponse;
   /** A copy of the chunk that adds `text` in place of its own, with `rewrite` applied to any whole text it repeats. */
   withText(chunk: Chunk, text: string, rewrite: TextRewrite): Chunk;
+  /** For a format with a `loop`: the rest of the stream, from no later than its first tool call, as the rulings leave it. */
+  withRulings?(chunks: readonly Chunk[], rulings: Rulings): Chunk[];
 }
 
 const holdEverything: LiveScan = () => 0;
@@ -23,7 +26,10 @@ const holdEverything: LiveScan = () => 0;
 function liveScans(call: ModelOperation): LiveScan[] {
   return call.gate.holds.flatMap((guard) => {
     if (!guard.model?.output || !call.gate.enforces(guard)) return [];
-    return guard.model.live ? (guard.model.live(call) ?? []) : holdEverything;
+    const scan = guard.model.live ? guard.model.live(call) : holdEverything;
+    if (!scan) return [];
+    // The chunks of several choices interleave, and a scan follows one text.
+    return (call.request.choiceCount ?? 1) > 1 ? holdEverything : scan;
   });
 }
 
@@ -44,7 +50,7 @@ export class ModelStream<Chunk> {
   /** An iterator to hand to the app in place of `source`. */
   follow(source: AsyncIterator<Chunk>): AsyncIterableIterator<Chunk> {
     const scans = liveScans(this.call);
-    const chunks = scans.length > 0 ? this.guard(source, scans) : source;
+    const chunks = scans.length > 0 || this.call.holdsCalls ? this.guard(source, scans) : source;
     const onStep = (step: IteratorResult<Chunk>): void => {
       if (!step.done) this.read(step.value);
       else this.finish().catch(() => {});
@@ -117,10 +123,13 @@ export class ModelStream<Chunk> {
       }
       const rewrite = await this.finish();
       let unsent = rewrite ? rewrite(text).slice(sent) : "";
-      for (const { chunk, addsText } of held.slice(next)) {
-        yield rewrite ? this.reader.withText(chunk, addsText ? unsent : "", rewrite) : chunk;
+      const rest = held.slice(next).map(({ chunk, addsText }) => {
+        const passed = rewrite ? this.reader.withText(chunk, addsText ? unsent : "", rewrite) : chunk;
         if (addsText) unsent = "";
-      }
+        return passed;
+      });
+      const { rulings } = this.call;
+      yield* (rulings && this.reader.withRulings?.(rest, rulings)) ?? rest;
     } catch (error) {
       this.call.fail(error);
       throw error;

@@ -1,8 +1,13 @@
-import { SpanKind } from "@opentelemetry/api";
+import { type Context, SpanKind, trace } from "@opentelemetry/api";
 import * as attr from "../attributes.ts";
 import { reportFault } from "../log.ts";
-import type { Message, ToolDefinition, Usage } from "../messages.ts";
+import type { Message, Part, ToolDefinition, Usage } from "../messages.ts";
 import { costOf } from "../pricing/index.ts";
+import type { AgentOperation } from "./agent.ts";
+import { anyHandedOver, expectsGate } from "./handed-over.ts";
+import { judgeCalls } from "./loop-calls.ts";
+import type { LoopFormat, Rulings } from "./loop-format.ts";
+import { mendHistory } from "./loop-history.ts";
 import { requestAttributes, responseAttributes } from "./model-attributes.ts";
 import { Operation, type OperationOptions } from "./operation.ts";
 import { andThen, type MaybePromise } from "./verdict.ts";
@@ -12,6 +17,8 @@ export interface HistoryFormat {
   /** Such as `openai-chat`, `openai-responses` or `anthropic`. */
   readonly name: string;
   toMessage(item: never): Message;
+  /** Set where the instrumentation applies `rulings` to its responses, so that hand-written tool loops are guarded. */
+  readonly loop?: LoopFormat;
 }
 
 export interface ModelRequest extends OperationOptions {
@@ -36,6 +43,8 @@ export interface ModelRequest extends OperationOptions {
   /** Instructions that the API takes apart from the history. */
   readonly system?: string;
   readonly tools?: () => ToolDefinition[];
+  /** Whether the framework that made this request has a gate around a tool's execution. */
+  readonly gatesTool?: (name: string) => boolean;
 }
 
 export interface ModelResponse {
@@ -59,6 +68,9 @@ export class ModelOperation extends Operation {
   partialResponse: (() => ModelResponse) | undefined;
   /** Known once the operation ends, if the model has a price. */
   costUsd: number | undefined;
+  /** Set by `complete` where tool calls must be withheld from the response or changed in it. */
+  rulings: Rulings | undefined;
+  private readonly callerContext: Context;
   /** The same call as a framework above this client sees it. That one has the span; this one only informs it. */
   private readonly outer: ModelOperation | undefined;
   private inner: ModelOperation | undefined;
@@ -69,6 +81,7 @@ export class ModelOperation extends Operation {
     super("model", model ? `${operation} ${model}` : operation, { sessionId, context, spanKind: SpanKind.CLIENT });
     this.request = request;
     this.history = request.history;
+    this.callerContext = this.context;
     if (this.parent?.kind === "model" && !this.parent.ended) {
       this.outer = this.parent as ModelOperation;
       this.outer.inner = this;
@@ -84,12 +97,69 @@ export class ModelOperation extends Operation {
     return this.mapped;
   }
 
+  /** The layer of this call that has its span and its guards. */
+  get outermost(): ModelOperation {
+    return this.outer?.outermost ?? this;
+  }
+
+  /** The calls in a response go beside this span, or under it where only that keeps them in its trace. */
+  get contextForCalls(): Context {
+    return trace.getSpan(this.callerContext) ? this.callerContext : this.context;
+  }
+
+  /** Whether a tool call may be withheld from this response or changed, so that no part of one may be shown early. */
+  get holdsCalls(): boolean {
+    if (!this.enforcesOnTools || !this.judgesCalls) return false;
+    const offered = this.request.tools?.();
+    return !offered?.length || !offered.every(({ name }) => this.gateFollows(name));
+  }
+
+  /** Whether a guard may still withhold or change any part of the response. */
+  get holdsResponse(): boolean {
+    return this.gate.holds.some((guard) => guard.model?.output && this.gate.enforces(guard)) || this.holdsCalls;
+  }
+
+  gateFollows(toolName: string): boolean {
+    return expectsGate(toolName) || this.outermost.request.gatesTool?.(toolName) === true;
+  }
+
+  private get enforcesOnTools(): boolean {
+    const { gate } = this.outermost;
+    return gate.holds.some((guard) => guard.tool && gate.enforces(guard));
+  }
+
+  /** The layer nearest the provider does, since only it has the response in the form that the provider takes back. */
+  private get judgesCalls(): boolean {
+    if (!this.request.format?.loop || this.inner?.request.format?.loop) return false;
+    let caller = this.outermost.parent;
+    while (caller?.kind === "other") caller = caller.parent;
+    return caller?.kind !== "agent" || (caller as AgentOperation).ungatedTools;
+  }
+
   /** Passes the input checks, which may replace `history`. Throws a VetoError if the request may not be sent. */
   admit(): MaybePromise<void> {
-    const replace = (history: readonly unknown[]): void => {
-      this.history = history;
-      this.mapped = undefined;
-    };
+    const loop = this.request.format?.loop;
+    if (!loop || !anyHandedOver()) return this.checkInput();
+    try {
+      // Mapped first, so that a history too malformed to read gets the provider's own error.
+      this.messages;
+    } catch (error) {
+      reportFault("read a request's history", error);
+      return this.checkInput();
+    }
+    return andThen(mendHistory(this, loop), (mended) => {
+      if (mended) this.replaceHistory(mended);
+      return this.checkInput();
+    });
+  }
+
+  private replaceHistory(history: readonly unknown[]): void {
+    this.history = history;
+    this.mapped = undefined;
+  }
+
+  private checkInput(): MaybePromise<void> {
+    const replace = (history: readonly unknown[]): void => this.replaceHistory(history);
     return andThen(
       this.gate.pass<ModelOperation>(this, (guard) => guard.model?.input, replace),
       (stop) => {
@@ -123,10 +193,22 @@ export class ModelOperation extends Operation {
       this.gate.pass<ModelOperation>(this, (guard) => guard.model?.output, replace),
       (stop) => {
         if (stop) throw this.veto("Belay withheld the model's answer.", stop);
+        const messages = this.response?.messages ?? [];
         this.end();
-        return combined;
+        if (!this.mustJudge(messages)) return combined;
+        return judgeCalls(this, messages).then((rulings) => {
+          this.rulings = rulings;
+          return combined;
+        });
       },
     );
+  }
+
+  private mustJudge(messages: readonly Message[]): boolean {
+    const ungated = (part: Part): boolean => part.type === "tool_call" && !this.gateFollows(part.name);
+    if (!messages.some(({ parts }) => parts.some(ungated)) || !this.judgesCalls) return false;
+    // The app already has the calls of a stream that was not held, so they can only be observed.
+    return !this.request.stream || this.holdsCalls || !(this.enforcesOnTools || this.failure);
   }
 
   protected override describeOutcome(): void {

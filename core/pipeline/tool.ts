@@ -4,6 +4,7 @@ import type { VetoError } from "../errors.ts";
 import { reportFault } from "../log.ts";
 import { agentOf } from "./agent.ts";
 import type { CheckPicker } from "./gate.ts";
+import { takeJudged } from "./handed-over.ts";
 import { Operation, type OperationOptions } from "./operation.ts";
 import { andThen, type Decision, deny, type MaybePromise } from "./verdict.ts";
 
@@ -57,6 +58,8 @@ export class ToolOperation extends Operation {
   outcome: ToolOutcome | undefined;
   /** The same call as met by an outer layer, which holds the span and the counts. */
   private readonly outer: ToolOperation | undefined;
+  /** The same call as judged in the model's response. That one has the span, and this one lends it a gate. */
+  private readonly judged: ToolOperation | undefined;
   private hasInner = false;
 
   constructor(call: ToolCall) {
@@ -64,6 +67,8 @@ export class ToolOperation extends Operation {
     this.call = call;
     this.arguments = call.arguments;
     this.outer = this.joinOuterLayer();
+    this.judged = this.outer || call.ungated ? undefined : takeJudged(this);
+    this.outer ??= this.judged;
     if (this.outer) return;
     this.start({
       [attr.ATTR_OPERATION]: "execute_tool",
@@ -81,7 +86,8 @@ export class ToolOperation extends Operation {
 
   /** Whether a guard may still withhold or replace the result, so that no part of it may be shown early. */
   get holdsResult(): boolean {
-    return this.gate.holds.some((guard) => guard.tool?.result && this.gate.enforces(guard));
+    const { gate } = this.judged ?? this;
+    return gate.holds.some((guard) => guard.tool?.result && gate.enforces(guard));
   }
 
   /** For a guard at the approval stage: grants every request in `gate.asks`. */
@@ -104,6 +110,7 @@ export class ToolOperation extends Operation {
   /** Settles the call, checks its result and ends it. Resolves to the result, or rejects as the call should. */
   async conclude(outcome: ToolOutcome): Promise<unknown> {
     this.outcome = outcome;
+    if (this.judged) return this.concludeJudged(this.judged, outcome);
     for (const guard of this.gate.holds) {
       try {
         const settling = guard.tool?.settle?.(this, outcome);
@@ -154,6 +161,15 @@ export class ToolOperation extends Operation {
     }
   }
 
+  private async concludeJudged(judged: ToolOperation, outcome: ToolOutcome): Promise<unknown> {
+    try {
+      this.result = await judged.conclude(outcome);
+      return this.result;
+    } finally {
+      this.refusal = judged.refusal;
+    }
+  }
+
   private joinOuterLayer(): ToolOperation | undefined {
     const outer = this.parent?.kind === "tool" ? (this.parent as ToolOperation) : undefined;
     // A tool that calls itself, or calls its inner layer a second time, makes a new call.
@@ -197,6 +213,7 @@ export class ToolOperation extends Operation {
   }
 
   private executeFrom(first: number, execute: (args: unknown) => unknown): unknown {
+    if (this.judged) return this.judged.executeFrom(first, () => execute(this.arguments));
     const { holds } = this.gate;
     for (let index = first; index < holds.length; index++) {
       const wrap = holds[index]?.tool?.execute;

@@ -14,7 +14,7 @@ function toolsLoggingTo(ran) {
   };
   return [
     { name: "pay", description: "Sends a payment.", execute: pay },
-    { name: "jam", description: "Prints a receipt.", execute: jam },
+    { name: "jam", description: "Prints a letter.", execute: jam },
   ];
 }
 

@@ -2,15 +2,7 @@
 export function withGuards(source, options = {}) {
   const preload = `
     import "belay-otel/register";
-    const { enforcement } = globalThis[Symbol.for("belay-otel.runtime")];
-    for (const definition of ${source}) {
-      const onStart = (_span, context) => context.getValue(Symbol.for("belay-otel operation")).hold(definition);
-      enforcement.guards.push({ name: definition.name, onStart, onEnd() {}, async shutdown() {} });
-    }`;
-  return {
-    policy: "mode: block",
-    ...options,
-    files: { ...options.files, "guards.mjs": preload },
-    nodeArgs: ["--import", "./guards.mjs"],
-  };
+    import { addGuard, defineGuard } from "belay-otel";
+    for (const definition of ${source}) addGuard(defineGuard(definition));`;
+  return { ...options, files: { ...options.files, "guards.mjs": preload }, nodeArgs: ["--import", "./guards.mjs"] };
 }

@@ -1,0 +1,71 @@
+/** Judges the tool calls in a response, for an app that will run them where no gate can stand. */
+import { createHash } from "node:crypto";
+import { type Message, parseArguments, type ToolCallPart, textOf } from "../messages.ts";
+import { runtime } from "../runtime.ts";
+import { remember } from "./handed-over.ts";
+import { isWithheld, type Ruling, type Rulings, toText } from "./loop-format.ts";
+import type { ModelOperation, ModelRequest } from "./model.ts";
+import { ToolOperation } from "./tool.ts";
+
+interface Judged {
+  readonly ruling: Ruling;
+  /** Set if the call goes to the app, and has no gate ahead of it. */
+  readonly operation?: ToolOperation;
+}
+
+function argumentsOf(call: ToolCallPart): unknown {
+  return call.arguments === "" ? {} : parseArguments(call.arguments);
+}
+
+/** Marks the last user message before item `end` of the history as the app wrote it. */
+export function lastAsked({ history = [], format }: ModelRequest, end: number = history.length): string | undefined {
+  for (let index = end - 1; index >= 0; index--) {
+    const message = format?.toMessage(history[index] as never);
+    const text = message?.role === "user" && textOf(message);
+    if (text) return createHash("sha256").update(text).digest("base64");
+  }
+  return undefined;
+}
+
+async function judge(call: ToolCallPart, model: ModelOperation): Promise<Judged> {
+  if (model.gateFollows(call.name)) return { ruling: { call } };
+  const { name, id: callId } = call;
+  const given = argumentsOf(call);
+  const { parent, sessionId, contextForCalls: context } = model.outermost;
+  const operation = runtime.scopes.run(
+    { operation: parent, sessionId },
+    () => new ToolOperation({ name, arguments: given, callId, context, layer: "response", ungated: true }),
+  );
+  const admitted = operation.admit();
+  const stopped = admitted instanceof Promise ? await admitted : admitted;
+  if (stopped) {
+    const refusal = await operation.conclude(stopped).then(toText, (veto: Error) => veto.message);
+    return { ruling: { call, refusal } };
+  }
+  return { ruling: operation.arguments === given ? { call } : { call, arguments: operation.arguments }, operation };
+}
+
+async function judgeTurn({ parts }: Message, model: ModelOperation): Promise<Ruling[]> {
+  const calls = parts.filter((part) => part.type === "tool_call");
+  if (calls.every(({ name }) => model.gateFollows(name))) return calls.map((call) => ({ call }));
+  const judged = await Promise.all(calls.map((call) => judge(call, model)));
+  const rulings = judged.map(({ ruling }) => ruling);
+  const asked = lastAsked(model.request);
+  let turn = rulings.some(isWithheld) ? { rulings, format: model.request.format?.name as string } : undefined;
+  for (const { ruling, operation } of judged) {
+    if (isWithheld(ruling) || !(turn || operation)) continue;
+    const { id, name } = ruling.call;
+    const args = ruling.arguments ?? argumentsOf(ruling.call);
+    remember({ key: id ?? name, name, arguments: args, sessionId: model.outermost.sessionId, asked, turn, operation });
+    // The first call that remains marks the place to restore the others.
+    turn = undefined;
+  }
+  return rulings;
+}
+
+/** Answers with the rulings, if any of them changes the response. */
+export async function judgeCalls(model: ModelOperation, messages: readonly Message[]): Promise<Rulings | undefined> {
+  const rulings = await Promise.all(messages.map((message) => judgeTurn(message, model)));
+  const changes = (ruling: Ruling): boolean => isWithheld(ruling) || ruling.arguments !== undefined;
+  return rulings.some((turn) => turn.some(changes)) ? rulings : undefined;
+}

@@ -1,0 +1,102 @@
+import { AgentOperation } from "../../core/pipeline/agent.ts";
+import { recordHandoff } from "../../core/pipeline/handoff.ts";
+import { endWhenForgotten } from "../../core/pipeline/unfinished.ts";
+import { type LangChainMessage, textIn } from "./messages.ts";
+
+interface Config {
+  runName?: string;
+  configurable?: { thread_id?: unknown };
+}
+
+interface Graph {
+  name?: string;
+  config?: Config;
+}
+
+export interface Command {
+  lg_name?: string;
+  graph?: string;
+  goto?: string | { node: string } | (string | { node: string })[];
+}
+
+interface State {
+  messages?: LangChainMessage[];
+}
+
+type StreamIterator = (this: Graph, input: unknown, options?: Config) => AsyncGenerator<unknown>;
+
+/** An interrupt, or a command on its way to a parent graph. */
+export function isControlFlow(thrown: unknown): boolean {
+  return (thrown as { is_bubble_up?: boolean } | undefined)?.is_bubble_up === true;
+}
+
+export function sessionOf(config: Config | undefined): string | undefined {
+  const id = config?.configurable?.thread_id;
+  return id === undefined || id === null || id === "" ? undefined : String(id);
+}
+
+function targetsOf({ goto = [] }: Command): string[] {
+  const targets = [goto].flat().map((target) => (typeof target === "string" ? target : target.node));
+  return targets.filter((target) => target !== "__end__");
+}
+
+/** The agent that a tool's result hands off to. Within one graph, `goto` is only routing. */
+export function handoffTarget(result: Command | undefined): string | undefined {
+  return result?.lg_name === "Command" && result.graph === "__parent__" ? targetsOf(result)[0] : undefined;
+}
+
+/** A command for the parent graph leaves a subgraph as a thrown value. */
+function endOn(thrown: unknown, run: AgentOperation): void {
+  if (!isControlFlow(thrown)) run.fail(thrown);
+  const { command = {} } = isControlFlow(thrown) ? (thrown as { command?: Command }) : {};
+  for (const to of targetsOf(command)) recordHandoff({ from: run.agentName, to }, run.parent ?? run);
+  run.end();
+}
+
+/** The text of a state's last message, if the model wrote it. */
+function answerIn(state: unknown): string | undefined {
+  const { messages } = (state ?? {}) as State;
+  const last = Array.isArray(messages) ? messages.at(-1) : undefined;
+  return last?._getType?.() === "ai" ? textIn(last) : undefined;
+}
+
+/** One `invoke` or `stream` of a graph is one run. A subgraph is a run inside it. */
+export function traceGraph(original: StreamIterator): StreamIterator {
+  return function _streamIterator(input, options) {
+    const name = [this.name, options?.runName, this.config?.runName].find((each) => each && each !== "LangGraph");
+    const run = new AgentOperation({
+      name,
+      input: (input as State | undefined)?.messages ?? input,
+      sessionId: sessionOf(options) ?? sessionOf(this.config),
+      ungatedTools: true,
+    });
+    const steps = original.call(this, input, options);
+    let started = false;
+    let state: unknown;
+
+    const fail = (thrown: unknown): never => {
+      endOn(thrown, run);
+      throw thrown;
+    };
+    const onStep = (step: IteratorResult<unknown>): IteratorResult<unknown> | Promise<IteratorResult<unknown>> => {
+      if (!step.done) state = step.value;
+      const checked = step.done && !run.ended && run.complete(answerIn(state));
+      return checked instanceof Promise ? checked.then(() => step) : step;
+    };
+    // The graph's loop starts on the first step and runs on by itself, so only that step needs the run's context.
+    const start = async (): Promise<IteratorResult<unknown>> => {
+      started = true;
+      const admitted = run.admit();
+      if (admitted) await admitted;
+      return run.enter(() => steps.next());
+    };
+    const followed: AsyncIterableIterator<unknown> = {
+      next: () => (started ? steps.next() : start()).then(onStep, fail),
+      return: (value) => steps.return(value).finally(() => run.cutShort("abandoned")),
+      throw: (error) => steps.throw(error).then(onStep, fail),
+      [Symbol.asyncIterator]: () => followed,
+    };
+    endWhenForgotten(followed, run);
+    return followed as AsyncGenerator<unknown>;
+  };
+}

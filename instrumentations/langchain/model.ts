@@ -1,0 +1,145 @@
+import { ModelOperation } from "../../core/pipeline/model.ts";
+import { ModelStream, type StreamReader } from "../../core/pipeline/model-stream.ts";
+import { endWhenForgotten } from "../../core/pipeline/unfinished.ts";
+import { currentOperation } from "../../core/runtime.ts";
+import { applyRulings } from "./loop.ts";
+import { type Generation, type LangChainMessage, rewriteGeneration, textIn, toResponse } from "./messages.ts";
+import { type CallOptions, type ModelFields, toRequest } from "./request.ts";
+import { type Chunk, ChunkReader, EventReader, type StreamEvent } from "./stream-readers.ts";
+
+interface RunManager {
+  handleLLMNewToken(token: string, ...more: unknown[]): Promise<void>;
+}
+
+type Request<Result> = (
+  this: ChatModel,
+  messages: readonly LangChainMessage[],
+  options?: CallOptions,
+  runManager?: RunManager,
+) => Result;
+
+type Generate = Request<Promise<{ generations: Generation[] }>>;
+type Streamer<Item> = Request<AsyncGenerator<Item>>;
+
+export interface ChatModel extends ModelFields {
+  _generate: Generate;
+  _streamResponseChunks: Streamer<Chunk>;
+  _streamChatModelEvents?: Streamer<StreamEvent>;
+}
+
+/** A provider's methods call one another, and a wrapper's call those of the model inside it. */
+function alreadyTraced(): boolean {
+  const current = currentOperation();
+  return (
+    current?.kind === "model" && !current.ended && (current as ModelOperation).request.format?.name === "langchain"
+  );
+}
+
+/** Providers hand each token to the callbacks as it comes, which would carry it around the output checks. */
+function muted(runManager: RunManager): RunManager {
+  return Object.create(runManager, { handleLLMNewToken: { value: async () => {} } });
+}
+
+export function traceGenerate(original: Generate): Generate {
+  async function traced(
+    model: ChatModel,
+    ...[messages, options, runManager]: Parameters<Generate>
+  ): ReturnType<Generate> {
+    const call = new ModelOperation(toRequest(model, messages, options, false));
+    try {
+      const admitted = call.admit();
+      if (admitted) await admitted;
+      const mutes = runManager !== undefined && (model as { streaming?: boolean }).streaming && call.holdsResponse;
+      const history = call.history as LangChainMessage[];
+      const result = await call.enter(() =>
+        original.call(model, history, options, mutes ? muted(runManager) : runManager),
+      );
+      const completed = call.complete(() => toResponse(result.generations));
+      const rewrite = completed instanceof Promise ? await completed : completed;
+      const { rulings } = call;
+      if (rewrite) result.generations = result.generations.map((each) => rewriteGeneration(each, rewrite));
+      if (rulings) {
+        result.generations = result.generations.map((each, index) =>
+          applyRulings(each, rulings[index] ?? [], textIn(each.message) !== ""),
+        );
+      }
+      if (mutes) for (const { text } of result.generations) await runManager.handleLLMNewToken(text);
+      return result;
+    } catch (error) {
+      call.fail(error);
+      throw error;
+    }
+  }
+  return function _generate(...args) {
+    return alreadyTraced() ? original.apply(this, args) : traced(this, ...args);
+  };
+}
+
+/** Follows the generator that `open` makes once the request is admitted. The request leaves on its first step. */
+function follow<Item>(
+  call: ModelOperation,
+  reader: StreamReader<Item>,
+  signal: AbortSignal | undefined,
+  open: (history: readonly LangChainMessage[]) => AsyncGenerator<Item>,
+): AsyncIterableIterator<Item> {
+  let source: AsyncGenerator<Item> | undefined;
+  const first = async (): Promise<IteratorResult<Item>> => {
+    await call.admit();
+    return call.enter(() => {
+      source = open(call.history as LangChainMessage[]);
+      return source.next();
+    });
+  };
+  const items = new ModelStream(call, reader, signal).follow({
+    next: () => source?.next() ?? first(),
+    return: async (value) => (await source?.return(value)) ?? { done: true, value },
+  });
+  endWhenForgotten(items, call);
+  return items;
+}
+
+async function* reporting(chunks: AsyncIterable<Chunk>, runManager: RunManager): AsyncGenerator<Chunk> {
+  for await (const chunk of chunks) {
+    yield chunk;
+    const indices = { prompt: 0, completion: 0 };
+    await runManager.handleLLMNewToken(chunk.text, indices, undefined, undefined, undefined, { chunk });
+  }
+}
+
+function followChunks(
+  call: ModelOperation,
+  model: ChatModel,
+  original: Streamer<Chunk>,
+  options?: CallOptions,
+  runManager?: RunManager,
+): AsyncGenerator<Chunk> {
+  const mutes = runManager !== undefined && call.holdsResponse;
+  const chunks = follow(call, new ChunkReader(), options?.signal, (history) =>
+    original.call(model, history, options, mutes ? muted(runManager) : runManager),
+  );
+  return mutes ? reporting(chunks, runManager) : (chunks as AsyncGenerator<Chunk>);
+}
+
+export function traceChunks(original: Streamer<Chunk>): Streamer<Chunk> {
+  return function _streamResponseChunks(messages, options, runManager) {
+    if (alreadyTraced()) return original.call(this, messages, options, runManager);
+    const call = new ModelOperation(toRequest(this, messages, options, true));
+    return followChunks(call, this, original, options, runManager);
+  };
+}
+
+/** For a provider that makes its own events. Where a guard may change them, the base class makes them from chunks. */
+export function traceEvents(base: ChatModel): (original: Streamer<StreamEvent>) => Streamer<StreamEvent> {
+  return (original) =>
+    function _streamChatModelEvents(messages, options, runManager) {
+      if (alreadyTraced()) return original.call(this, messages, options, runManager);
+      const call = new ModelOperation(toRequest(this, messages, options, true));
+      if (call.holdsResponse) {
+        const _streamResponseChunks = () => followChunks(call, this, this._streamResponseChunks, options, runManager);
+        const source = { _streamResponseChunks } as unknown as ChatModel;
+        return base._streamChatModelEvents?.call(source, messages, options) as AsyncGenerator<StreamEvent>;
+      }
+      const open = (history: readonly LangChainMessage[]) => original.call(this, history, options, runManager);
+      return follow(call, new EventReader(), options?.signal, open) as AsyncGenerator<StreamEvent>;
+    };
+}

@@ -1,0 +1,112 @@
+import { markTransfer } from "../../core/pipeline/handoff.ts";
+import { ToolOperation } from "../../core/pipeline/tool.ts";
+import { type Command, handoffTarget, isControlFlow, sessionOf } from "./graph.ts";
+import { copyWith, type LangChainMessage } from "./messages.ts";
+
+interface Config {
+  signal?: AbortSignal;
+  toolCall?: { id?: string };
+  configurable?: { thread_id?: unknown };
+}
+
+interface RunManager {
+  handleToolEvent?(event: unknown): Promise<void>;
+}
+
+interface Tool {
+  name: string;
+  responseFormat?: string;
+  _call(args: unknown, runManager?: RunManager, config?: Config): unknown;
+}
+
+type Call = (this: Tool, input: unknown, ...rest: unknown[]) => Promise<unknown>;
+
+const toolNames = new Set<string>();
+
+/** Whether the app has made a LangChain tool of this name. A model is bound to plain schemas too, which no gate follows. */
+export function isLangChainTool(name: string): boolean {
+  return toolNames.has(name);
+}
+
+/** Learns each tool's name as it is constructed, by standing between StructuredTool and its parent class. */
+export function watchNewTools(StructuredTool: object): void {
+  const parent = new Proxy(Object.getPrototypeOf(StructuredTool), {
+    construct(target, args, newTarget) {
+      const tool = Reflect.construct(target, args, newTarget) as Tool;
+      // A subclass sets the name after this returns.
+      queueMicrotask(() => toolNames.add(tool.name));
+      return tool;
+    },
+  });
+  Object.setPrototypeOf(StructuredTool, parent);
+}
+
+function isToolMessage(value: unknown): value is LangChainMessage {
+  return (value as LangChainMessage | undefined)?._getType?.() === "tool";
+}
+
+function isGenerator(value: unknown): value is AsyncGenerator<unknown, unknown> {
+  return (
+    typeof (value as AsyncGenerator | undefined)?.[Symbol.asyncIterator] === "function" && "next" in (value as object)
+  );
+}
+
+/** A generator's body runs as it is read, so it is read inside the gate. */
+async function drain(events: AsyncGenerator<unknown, unknown>, runManager: RunManager | undefined): Promise<unknown> {
+  for (let step = await events.next(); ; step = await events.next()) {
+    if (step.done) return step.value;
+    await runManager?.handleToolEvent?.(step.value);
+  }
+}
+
+async function runGated(call: ToolOperation, tool: Tool, runManager?: RunManager, config?: Config): Promise<unknown> {
+  let message: LangChainMessage | undefined;
+  const result = await call.run(
+    async (args) => {
+      const returned = await tool._call(args, runManager, config);
+      const output = isGenerator(returned)
+        ? await drain(returned, call.holdsResult ? undefined : runManager)
+        : returned;
+      const target = handoffTarget(output as Command);
+      if (target) markTransfer(call, target);
+      // Guards judge and store the content, which a message's JSON would bury.
+      message = isToolMessage(output) ? output : undefined;
+      return message ? message.content : output;
+    },
+    (veto) => veto.message,
+  );
+  if (message && !call.refusal)
+    return result === message.content ? message : copyWith(message, { content: result as string });
+  // A command that was stored as JSON has lost the mark that makes LangChain return it as it is.
+  if (call.outcome?.status === "replayed" && (result as Command | undefined)?.lg_name === "Command") {
+    return { ...(result as Command), lc_direct_tool_output: true };
+  }
+  const isPair = Array.isArray(result) && result.length === 2;
+  const untouched = call.gate.action === "allow";
+  return tool.responseFormat === "content_and_artifact" && !isPair && !untouched ? [result, undefined] : result;
+}
+
+/** The gate goes around `_call`, which gets the arguments as the tool's schema has parsed them. */
+export function gateCall(original: Call): Call {
+  return function call(input, ...rest) {
+    let gated: ToolOperation | undefined;
+    const _call: Tool["_call"] = (args, runManager, config) => {
+      const given = input as { type?: string; id?: string } | undefined;
+      gated = new ToolOperation({
+        name: this.name,
+        arguments: args,
+        callId: given?.type === "tool_call" ? given.id : config?.toolCall?.id,
+        sessionId: sessionOf(config),
+        signal: config?.signal,
+        layer: "langchain",
+        isControlFlow,
+      });
+      return runGated(gated, this, runManager, config);
+    };
+    // A proxy, since a tool may keep private state that a copy would lose.
+    const view = new Proxy(this, { get: (tool, key) => (key === "_call" ? _call : tool[key as keyof Tool]) });
+    return original.call(view, input, ...rest).then((output) => {
+      return gated?.refusal && isToolMessage(output) ? copyWith<object>(output, { status: "error" }) : output;
+    });
+  };
+}

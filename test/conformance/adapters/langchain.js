@@ -1,0 +1,52 @@
+async function connect(load) {
+  const { ChatOpenAI } = await load("@langchain/openai");
+  const { tool } = await load("@langchain/core/tools");
+  const { z } = await load("zod");
+  const model = new ChatOpenAI({ model: "gpt-4o-mini", maxRetries: 0 });
+  const schema = z.object({ amount: z.number() });
+  return {
+    model,
+    toTool: ({ name, description, execute }) => tool(execute, { name, description, schema }),
+    transfer: (work) => tool(work, { name: "transfer_to_billing", description: "Hands off.", schema: z.object({}) }),
+    ask: async ({ prompt }) => (await model.invoke(prompt)).content,
+    async *stream({ prompt, signal }) {
+      for await (const chunk of await model.stream(prompt, { signal })) yield chunk.content;
+    },
+  };
+}
+
+export const langchain = {
+  name: "LangChain and LangGraph",
+  url: import.meta.url,
+  packages: ["agents-oldest", "agents-newest"],
+  async drive(load) {
+    const { model, toTool, transfer, ask, stream } = await connect(load);
+    const { Command, MessagesAnnotation, START, StateGraph } = await load("@langchain/langgraph");
+    const { createReactAgent } = await load("@langchain/langgraph/prebuilt");
+    const asking = (prompt) => ({ messages: [{ role: "user", content: prompt }] });
+    return {
+      ask,
+      stream,
+      async runTools({ prompt, tools, stream }) {
+        const agent = createReactAgent({ llm: model, tools: tools.map(toTool) });
+        if (!stream) return (await agent.invoke(asking(prompt))).messages.at(-1).content;
+        let text = "";
+        for await (const [message] of await agent.stream(asking(prompt), { streamMode: "messages" })) {
+          if (message.getType() === "ai") text += message.content;
+        }
+        return text;
+      },
+      async handoff({ prompt }) {
+        const toBilling = transfer(() => new Command({ graph: Command.PARENT, goto: "billing" }));
+        const graph = new StateGraph(MessagesAnnotation)
+          .addNode("triage", createReactAgent({ name: "triage", llm: model, tools: [toBilling] }), {
+            ends: ["billing"],
+          })
+          .addNode("billing", createReactAgent({ name: "billing", llm: model, tools: [] }))
+          .addEdge(START, "triage")
+          .compile();
+        return (await graph.invoke(asking(prompt))).messages.at(-1).content;
+      },
+    };
+  },
+};

@@ -1,0 +1,4 @@
+import { langchain } from "./adapters/langchain.js";
+import { conform } from "./suite.ts";
+
+conform(langchain);
