@@ -4,7 +4,10 @@ import type { Mode } from "../core/settings.ts";
 import { denyIfGuard } from "./conditions/index.ts";
 import { contentGuard } from "./content/index.ts";
 import { moduleGuards } from "./custom/modules.ts";
+import { historyGuard } from "./history/index.ts";
+import { messageValidatorGuard } from "./messages/index.ts";
 import type { Policy } from "./policy/policy.ts";
+import { protectGuard } from "./protect/index.ts";
 import { registryGuard } from "./registry/index.ts";
 import { toolNamesGuard } from "./tool-names/index.ts";
 
@@ -12,7 +15,16 @@ import { toolNamesGuard } from "./tool-names/index.ts";
 export type GuardFactory = (policy: Policy) => Guard | Guard[] | undefined;
 
 /** Within one stage, guards are asked in this order. */
-const FACTORIES: readonly GuardFactory[] = [toolNamesGuard, registryGuard, denyIfGuard, contentGuard, moduleGuards];
+const FACTORIES: readonly GuardFactory[] = [
+  toolNamesGuard,
+  registryGuard,
+  denyIfGuard,
+  contentGuard,
+  protectGuard,
+  messageValidatorGuard,
+  historyGuard,
+  moduleGuards,
+];
 
 export function enforcementOf(policy: Policy, override?: Mode): Enforcement {
   const mode = override ?? policy.rules.mode ?? (policy.hash ? "block" : "audit");

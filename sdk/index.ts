@@ -3,6 +3,8 @@ export { defineGuard, type Guard, type GuardDefinition } from "../core/pipeline/
 export type { Finding, Surface } from "../core/pipeline/verdict.ts";
 export type { Answer, Authorizer, CustomGuard, GuardContext, GuardedCall } from "../guards/custom/types.ts";
 export type { EvaluateOptions, Evaluation } from "../guards/evaluate.ts";
+export type { MessageOptions, MessageProblem } from "../guards/messages/problems.ts";
+export { type MessageFormat, repairMessages, validateMessages } from "../guards/messages/repair.ts";
 export { agent, flush, session, type ToolCallOptions, tool } from "./api.ts";
 export { addGuard, authorize } from "./guards.ts";
 export { evaluate, loadPolicy } from "./policy.ts";

@@ -33,6 +33,8 @@ export interface ToolChecks {
 export type LiveScan = (text: string) => number;
 
 export interface ModelChecks {
+  /** Before `input`, and again for the client beneath a framework, which has the history as the provider gets it. */
+  shape?: Check<ModelOperation, readonly unknown[]>;
   /** Before the request is sent. A change is a new history, in the request's own format. */
   input?: Check<ModelOperation, readonly unknown[]>;
   /** Before the app gets the response. A change is a function over each text in it. */

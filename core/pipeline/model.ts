@@ -40,6 +40,8 @@ export interface ModelRequest extends OperationOptions {
   /** The conversation as the app wrote it. It is mapped only if capture or a guard reads it. */
   readonly history?: readonly unknown[];
   readonly format?: HistoryFormat;
+  /** The provider keeps the earlier turns, so `history` is only what is new. */
+  readonly continues?: boolean;
   /** Instructions that the API takes apart from the history. */
   readonly system?: string;
   readonly tools?: () => ToolDefinition[];
@@ -161,7 +163,10 @@ export class ModelOperation extends Operation {
   private checkInput(): MaybePromise<void> {
     const replace = (history: readonly unknown[]): void => this.replaceHistory(history);
     return andThen(
-      this.gate.pass<ModelOperation>(this, (guard) => guard.model?.input, replace),
+      andThen(
+        this.outermost.gate.pass<ModelOperation>(this, (guard) => guard.model?.shape, replace),
+        (stop) => stop ?? this.gate.pass<ModelOperation>(this, (guard) => guard.model?.input, replace),
+      ),
       (stop) => {
         this.captureRequest();
         if (stop) throw this.veto("Belay blocked this request to the model.", stop);

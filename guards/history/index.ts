@@ -89,7 +89,10 @@ export function historyGuard({ rules: { history_guard: settings } }: Policy): Gu
     const trimmed = excess && onLimit === "trim" ? trim(call, measures, tokens) : undefined;
     if (excess && !trimmed) return deny(excess);
     const dropped = checkDrops(call, measures) as Verdict<never> | undefined;
-    return dropped ?? (trimmed && { action: "modify", reason: `${excess}, so its oldest turns are left out`, value: trimmed });
+    return (
+      dropped ??
+      (trimmed && { action: "modify", reason: `${excess}, so its oldest turns are left out`, value: trimmed })
+    );
   }
 
   return defineGuard({ name: "history_guard", model: { input } });

@@ -19,7 +19,8 @@ export function messageValidatorGuard({ rules: { message_validator: setting } }:
         const { problems, repaired } = inspectMessages(call.history, format.name, { ...options, continues, model });
         if (problems.length === 0) return undefined;
         const violations = [...new Set(problems.map(({ violation }) => violation))];
-        for (const rule of violations) call.report({ rule, category: "invalid_history", severity: "low", surface: "input" });
+        for (const rule of violations)
+          call.outermost.report({ rule, category: "invalid_history", severity: "low", surface: "input" });
         const fatal = problems.find(({ repairable }) => !repairable || options.repair === false);
         if (fatal) return deny(describeProblem(fatal));
         return { action: "modify", reason: `the history is repaired (${violations.join(", ")})`, value: repaired };

@@ -3,7 +3,10 @@ import { MODES } from "../../core/settings.ts";
 import { condition } from "../conditions/schema.ts";
 import type { RuleSet } from "../content/rule.ts";
 import { builtInRulesSchema, redactionSchema, rulesSchema } from "../content/schema.ts";
+import { historyGuardSchema } from "../history/schema.ts";
 import { ledgeredKeys, ledgerSections } from "../ledger/schema.ts";
+import { messageValidatorSchema } from "../messages/schema.ts";
+import { protectSchema } from "../protect/schema.ts";
 import { receiptSchema } from "../receipts/schema.ts";
 import { registrySchema } from "../registry/schema.ts";
 import { stateSections } from "../state/schema.ts";
@@ -13,6 +16,7 @@ const toolSchema = section({
   effect: choice(["read", "idempotent", "irreversible"]).optional(),
   deny_if: condition.optional(),
   ...ledgeredKeys,
+  protect: protectSchema.optional().describe("Reuses a recent result of the same call in the session."),
   skip_rules: z.array(z.string()).optional().describe("Content rules or categories that do not apply to this tool."),
 });
 
@@ -26,6 +30,8 @@ export const policySchema = section({
   rule_packs: z.array(z.string()).optional().describe("Files of content rules."),
   builtin_rules: builtInRulesSchema.optional().describe("false, or another action by rule or category."),
   redaction: redactionSchema.optional().describe("What is masked in telemetry besides secrets."),
+  message_validator: messageValidatorSchema.optional().describe("Repairs a history that the provider would refuse."),
+  history_guard: historyGuardSchema.optional().describe("Limits the history of a request."),
   guards: z.array(z.string()).optional(),
   // A name with nothing under it still counts towards `registry.auto`.
   tools: z

@@ -65,13 +65,23 @@ export function protectGuard({ rules }: Policy): Guard | undefined {
         const key = hash("sha256", inspect([call.sessionKey, call.toolName, call.arguments], IN_FULL));
         const known = cache.get(key);
         if (known && isDeepStrictEqual(known.args, call.arguments)) {
-          return { action: "replay", reason: "a recent result of the same call is reused", result: deserialize(known.result) };
+          return {
+            action: "replay",
+            reason: "a recent result of the same call is reused",
+            result: deserialize(known.result),
+          };
         }
         const ttl = Math.ceil(1000 * Math.min(...settings.map((each) => each.ttl ?? DEFAULT_TTL_SECONDS)));
         const param = settings.find((each) => each.entity_param)?.entity_param;
         const copy: unknown = deserialize(args);
         const named = param ? argument(copy, param) : undefined;
-        if (ttl > 0) reading.set(call, { key, ttl, args: copy, entity: param && named !== undefined ? [param, named] : undefined });
+        if (ttl > 0)
+          reading.set(call, {
+            key,
+            ttl,
+            args: copy,
+            entity: param && named !== undefined ? [param, named] : undefined,
+          });
         return undefined;
       },
       settle(call, outcome) {

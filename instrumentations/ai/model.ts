@@ -17,6 +17,7 @@ interface CallOptions
   responseFormat?: { type: "text" | "json" };
   tools?: (ToolDefinition & { inputSchema?: unknown })[];
   abortSignal?: AbortSignal;
+  providerOptions?: Record<string, { previousResponseId?: string; conversation?: string } | undefined>;
 }
 
 export interface Model {
@@ -81,6 +82,7 @@ function toRequest(model: Model, options: CallOptions, stream: boolean): ModelRe
     stopSequences: options.stopSequences,
     history: options.prompt,
     format: promptFormat,
+    continues: Object.values(options.providerOptions ?? {}).some((own) => own?.previousResponseId ?? own?.conversation),
     tools:
       tools &&
       (() =>

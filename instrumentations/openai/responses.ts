@@ -9,6 +9,7 @@ interface ResponsesBody {
   input?: string | readonly unknown[];
   instructions?: string | null;
   conversation?: string | { id: string } | null;
+  previous_response_id?: string | null;
   stream?: boolean | null;
   temperature?: number | null;
   top_p?: number | null;
@@ -39,6 +40,7 @@ export const responsesEndpoint: Endpoint<ResponsesBody, ResponsesResult, Respons
       maxTokens: body.max_output_tokens,
       history: typeof input === "string" ? [{ role: "user", content: input }] : input,
       format: responsesFormat,
+      continues: Boolean(conversation ?? body.previous_response_id),
       system: body.instructions ?? undefined,
       tools: tools && (() => toDefinitions(tools)),
     };
