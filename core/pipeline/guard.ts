@@ -60,6 +60,8 @@ export interface GuardDefinition {
   readonly tool?: ToolChecks;
   readonly model?: ModelChecks;
   readonly agent?: AgentChecks;
+  /** Whether every call to this tool would be denied, so that a gateway need not offer it. */
+  readonly forbids?: (toolName: string) => boolean;
   /** For accounting: these cannot veto. */
   started?(operation: Operation): void;
   ended?(operation: Operation): void;
@@ -71,6 +73,7 @@ export interface GuardDefinition {
 export interface Guard extends SpanProcessor {
   readonly name: string;
   readonly binding?: boolean;
+  readonly forbids?: GuardDefinition["forbids"];
 }
 
 export const OPERATION_KEY: symbol = createContextKey("belay-otel operation");
@@ -88,6 +91,7 @@ export function defineGuard(definition: GuardDefinition): Guard {
   return {
     name: definition.name,
     binding: definition.binding,
+    forbids: definition.forbids,
     onStart(_span: unknown, context: Context): void {
       (context.getValue(OPERATION_KEY) as Operation | undefined)?.hold(definition);
     },

@@ -16,6 +16,7 @@ export function registryGuard({ rules: { registry, tools } }: Policy): Guard | u
   const isDenied = listing(registry.denied ?? []);
   return defineGuard({
     name: "registry",
+    forbids: (toolName) => isDenied(toolName) || !isAllowed(toolName),
     tool: {
       rules({ toolName }) {
         if (isDenied(toolName)) return deny("the policy forbids this tool", "Do not call it again.");
