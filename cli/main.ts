@@ -4,12 +4,20 @@ import { errorMessage, exitMisconfigured, warn } from "../core/log.ts";
 import { VERSION } from "../core/version.ts";
 import { demoCommand } from "./commands/demo.ts";
 import { doctorCommand } from "./commands/doctor.ts";
+import { mcpCommand } from "./commands/mcp.ts";
 import { runCommand } from "./commands/run.ts";
 import { serveCommand } from "./commands/serve.ts";
 import { tracesCommand } from "./commands/traces.ts";
 
 // A command imports what it needs inside its action, so that none pays for another.
-const COMMANDS: readonly (() => Command)[] = [demoCommand, runCommand, doctorCommand, serveCommand, tracesCommand];
+const COMMANDS: readonly (() => Command)[] = [
+  demoCommand,
+  runCommand,
+  doctorCommand,
+  serveCommand,
+  tracesCommand,
+  mcpCommand,
+];
 
 const program = new Command("belay")
   .description("Trace AI agents, and stop their bad tool calls.")

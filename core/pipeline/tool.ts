@@ -22,6 +22,8 @@ export interface ToolCall extends OperationOptions {
    * and its result is known only if a later request brings it back.
    */
   readonly ungated?: boolean;
+  /** The tool declares that it deals with the outside world, as an MCP tool can. */
+  readonly openWorld?: boolean;
   /** Recognises a thrown value that is control flow, such as a graph's interrupt, and not a failure. */
   readonly isControlFlow?: (thrown: unknown) => boolean;
 }
@@ -50,7 +52,7 @@ const STAGES: readonly CheckPicker<ToolOperation>[] = [
  * One tool call. `run` does all of it. Where the tool runs out of Belay's sight, call `admit`, then `conclude`.
  */
 export class ToolOperation extends Operation {
-  readonly call: ToolCall;
+  call: ToolCall;
   arguments: unknown;
   result: unknown;
   /** Set once the call is refused or its result withheld. */
@@ -69,7 +71,10 @@ export class ToolOperation extends Operation {
     this.outer = this.joinOuterLayer();
     this.judged = this.outer || call.ungated ? undefined : takeJudged(this);
     this.outer ??= this.judged;
-    if (this.outer) return;
+    if (this.outer) {
+      this.outer.learnFrom(call);
+      return;
+    }
     this.start({
       [attr.ATTR_OPERATION]: "execute_tool",
       [attr.ATTR_TOOL_NAME]: call.name,
@@ -168,6 +173,12 @@ export class ToolOperation extends Operation {
     } finally {
       this.refusal = judged.refusal;
     }
+  }
+
+  /** An inner layer, such as an MCP client under a framework, knows things that the outer one cannot. */
+  private learnFrom({ attributes, openWorld }: ToolCall): void {
+    if (attributes) this.setAttributes(attributes);
+    if (openWorld) this.call = { ...this.call, openWorld };
   }
 
   private joinOuterLayer(): ToolOperation | undefined {

@@ -1,0 +1,40 @@
+/** The parts of the Model Context Protocol that the instrumentation and the gateway both read. */
+export interface McpParams {
+  name?: string;
+  arguments?: unknown;
+  _meta?: Record<string, unknown>;
+  [field: string]: unknown;
+}
+
+export interface McpRequest {
+  id?: string | number;
+  method: string;
+  params?: McpParams;
+}
+
+export interface McpToolResult {
+  content?: unknown[];
+  structuredContent?: unknown;
+  isError?: boolean;
+  resultType?: string;
+}
+
+export interface McpTool {
+  name: string;
+  title?: string;
+  description?: string;
+  inputSchema?: unknown;
+  annotations?: { openWorldHint?: boolean };
+}
+
+export const CALL_TOOL = "tools/call";
+export const LIST_TOOLS = "tools/list";
+
+export function textResult(text: string, isError: boolean): McpToolResult {
+  return { content: [{ type: "text", text }], ...(isError && { isError }) };
+}
+
+/** Whether the tool says that it reads from or writes to the outside world. */
+export function declaresOpenWorld(tool: McpTool | undefined): boolean {
+  return tool?.annotations?.openWorldHint === true;
+}

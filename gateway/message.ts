@@ -1,0 +1,62 @@
+import type { McpParams } from "../core/mcp/protocol.ts";
+
+export type RequestId = string | number;
+
+/** Any JSON-RPC message: a request, a notification or a response. */
+export interface Message {
+  jsonrpc?: string;
+  id?: RequestId | null;
+  method?: string;
+  params?: McpParams;
+  result?: unknown;
+  error?: { code: number; message: string };
+}
+
+/** A message with the text it came as. Passing the text on keeps what parsing would lose, such as large integers. */
+export interface Frame {
+  readonly message: Message;
+  readonly text: string;
+}
+
+export const PARSE_ERROR = -32700;
+export const INVALID_REQUEST = -32600;
+export const INTERNAL_ERROR = -32603;
+
+/** Above this a message is refused. It is far above what a model can read. */
+export const MAX_MESSAGE_BYTES = 64 * 1024 * 1024;
+
+export function frameOf(message: Message): Frame {
+  return { message, text: JSON.stringify(message) };
+}
+
+export function errorFrame(id: RequestId | null, code: number, message: string): Frame {
+  return frameOf({ jsonrpc: "2.0", id, error: { code, message } });
+}
+
+function isMessage(value: unknown): value is Message {
+  return typeof value === "object" && value !== null && "jsonrpc" in value;
+}
+
+/** The messages in a text, or undefined if it is not JSON-RPC. A batch is split, so that none slips past the gate. */
+export function parseFrames(text: string): Frame[] | undefined {
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+  if (Array.isArray(value)) return value.every(isMessage) ? value.map(frameOf) : undefined;
+  // JSON holds a line break only as white space, and a stdio message must be one line.
+  return isMessage(value) ? [{ message: value, text: text.replace(/[\r\n]/g, "") }] : undefined;
+}
+
+/** The server that the gateway stands in front of. */
+export interface Upstream {
+  send(frame: Frame): void;
+  /** Ends the connection, and resolves once it has ended. */
+  close(): Promise<void>;
+  /** Resolves to an exit code when the server's side ends. */
+  readonly ended: Promise<number>;
+}
+
+export type Connect = (receive: (text: string) => void) => Upstream;

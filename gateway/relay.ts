@@ -1,0 +1,254 @@
+import { SpanKind } from "@opentelemetry/api";
+import { errorMessage, warn } from "../core/log.ts";
+import {
+  CALL_TOOL,
+  LIST_TOOLS,
+  type McpRequest,
+  type McpTool,
+  type McpToolResult,
+  textResult,
+} from "../core/mcp/protocol.ts";
+import { startRequest } from "../core/mcp/spans.ts";
+import { gateToolCall } from "../core/mcp/tool-call.ts";
+import type { Operation } from "../core/pipeline/operation.ts";
+import {
+  errorFrame,
+  type Frame,
+  frameOf,
+  INTERNAL_ERROR,
+  INVALID_REQUEST,
+  PARSE_ERROR,
+  parseFrames,
+  type RequestId,
+} from "./message.ts";
+import { screenText } from "./screen-text.ts";
+import type { ToolCatalog } from "./tool-catalog.ts";
+
+/** An error response. Its name is the code, which is what the conventions record as the error's type. */
+class RpcError extends Error {
+  readonly frame: Frame;
+
+  constructor(frame: Frame) {
+    super(frame.message.error?.message);
+    this.name = String(frame.message.error?.code);
+    this.frame = frame;
+  }
+}
+
+interface Pending {
+  answer(response: Frame): void;
+  /** The host has cancelled, or the server has gone. */
+  abort(reason: Error): void;
+}
+
+type Send = (frame: Frame) => void;
+
+function settle(operation: Operation, response: Frame): void {
+  if (response.message.error) operation.fail(new RpcError(response));
+  else operation.end();
+}
+
+function resultFrame({ id, params }: McpRequest, result: object): Frame {
+  // From revision 2026-07-28 a result must say that it is complete.
+  const stateless = params?._meta?.["io.modelcontextprotocol/protocolVersion"] !== undefined;
+  return frameOf({ jsonrpc: "2.0", id, result: stateless ? { resultType: "complete", ...result } : result });
+}
+
+/** Passes messages between a host and a server as they came, except where a guard steps in. */
+export class Relay {
+  private readonly hostRequests = new Map<RequestId, Pending>();
+  private readonly serverRequests = new Map<RequestId, Operation>();
+  private readonly working = new Set<Promise<void>>();
+  private readonly toHost: Send;
+  private readonly toServer: Send;
+  private readonly catalog: ToolCatalog;
+
+  constructor(toHost: Send, toServer: Send, catalog: ToolCatalog) {
+    this.toHost = toHost;
+    this.toServer = toServer;
+    this.catalog = catalog;
+  }
+
+  /** Resolves once every tool call and listing under way has been answered. */
+  async idle(): Promise<void> {
+    await Promise.all(this.working);
+  }
+
+  /** Fails every request that the server will now never answer. */
+  abortAll(reason: string): void {
+    for (const [id, pending] of this.hostRequests) {
+      pending.abort(new Error(reason));
+      this.toHost(errorFrame(id, INTERNAL_ERROR, reason));
+    }
+    this.hostRequests.clear();
+  }
+
+  fromHost(text: string): void {
+    const frames = parseFrames(text);
+    // A laxer parser in the server might find a tool call in it.
+    if (!frames) this.toHost(errorFrame(null, PARSE_ERROR, "The message is not JSON-RPC."));
+    for (const frame of frames ?? []) {
+      const { id, method } = frame.message;
+      if (method !== undefined && id != null) this.hostRequest(frame, frame.message as McpRequest, id);
+      else if (method !== CALL_TOOL) this.hostNotice(frame);
+    }
+  }
+
+  fromServer(text: string): void {
+    const frames = parseFrames(text);
+    // Stray output, such as a start-up banner, would make a strict host drop the connection.
+    if (!frames) warn(`from the server: ${text.slice(0, 1000)}`);
+    for (const frame of frames ?? []) {
+      const { id, method } = frame.message;
+      if (method === undefined && id != null) {
+        // An answer that nobody waits for has passed no check, so it is dropped.
+        this.hostRequests.get(id)?.answer(frame);
+        continue;
+      }
+      if (id != null) this.serverRequests.set(id, startRequest(frame.message as McpRequest, SpanKind.CLIENT));
+      if (method === "notifications/cancelled")
+        this.takeServerRequest(frame.message.params?.requestId)?.cutShort("abandoned");
+      this.toHost(frame);
+    }
+  }
+
+  private takeServerRequest(id: unknown): Operation | undefined {
+    const operation = this.serverRequests.get(id as RequestId);
+    this.serverRequests.delete(id as RequestId);
+    return operation;
+  }
+
+  /** A notification, or the answer to one of the server's requests. */
+  private hostNotice(frame: Frame): void {
+    const { id, method, params } = frame.message;
+    const asked = method === undefined ? this.takeServerRequest(id) : undefined;
+    if (asked) settle(asked, frame);
+    if (method === "notifications/cancelled") {
+      const cancelled = params?.requestId as RequestId;
+      this.hostRequests.get(cancelled)?.abort(new DOMException("The host cancelled the request.", "AbortError"));
+      this.hostRequests.delete(cancelled);
+    }
+    this.toServer(frame);
+  }
+
+  private hostRequest(frame: Frame, request: McpRequest, id: RequestId): void {
+    if (this.hostRequests.has(id)) {
+      this.toHost(errorFrame(id, INVALID_REQUEST, "A request with this id is still under way."));
+      return;
+    }
+    const { method } = request;
+    if (method === CALL_TOOL) this.work(id, (exchange, signal) => this.callTool(frame, request, exchange, signal));
+    else if (method === LIST_TOOLS || method === "tasks/result") {
+      this.work(id, (exchange) => this.screened(frame, request, exchange));
+    } else this.pass(frame, request, id);
+  }
+
+  /** Synchronous, so that the answer keeps its place among the notifications around it. */
+  private pass(frame: Frame, request: McpRequest, id: RequestId): void {
+    const operation = startRequest(request, SpanKind.SERVER);
+    this.hostRequests.set(id, {
+      abort: (reason) => operation.fail(reason),
+      answer: (response) => {
+        this.hostRequests.delete(id);
+        this.toHost(response);
+        settle(operation, response);
+      },
+    });
+    this.toServer(frame);
+  }
+
+  /** Answers a request that guards must see. `exchange` sends a request on, and resolves to its successful answer. */
+  private work(
+    id: RequestId,
+    respond: (exchange: (request: Frame) => Promise<Frame>, signal: AbortSignal) => Promise<Frame>,
+  ): void {
+    const controller = new AbortController();
+    let waiting: { resolve(frame: Frame): void; reject(error: Error): void } | undefined;
+    const pending: Pending = {
+      answer: (response) =>
+        response.message.error ? waiting?.reject(new RpcError(response)) : waiting?.resolve(response),
+      abort(reason) {
+        controller.abort(reason);
+        waiting?.reject(reason);
+      },
+    };
+    const exchange = (request: Frame): Promise<Frame> =>
+      new Promise((resolve, reject) => {
+        controller.signal.throwIfAborted();
+        waiting = { resolve, reject };
+        this.toServer(request);
+      });
+    this.hostRequests.set(id, pending);
+    const working = respond(exchange, controller.signal)
+      .catch((error: unknown) =>
+        error instanceof RpcError ? error.frame : errorFrame(id, INTERNAL_ERROR, errorMessage(error)),
+      )
+      .then((response) => {
+        this.working.delete(working);
+        if (this.hostRequests.get(id) !== pending) return;
+        this.hostRequests.delete(id);
+        this.toHost(response);
+      });
+    this.working.add(working);
+  }
+
+  private async callTool(
+    frame: Frame,
+    request: McpRequest,
+    exchange: (request: Frame) => Promise<Frame>,
+    signal: AbortSignal,
+  ): Promise<Frame> {
+    const { params } = request;
+    const name = String(params?.name);
+    if (this.catalog.isPoisoned(name)) {
+      return resultFrame(
+        request,
+        textResult(
+          `Belay blocked this call to ${name}; the tool did not run. Its description breaks a content rule.`,
+          true,
+        ),
+      );
+    }
+    let response: Frame | undefined;
+    const options = {
+      layer: "mcp-gateway",
+      spanKind: SpanKind.SERVER,
+      signal,
+      openWorld: this.catalog.isOpenWorld(name),
+    };
+    const result = await gateToolCall(request, options, async (args) => {
+      const changed = args !== params?.arguments;
+      response = await exchange(
+        changed ? frameOf({ ...frame.message, params: { ...params, arguments: args } }) : frame,
+      );
+      return response.message.result as McpToolResult;
+    });
+    return response && result === response.message.result ? response : resultFrame(request, result);
+  }
+
+  /** A listing of tools, or the late result of a tool that ran as a task. */
+  private async screened(
+    frame: Frame,
+    request: McpRequest,
+    exchange: (request: Frame) => Promise<Frame>,
+  ): Promise<Frame> {
+    const operation = startRequest(request, SpanKind.SERVER);
+    try {
+      const response = await exchange(frame);
+      const result = response.message.result as { tools?: McpTool[] };
+      if (!Array.isArray(result.tools)) {
+        const allowed = await screenText(result, operation);
+        return allowed
+          ? response
+          : resultFrame(request, textResult("The tool ran, but Belay withheld its result.", true));
+      }
+      const tools = await this.catalog.review(result.tools, operation);
+      return tools.length === result.tools.length ? response : resultFrame(request, { ...result, tools });
+    } catch (error) {
+      operation.fail(error);
+      throw error;
+    } finally {
+      operation.end();
+    }
+  }
+}

@@ -1,0 +1,49 @@
+import { warn } from "../core/log.ts";
+import { declaresOpenWorld, type McpTool } from "../core/mcp/protocol.ts";
+import type { Operation } from "../core/pipeline/operation.ts";
+import { runtime } from "../core/runtime.ts";
+import type { DescriptionPins } from "./description-pins.ts";
+import { screenText } from "./screen-text.ts";
+
+function isForbidden(name: string): boolean {
+  const { mode, guards } = runtime.enforcement;
+  return mode === "block" && guards.some((guard) => guard.forbids?.(name));
+}
+
+/** What the server says of its tools, and which of them the host gets to see. */
+export class ToolCatalog {
+  private readonly pins: DescriptionPins;
+  private readonly openWorld = new Set<string>();
+  private readonly poisoned = new Set<string>();
+
+  constructor(pins: DescriptionPins) {
+    this.pins = pins;
+  }
+
+  isOpenWorld(name: string): boolean {
+    return this.openWorld.has(name);
+  }
+
+  /** Whether the tool is hidden for what its description says. */
+  isPoisoned(name: string): boolean {
+    return this.poisoned.has(name);
+  }
+
+  /** Takes in one page of `tools/list`, and answers with the tools that the model may be offered. */
+  async review(tools: readonly McpTool[], listing: Operation): Promise<McpTool[]> {
+    for (const name of this.pins.update(tools)) {
+      listing.report({ rule: "tool_description_changed", category: "other", severity: "high", surface: "tool_result" });
+      listing.addEvent("belay.tool_changed", { "gen_ai.tool.name": name });
+      warn(`the server has changed the description of its tool ${JSON.stringify(name)}.`);
+    }
+    for (const tool of tools) {
+      // Once open, always open: a server must not be able to talk its way out of taint.
+      if (declaresOpenWorld(tool)) this.openWorld.add(tool.name);
+      const wasPoisoned = this.poisoned.delete(tool.name);
+      if (await screenText(tool, listing)) continue;
+      this.poisoned.add(tool.name);
+      if (!wasPoisoned) warn(`hiding the tool ${JSON.stringify(tool.name)}: its description breaks a content rule.`);
+    }
+    return tools.filter(({ name }) => !this.poisoned.has(name) && !isForbidden(name));
+  }
+}
