@@ -1,56 +1,56 @@
-import { createHash, timingSafeEqual } from "node:crypto";
-import { gunzipSync } from "node:zlib";
 import { Hono } from "hono";
-import { bodyLimit } from "hono/body-limit";
-import { errorMessage } from "../core/log.ts";
-import { decodeJson } from "./ingest/otlp-json.ts";
-import { decodeProtobuf } from "./ingest/otlp-protobuf.ts";
-import type { SpanRecord } from "./span.ts";
-import type { TraceStore } from "./store/sqlite.ts";
+import { secureHeaders } from "hono/secure-headers";
+import { errorMessage, warnOnce } from "../core/log.ts";
+import { VERSION } from "../core/version.ts";
+import { agentsOnly, operatorsOnly, sameSiteOnly } from "./access/middleware.ts";
+import { Refusal } from "./http.ts";
+import { ROUTES } from "./routes/index.ts";
+import type { Env, Services } from "./services.ts";
 
-const MAX_BODY_BYTES = 64 * 1024 * 1024;
-const DECODERS = new Map([
-  ["application/json", decodeJson],
-  ["application/x-protobuf", decodeProtobuf],
-]);
+const SELF = ["'self'"];
+const NONE = ["'none'"];
+const RETRY_SECONDS = 2;
 
-function sameSecret(given: string, expected: string): boolean {
-  const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
-  return timingSafeEqual(digest(given), digest(expected));
+/** Senders retry a 503 and drop their batch on a 500, so whatever was not foreseen counts as an outage. */
+function asRefusal(error: Error): Refusal {
+  if (error instanceof Refusal) return error;
+  warnOnce(`a request failed: ${errorMessage(error)}`);
+  return new Refusal(503, "unavailable", "The collector could not use its store. Its log says why.", RETRY_SECONDS);
 }
 
-export function createApp(store: TraceStore, token: string, openIngest: boolean): Hono {
-  const app = new Hono();
-  app.get("/api/health", (c) => c.json({ ok: true, name: "belay" }));
-  app.use(async (c, next) => {
-    const open = openIngest && c.req.path === "/v1/traces";
-    if (open || sameSecret(c.req.header("authorization") ?? "", `Bearer ${token}`)) return next();
-    return c.json({ message: "Send the operator token as a bearer." }, 401);
-  });
-
-  app.post("/v1/traces", bodyLimit({ maxSize: MAX_BODY_BYTES }), async (c) => {
-    const type = c.req.header("content-type")?.split(";")[0]?.trim().toLowerCase() ?? "";
-    const decode = DECODERS.get(type);
-    if (!decode) return c.json({ message: "Send application/x-protobuf or application/json." }, 415);
-    let spans: SpanRecord[];
-    try {
-      const body = new Uint8Array(await c.req.arrayBuffer());
-      const zipped = c.req.header("content-encoding") === "gzip";
-      spans = decode(zipped ? gunzipSync(body, { maxOutputLength: MAX_BODY_BYTES }) : body);
-    } catch (error) {
-      return c.json({ message: `Cannot decode the request: ${errorMessage(error)}` }, 400);
-    }
-    store.write(spans);
-    return c.body(type === "application/json" ? "{}" : "", 200, { "content-type": type });
-  });
-
-  app.get("/api/stats", (c) => c.json(store.stats()));
-  app.get("/api/traces", (c) =>
-    c.json({ traces: store.traces(Number(c.req.query("limit")) || 50, c.req.query("run")) }),
+export function createApp(services: Services): Hono<Env> {
+  const app = new Hono<Env>();
+  app.use(
+    secureHeaders({
+      strictTransportSecurity: false,
+      // Under `no-referrer` a browser may send its own requests with a null Origin.
+      referrerPolicy: "same-origin",
+      contentSecurityPolicy: {
+        defaultSrc: SELF,
+        imgSrc: [...SELF, "data:"],
+        objectSrc: NONE,
+        baseUri: NONE,
+        formAction: SELF,
+        frameAncestors: NONE,
+      },
+    }),
   );
-  app.get("/api/traces/:id", (c) => {
-    const spans = store.spans(c.req.param("id").toLowerCase());
-    return spans.length > 0 ? c.json({ spans }) : c.json({ message: "No trace has that id." }, 404);
+  app.use("/api/*", (c, next) => {
+    c.header("cache-control", "no-store");
+    return next();
+  });
+  // Before the host check, since a probe asks by address.
+  app.get("/api/health", (c) => c.json({ ok: true, name: "belay", version: VERSION }));
+  app.use(sameSiteOnly(services));
+
+  const access = { agent: agentsOnly(services), operator: operatorsOnly(services) };
+  for (const routes of ROUTES) routes(app, services, access);
+
+  app.notFound((c) => c.json(new Refusal(404, "not_found", "There is no such route.").body, 404));
+  app.onError((error, c) => {
+    const { body, status, retryAfterSeconds } = asRefusal(error);
+    if (retryAfterSeconds) c.header("retry-after", String(retryAfterSeconds));
+    return c.json(body, status);
   });
   return app;
 }

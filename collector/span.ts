@@ -6,32 +6,33 @@ export interface SpanEvent {
   attributes: Attributes;
 }
 
+export interface SpanLink {
+  traceId: string;
+  spanId: string;
+  attributes: Attributes;
+}
+
 /** A span as the collector stores and serves it: hex ids, flat attributes, and times in epoch milliseconds. */
 export interface SpanRecord {
   traceId: string;
   spanId: string;
   parentSpanId: string | null;
   name: string;
+  /** As in OTLP: 1 internal, 2 server, 3 client, 4 producer, 5 consumer. */
+  kind: number;
   startMs: number;
   endMs: number;
   status: { code: number; message?: string };
   attributes: Attributes;
   events: SpanEvent[];
+  links?: SpanLink[];
+  /** The name of the library that made it. */
+  scope?: string;
   resource: Attributes;
 }
 
-export interface Totals {
-  spans: number;
-  input_tokens: number;
-  output_tokens: number;
-  cost_usd: number;
-}
+export const STATUS_ERROR = 2;
 
-export interface TraceSummary extends Totals {
-  trace_id: string;
-  name: string;
-  service: string | null;
-  start_ms: number;
-  end_ms: number;
-  vetoes: number;
+export function isObject(value: unknown): value is Attributes {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
 }

@@ -1,6 +1,6 @@
 import { Command } from "commander";
-import { tokenFile } from "../../collector/operator-token.ts";
-import type { CollectorOptions } from "../../collector/server.ts";
+import { tokenFile } from "../../collector/access/operator-token.ts";
+import type { CollectorOptions } from "../../collector/services.ts";
 import { envText } from "../../core/settings.ts";
 import { examples, wholeNumber } from "../support/options.ts";
 

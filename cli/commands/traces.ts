@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import type { SpanRecord, TraceSummary } from "../../collector/span.ts";
+import type { SpanRecord, TraceSummary } from "../../collector/api-types.ts";
 import { type CollectorClient, withCollector } from "../support/collector-client.ts";
 import { dollars, duration, printJson, table } from "../support/format.ts";
 import { examples, wholeNumber } from "../support/options.ts";

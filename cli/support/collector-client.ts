@@ -1,4 +1,4 @@
-import { operatorToken } from "../../collector/operator-token.ts";
+import { operatorToken } from "../../collector/access/operator-token.ts";
 import { envText } from "../../core/settings.ts";
 
 const DEFAULT_URL = "http://127.0.0.1:4318";

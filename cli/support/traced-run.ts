@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { constants } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import type { SpanRecord, TraceSummary } from "../../collector/span.ts";
+import type { SpanRecord, TraceSummary } from "../../collector/api-types.ts";
 import { ATTR_RUN_ID } from "../../core/attributes.ts";
 import { errorMessage, warn } from "../../core/log.ts";
 import { envText } from "../../core/settings.ts";

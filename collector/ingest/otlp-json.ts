@@ -52,6 +52,7 @@ function toRecord(span: JsonSpan, resource: Attributes): SpanRecord {
     spanId: span.spanId.toLowerCase(),
     parentSpanId: span.parentSpanId?.toLowerCase() || null,
     name: span.name ?? "",
+    kind: 0,
     startMs: toMs(span.startTimeUnixNano),
     endMs: toMs(span.endTimeUnixNano),
     status: { code: span.status?.code ?? 0, message: span.status?.message },

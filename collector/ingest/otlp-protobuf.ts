@@ -65,7 +65,17 @@ interface ResourceSpans {
 function readScopeSpans(field: number, { resource, spans }: ResourceSpans, reader: PbfReader): void {
   if (field !== 2) return;
   const ids = { traceId: "", spanId: "", parentSpanId: null };
-  const empty = { ...ids, name: "", startMs: 0, endMs: 0, status: { code: 0 }, attributes: {}, events: [], resource };
+  const empty = {
+    ...ids,
+    name: "",
+    kind: 0,
+    startMs: 0,
+    endMs: 0,
+    status: { code: 0 },
+    attributes: {},
+    events: [],
+    resource,
+  };
   spans.push(reader.readMessage(readSpan, empty));
 }
 

@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { envText } from "../core/settings.ts";
-import { ensurePrivateDir, userStateDir } from "../core/state-dir.ts";
+import { envText } from "../../core/settings.ts";
+import { ensurePrivateDir, userStateDir } from "../../core/state-dir.ts";
 
 export function tokenFile(): string {
   return join(userStateDir(), "operator-token");

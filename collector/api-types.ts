@@ -1,0 +1,226 @@
+/** What the collector's API answers with. Only types live here, so that the dashboard can import them. */
+import type { Severity } from "../core/pipeline/verdict.ts";
+import type { SpanRecord } from "./span.ts";
+
+export type { SpanEvent, SpanRecord } from "./span.ts";
+export type { Severity };
+
+/** Every refusal. `error` repeats the message in MIMORI's shape. */
+export interface ApiError {
+  message: string;
+  error: { code: string; message: string };
+}
+
+export interface Totals {
+  spans: number;
+  input_tokens: number;
+  output_tokens: number;
+  cost_usd: number;
+  /** Model calls that reported tokens and have no price, and so are missing from `cost_usd`. */
+  unpriced: number;
+  /** Failed spans. A veto is not counted as an error. */
+  errors: number;
+  vetoes: number;
+  findings: number;
+}
+
+export interface Stats extends Totals {
+  traces: number;
+}
+
+export interface Period extends Totals {
+  runs: number;
+  /** Run durations, from a histogram. Null where there were no runs. */
+  p50_ms: number | null;
+  p95_ms: number | null;
+}
+
+/** One model, tool or agent over a period. */
+export interface Breakdown extends Totals {
+  name: string;
+  /** Calls of a model or tool, or runs of an agent. */
+  calls: number;
+  mean_ms: number;
+}
+
+export interface Overview {
+  /** The period asked for, widened to whole buckets. */
+  from_ms: number;
+  to_ms: number;
+  bucket_ms: number;
+  totals: Period;
+  /** Every bucket, empty ones included, oldest first. */
+  series: (Period & { start_ms: number })[];
+  models: Breakdown[];
+  tools: Breakdown[];
+  agents: Breakdown[];
+  /** Over all time and all agents. */
+  open_findings: Record<Severity, number>;
+}
+
+/** Pass `next` as `cursor` for the following page. It is null on the last one. */
+export interface Page {
+  next: string | null;
+}
+
+export interface Agent extends Totals {
+  id: string;
+  name: string;
+  framework: string | null;
+  runs: number;
+  session_count: number;
+  start_ms: number;
+  end_ms: number;
+  last_seen_at: string;
+  event_count: number;
+}
+
+export interface Session extends Totals {
+  id: string;
+  agent: string;
+  /** The conversation id that the app gave. */
+  external_session_id: string;
+  runs: number;
+  start_ms: number;
+  end_ms: number;
+  started_at: string;
+  ended_at: string;
+  event_count: number;
+  detection_count: number;
+}
+
+export interface SessionPage extends Page {
+  sessions: Session[];
+}
+
+export interface TraceSummary extends Totals {
+  trace_id: string;
+  name: string;
+  /** The outermost agent's name, else the service's. */
+  agent: string;
+  service: string | null;
+  version: string | null;
+  /** The conversation id, and the id of its `Session`. */
+  session: string | null;
+  session_id: string | null;
+  start_ms: number;
+  end_ms: number;
+  models: string[];
+  tools: string[];
+}
+
+/** A search may answer a short or empty page with `next` set: it ran out of time, and goes on from there. */
+export interface TracePage extends Page {
+  traces: TraceSummary[];
+}
+
+export interface TraceDetail {
+  trace: TraceSummary;
+  /** In order of start. A parent may be missing. */
+  spans: SpanRecord[];
+  findings: StoredFinding[];
+  /** Ids of model spans left out of the totals, because a span inside them reports the same call. */
+  uncounted: string[];
+}
+
+/** A guard in the agent's process, the collector's rules, or a model's review. */
+export type FindingSource = "guard" | "collector" | "judge";
+
+export interface StoredFinding {
+  id: string;
+  trace_id: string;
+  span_id: string;
+  span_name: string;
+  agent: string;
+  session: string | null;
+  time_ms: number;
+  rule: string;
+  category: string;
+  severity: Severity;
+  surface: string;
+  source: FindingSource;
+  /** Whether its span was vetoed. */
+  stopped: boolean;
+  resolved_ms: number | null;
+}
+
+export interface FindingPage extends Page {
+  findings: StoredFinding[];
+}
+
+export interface RuleSummary {
+  id: string;
+  name: string;
+  description: string;
+  category: string;
+  severity: Severity;
+  surfaces: readonly string[];
+  origin: "built-in" | "policy";
+  /** Whether the collector applies it. Guards in an agent's process follow their own policy. */
+  enabled: boolean;
+  findings: number;
+}
+
+export interface RuleTrial {
+  findings: { rule: string; category: string; severity: Severity; surface: string }[];
+}
+
+export interface IngestKey {
+  id: string;
+  name: string;
+  prefix: string;
+  spans_per_minute: number;
+  created_ms: number;
+  expires_ms: number | null;
+  last_used_ms: number | null;
+  revoked_ms: number | null;
+}
+
+/** The only time that the key itself is shown. */
+export interface CreatedKey extends IngestKey {
+  key: string;
+}
+
+export type DiffStatus = "clear" | "review" | "high_risk";
+
+export interface DiffSide {
+  selector: string;
+  runs: number;
+  spans: number;
+  errors: number;
+  vetoes: number;
+  /** Means for one run. */
+  cost_usd: number;
+  tokens: number;
+  p50_ms: number;
+  p95_ms: number;
+}
+
+export interface DiffChange {
+  kind: "tool" | "model" | "arguments" | "order" | "finding" | "veto" | "error" | "cost" | "latency" | "empty";
+  change: "added" | "removed" | "increased" | "decreased" | "changed";
+  /** The tool, model or rule. */
+  subject: string;
+  /** One sentence. */
+  description: string;
+  status: DiffStatus;
+  /** A trace that shows it. */
+  trace_id: string | null;
+}
+
+export interface Diff {
+  status: DiffStatus;
+  summary: string;
+  baseline: DiffSide;
+  candidate: DiffSide;
+  /** Calls of every tool that either side used. */
+  tools: { name: string; baseline: number; candidate: number }[];
+  /** The gravest first. */
+  changes: DiffChange[];
+  warnings: string[];
+}
+
+/** The data of each event on /api/live: `traces`, `findings`, `approvals`, `keys` or `rules`. */
+export interface LiveUpdate {
+  topics: string[];
+}

@@ -1,0 +1,31 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { streamSSE } from "hono/streaming";
+import type { LiveUpdate } from "../api-types.ts";
+import type { Routes } from "../services.ts";
+
+const POLL_MS = 500;
+/** A browser reconnects by itself, and its login is then checked again. */
+const POLLS_PER_CONNECTION = 600;
+const POLLS_PER_HEARTBEAT = 30;
+
+/** Server-sent events that name what has changed. They are read from the store, so every collector's writes show. */
+export const liveRoutes: Routes = (app, { db, stopping }, { operator }) => {
+  app.get("/api/live", operator, (c) =>
+    streamSSE(c, async (stream) => {
+      const seen = new Map<string, number>();
+      for (let poll = 0; poll < POLLS_PER_CONNECTION && !stream.aborted && !stopping.aborted; poll++) {
+        const revisions = await db
+          .selectFrom("revisions")
+          .selectAll()
+          .execute()
+          .catch(() => []);
+        const changed = revisions.filter(({ topic, revision }) => seen.get(topic) !== revision);
+        for (const { topic, revision } of changed) seen.set(topic, revision);
+        const update: LiveUpdate = { topics: changed.map(({ topic }) => topic) };
+        if (poll === 0 || changed.length > 0) await stream.writeSSE({ data: JSON.stringify(update), retry: POLL_MS });
+        else if (poll % POLLS_PER_HEARTBEAT === 0) await stream.write(":\n\n");
+        await sleep(POLL_MS, undefined, { ref: false });
+      }
+    }),
+  );
+};

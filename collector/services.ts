@@ -1,0 +1,42 @@
+import type { HttpBindings } from "@hono/node-server";
+import type { Hono, MiddlewareHandler } from "hono";
+import type { Keys } from "./access/keys.ts";
+import type { Logins } from "./access/logins.ts";
+import type { IngestKey } from "./api-types.ts";
+import type { Database } from "./store/database.ts";
+import type { TraceWriter } from "./store/writer.ts";
+
+export interface CollectorOptions {
+  readonly host: string;
+  readonly port: number;
+  /** A SQLite file or a PostgreSQL URL. */
+  readonly db?: string;
+  /** Host names to serve besides loopback's. */
+  readonly allowHost?: readonly string[];
+  /** Asks for an ingest key on loopback too. */
+  readonly requireKey?: boolean;
+}
+
+/** What routes work with. */
+export interface Services {
+  readonly options: CollectorOptions;
+  readonly db: Database;
+  readonly writer: TraceWriter;
+  readonly keys: Keys;
+  readonly logins: Logins;
+  /** Aborted when the collector begins to stop. Long polls and timers end on it. */
+  readonly stopping: AbortSignal;
+}
+
+export interface Env {
+  Bindings: HttpBindings;
+  Variables: { key: IngestKey | undefined };
+}
+
+/** Every route that is not open to all names one of these. */
+export interface Access {
+  readonly agent: MiddlewareHandler<Env>;
+  readonly operator: MiddlewareHandler<Env>;
+}
+
+export type Routes = (app: Hono<Env>, services: Services, access: Access) => void;

@@ -1,0 +1,217 @@
+import { among, insertRows, replacing, spanKeys } from "./bulk.ts";
+import { type Database, touch } from "./database.ts";
+import type { Entry, NewFinding } from "./entry.ts";
+import { entryOf } from "./figures.ts";
+import { recount } from "./findings.ts";
+import { Rollups } from "./rollups.ts";
+import { factsOf, type SpanFacts } from "./span-facts.ts";
+import type { FindingRow, SpanRole, SpanRow } from "./tables.ts";
+import { TraceTally } from "./trace-tally.ts";
+
+/** How many spans may lie between two that describe one model call. */
+const MAX_NESTING = 16;
+const TRACE_COLUMNS = Object.keys(TraceTally.empty(0, "").row).filter((name) => name !== "id" && name !== "trace_id");
+const REPLACE_TRACE = replacing("id", TRACE_COLUMNS);
+
+/** A span's place in its trace. `facts` is there if the span is new, and so still to be inserted. */
+interface Node {
+  readonly row: Pick<SpanRow, "parent_id" | "role" | "covered">;
+  readonly facts?: SpanFacts;
+}
+
+interface OpenTrace {
+  readonly tally: TraceTally;
+  readonly isStored: boolean;
+  /** Null for an id that is known not to be stored. */
+  readonly nodes: Map<string, Node | null>;
+  changed: boolean;
+}
+
+const isModel = (role: SpanRole): boolean => role === "chat" || role === "embeddings";
+
+/** One transaction's changes to traces. The caller holds the write lock, and ends with `save`. */
+export class Change {
+  readonly db: Database;
+  readonly rollups = new Rollups();
+  private readonly traces = new Map<string, OpenTrace>();
+  private readonly spans: SpanRow[] = [];
+  private readonly resources = new Set<Entry["resource"]>();
+  private readonly findings = new Map<string, { row: FindingRow; trace: OpenTrace }>();
+  private lastId: number | undefined;
+
+  constructor(db: Database) {
+    this.db = db;
+  }
+
+  /** Adds the spans that are not stored yet, and answers with those. */
+  async add(entries: readonly Entry[]): Promise<Entry[]> {
+    await this.open(entries.map(({ span }) => span.traceId));
+    await this.loadNodes(entries);
+    const added: [OpenTrace, Entry][] = [];
+    for (const entry of entries) {
+      const trace = this.traces.get(entry.span.traceId) as OpenTrace;
+      if (trace.nodes.get(entry.span.spanId)) continue;
+      this.place(trace, entry);
+      added.push([trace, entry]);
+    }
+    for (const [trace, { span, facts }] of added) {
+      if (facts.usage) await this.cover(trace, span.parentSpanId, facts.role);
+      if (trace.tally.awaited.size === 0) continue;
+      for (const role of ["chat", "embeddings"] as const) {
+        if (trace.tally.awaited.delete(`${role}:${span.spanId}`)) await this.cover(trace, span.spanId, role);
+      }
+    }
+    return added.map(([, entry]) => entry);
+  }
+
+  /** Takes spans out, to make way for fuller ones. Their findings stay. Call it before `add`. */
+  async remove(traceId: string, spanIds: readonly string[]): Promise<void> {
+    if (spanIds.length === 0) return;
+    await this.open([traceId]);
+    const trace = this.traces.get(traceId) as OpenTrace;
+    const query = this.db.deleteFrom("spans").where("trace", "=", trace.tally.row.id).returning(["body", "covered"]);
+    for (const { body, covered } of await query.where(among(this.db, "span_id", spanIds)).execute()) {
+      const facts = factsOf(JSON.parse(body));
+      this.edit(trace).count(facts, -1);
+      if (isModel(facts.role) && !covered) trace.tally.countModelCall(facts, -1);
+    }
+  }
+
+  /** Adds a finding to a trace that is stored. */
+  async flag(traceId: string, finding: NewFinding): Promise<void> {
+    await this.open([traceId]);
+    const trace = this.traces.get(traceId) as OpenTrace;
+    if (trace.isStored) this.note(trace, finding);
+  }
+
+  /** Writes everything, and answers with the findings that are new. */
+  async save(): Promise<FindingRow[]> {
+    const findings = await this.saveFindings();
+    const now = Date.now();
+    const changed = [...this.traces.values()].filter((trace) => trace.changed);
+    const rows = changed.map(({ tally }) => tally.seal(now));
+    for (const { tally } of changed) this.rollups.count(tally, 1);
+    await insertRows(this.db, "traces", rows, REPLACE_TRACE);
+    await insertRows(this.db, "resources", [...this.resources], "ON CONFLICT DO NOTHING");
+    await insertRows(this.db, "spans", this.spans);
+    await this.rollups.save(this.db);
+    return findings;
+  }
+
+  private async open(traceIds: readonly string[]): Promise<void> {
+    const wanted = new Set(traceIds.filter((id) => !this.traces.has(id)));
+    if (wanted.size === 0) return;
+    const query = this.db.selectFrom("traces").selectAll();
+    for (const row of await query.where(among(this.db, "trace_id", wanted)).execute()) {
+      this.traces.set(row.trace_id, { tally: new TraceTally(row), isStored: true, nodes: new Map(), changed: false });
+      wanted.delete(row.trace_id);
+    }
+    const newest = this.db.selectFrom("traces").select("id").orderBy("id", "desc").limit(1);
+    this.lastId ??= (await newest.executeTakeFirst())?.id ?? 0;
+    for (const id of wanted) {
+      const tally = TraceTally.empty(++this.lastId, id);
+      this.traces.set(id, { tally, isStored: false, nodes: new Map(), changed: false });
+    }
+  }
+
+  /** Finds which of these spans are stored, and the parents that will be asked for. */
+  private loadNodes(entries: readonly Entry[]): Promise<void> {
+    const wanted: [OpenTrace, string][] = [];
+    for (const { span, facts } of entries) {
+      const trace = this.traces.get(span.traceId) as OpenTrace;
+      if (!trace.isStored) continue;
+      wanted.push([trace, span.spanId]);
+      if (facts.usage && span.parentSpanId) wanted.push([trace, span.parentSpanId]);
+    }
+    return this.lookUp(wanted);
+  }
+
+  private async lookUp(wanted: readonly [OpenTrace, string][]): Promise<void> {
+    const byId = new Map<number, OpenTrace>();
+    const keys: [number, string][] = [];
+    for (const [trace, spanId] of wanted) {
+      if (trace.nodes.has(spanId)) continue;
+      trace.nodes.set(spanId, null);
+      byId.set(trace.tally.row.id, trace);
+      keys.push([trace.tally.row.id, spanId]);
+    }
+    if (keys.length === 0) return;
+    const rows = await this.db
+      .selectFrom(spanKeys(this.db, keys).as("wanted"))
+      .crossJoin("spans")
+      .whereRef("spans.trace", "=", "wanted.trace")
+      .whereRef("spans.span_id", "=", "wanted.span_id")
+      .select(["spans.trace", "spans.span_id", "parent_id", "role", "covered"])
+      .execute();
+    for (const row of rows) byId.get(row.trace)?.nodes.set(row.span_id, { row });
+  }
+
+  private edit(trace: OpenTrace): TraceTally {
+    if (!trace.changed && trace.isStored) this.rollups.count(trace.tally, -1);
+    trace.changed = true;
+    return trace.tally;
+  }
+
+  private place(trace: OpenTrace, { span, facts, body, resource, findings }: Entry): void {
+    const tally = this.edit(trace);
+    const row: SpanRow = {
+      trace: tally.row.id,
+      span_id: span.spanId,
+      parent_id: span.parentSpanId,
+      role: facts.role,
+      covered: 0,
+      resource: resource.id,
+      body,
+    };
+    trace.nodes.set(span.spanId, { row, facts });
+    this.spans.push(row);
+    this.resources.add(resource);
+    tally.describe(span);
+    tally.count(facts, 1);
+    if (isModel(facts.role)) tally.countModelCall(facts, 1);
+    for (const finding of findings) this.note(trace, finding);
+  }
+
+  private note(trace: OpenTrace, finding: NewFinding): void {
+    entryOf(this.findings, finding.id, () => ({ row: { ...finding, trace: trace.tally.row.id }, trace }));
+  }
+
+  /** Stops counting the model spans from `firstId` upwards, since a span inside them has the call's figures. */
+  private async cover(trace: OpenTrace, firstId: string | null, role: SpanRole): Promise<void> {
+    for (let [id, steps] = [firstId, 0]; id !== null && steps < MAX_NESTING; steps++) {
+      if (trace.isStored && !trace.nodes.has(id)) await this.lookUp([[trace, id]]);
+      const node = trace.nodes.get(id);
+      if (!node) return void trace.tally.awaited.add(`${role}:${id}`);
+      if (node.row.role === role && !node.row.covered) {
+        node.row.covered = 1;
+        trace.tally.countModelCall(node.facts ?? (await this.coverStored(trace, id)), -1);
+      } else if (node.row.role !== "plain") return;
+      id = node.row.parent_id;
+    }
+  }
+
+  private async coverStored({ tally }: OpenTrace, spanId: string): Promise<SpanFacts> {
+    const span = this.db.updateTable("spans").where("trace", "=", tally.row.id).where("span_id", "=", spanId);
+    const { body } = await span.set({ covered: 1 }).returning("body").executeTakeFirstOrThrow();
+    return factsOf(JSON.parse(body));
+  }
+
+  private async saveFindings(): Promise<FindingRow[]> {
+    if (this.findings.size === 0) return [];
+    const query = this.db.selectFrom("findings").select("id");
+    const stored = new Set(
+      (await query.where(among(this.db, "id", this.findings.keys())).execute()).map(({ id }) => id),
+    );
+    const fresh = [...this.findings.values()].filter(({ row }) => !stored.has(row.id));
+    for (const { trace } of fresh) this.edit(trace).row.findings++;
+    // A MIMORI event's finding follows it to the span that it becomes part of.
+    const rows = [...this.findings.values()]
+      .map(({ row }) => row)
+      .filter((row) => !stored.has(row.id) || row.sequence_number !== null);
+    const added = fresh.map(({ row }) => row);
+    await touch(this.db, "findings");
+    await insertRows(this.db, "findings", rows, replacing("id", ["span_id", "span_name"]));
+    await recount(this.db, added, () => ({ total: 1, unresolved: 1 }));
+    return added;
+  }
+}

@@ -1,0 +1,55 @@
+import { resolve } from "node:path";
+import { Kysely, PostgresAdapter, PostgresDialect } from "kysely";
+import type { PoolConfig } from "pg";
+import { ConfigurationError } from "../../core/errors.ts";
+import { openPostgres } from "../../storage/postgres.ts";
+import { openSqlite } from "../../storage/sqlite.ts";
+import { type Dialect, MIGRATIONS } from "./migrations.ts";
+import { sqliteDialect } from "./sqlite-dialect.ts";
+import type { Tables } from "./tables.ts";
+
+/** The store, or a transaction on it. Every query is written once for both databases. */
+export type Database = Kysely<Tables>;
+
+const STALL_MS = 30_000;
+
+function ignore(): void {}
+
+async function poolOptions(): Promise<PoolConfig> {
+  const { TypeOverrides, types } = await import("pg");
+  const numbers = new TypeOverrides();
+  for (const type of [types.builtins.INT8, types.builtins.NUMERIC]) numbers.setTypeParser(type, Number);
+  // A collector that stalls in a transaction must not hold up the others.
+  return { types: numbers, query_timeout: STALL_MS, idle_in_transaction_session_timeout: STALL_MS };
+}
+
+/** Opens a SQLite file or a PostgreSQL URL, and runs the migrations that it lacks. */
+export async function openDatabase(location: string): Promise<Database> {
+  const migrationsFor = (dialect: Dialect): string[] => MIGRATIONS.map((migration) => migration(dialect));
+  if (/^postgres(ql)?:\/\//i.test(location)) {
+    const pool = await openPostgres(location, "collector", migrationsFor("postgres"), await poolOptions());
+    // The query in flight reports a lost connection. With no listener, the event would also end the process.
+    pool.on("acquire", (client) => client.off("error", ignore).on("error", ignore));
+    return new Kysely({ dialect: new PostgresDialect({ pool }) });
+  }
+  if (/^\w{2,}:\/\//.test(location)) throw new ConfigurationError("--db takes a file's path or a postgres:// URL.");
+  return new Kysely({ dialect: sqliteDialect(openSqlite(resolve(location), migrationsFor("sqlite"))) });
+}
+
+export function isPostgres(db: Database): boolean {
+  return db.getExecutor().adapter instanceof PostgresAdapter;
+}
+
+/**
+ * Tells every collector's live channel that a topic has changed. In a transaction it also locks the topic until the
+ * commit, which is how collectors take turns to write.
+ */
+export async function touch(db: Database, topic: string): Promise<void> {
+  await db
+    .insertInto("revisions")
+    .values({ topic, revision: 1 })
+    .onConflict((conflict) =>
+      conflict.column("topic").doUpdateSet((eb) => ({ revision: eb("revisions.revision", "+", 1) })),
+    )
+    .execute();
+}

@@ -1,0 +1,64 @@
+import * as attr from "../../core/attributes.ts";
+import type { Severity } from "../../core/pipeline/verdict.ts";
+import type { FindingSource } from "../api-types.ts";
+import { derivedId } from "../ids.ts";
+import type { Attributes, SpanEvent, SpanRecord } from "../span.ts";
+import { factsOf, isVetoed, labelOf, nameOf, type SpanFacts } from "./span-facts.ts";
+import type { FindingRow } from "./tables.ts";
+
+export const SEVERITIES: readonly Severity[] = ["low", "medium", "high", "critical"];
+const SOURCES: readonly FindingSource[] = ["guard", "collector", "judge"];
+
+export type NewFinding = Omit<FindingRow, "trace">;
+
+/** A span made ready for the store, so that as little as possible is done while other writers wait. */
+export interface Entry {
+  readonly span: SpanRecord;
+  readonly facts: SpanFacts;
+  readonly body: string;
+  readonly resource: { readonly id: string; readonly attributes: string };
+  readonly findings: readonly NewFinding[];
+}
+
+const resources = new WeakMap<Attributes, Entry["resource"]>();
+
+function resourceOf(resource: Attributes): Entry["resource"] {
+  let stored = resources.get(resource);
+  if (!stored) {
+    stored = { id: derivedId(24, resource), attributes: JSON.stringify(resource) };
+    resources.set(resource, stored);
+  }
+  return stored;
+}
+
+export function findingRowOf(span: SpanRecord, { attributes, timeMs }: SpanEvent): NewFinding {
+  const rule = nameOf(attributes.rule) ?? "unknown";
+  const surface = nameOf(attributes.surface) ?? "unknown";
+  const sequence = Number.isSafeInteger(attributes.sequence_number) ? (attributes.sequence_number as number) : null;
+  // One text can show on a tool's span and on the next model call. `about` makes that one finding.
+  return {
+    id: derivedId(24, span.traceId, sequence ?? attributes.about ?? span.spanId, rule, surface),
+    span_id: span.spanId,
+    span_name: labelOf(span.name) ?? "",
+    sequence_number: sequence,
+    time_ms: timeMs || span.startMs,
+    rule,
+    category: nameOf(attributes.category) ?? "other",
+    severity: SEVERITIES.find((name) => name === attributes.severity) ?? "low",
+    surface,
+    source: SOURCES.find((name) => name === attributes.source) ?? "guard",
+    stopped: Number(isVetoed(span)),
+    resolved_ms: null,
+  };
+}
+
+export function entryFor(span: SpanRecord): Entry {
+  const { name, kind, startMs, endMs, status, attributes, events, links, scope } = span;
+  return {
+    span,
+    facts: factsOf(span),
+    body: JSON.stringify({ name, kind, startMs, endMs, status, attributes, events, links, scope }),
+    resource: resourceOf(span.resource),
+    findings: events.filter((event) => event.name === attr.EVENT_FINDING).map((event) => findingRowOf(span, event)),
+  };
+}

@@ -1,0 +1,100 @@
+import { sql } from "kysely";
+import type { FindingPage, FindingSource, Severity, StoredFinding } from "../api-types.ts";
+import { addingUp, among, insertRows } from "./bulk.ts";
+import { type Database, touch } from "./database.ts";
+import { entryOf } from "./figures.ts";
+import { comparePlace, pageOf, placeOf } from "./paging.ts";
+import type { FindingRow, Tables } from "./tables.ts";
+
+const ADD_TO_FINDING_COUNTS = addingUp("finding_counts", "rule, severity", ["total", "unresolved"]);
+
+export interface FindingFilter {
+  ids?: readonly string[];
+  trace?: number;
+  severity?: Severity;
+  category?: string;
+  rule?: string;
+  source?: FindingSource;
+  agent?: string;
+  status?: "open" | "resolved";
+  from?: number;
+  to?: number;
+}
+
+export type FindingWithTrace = FindingRow & Pick<StoredFinding, "trace_id" | "agent" | "session">;
+
+export async function findFindingRows(
+  db: Database,
+  filter: FindingFilter,
+  limit: number,
+  cursor?: string,
+): Promise<FindingWithTrace[]> {
+  // A cross join makes SQLite walk the findings in the order of their index.
+  let query = db.selectFrom("findings").crossJoin("traces").whereRef("traces.id", "=", "findings.trace");
+  for (const column of ["trace", "severity", "category", "rule", "source", "agent"] as const) {
+    if (filter[column] !== undefined) query = query.where(sql.ref(column), "=", filter[column]);
+  }
+  if (filter.ids) query = query.where(among(db, "findings.id", filter.ids));
+  if (filter.status) query = query.where("resolved_ms", filter.status === "open" ? "is" : "is not", null);
+  if (filter.from !== undefined) query = query.where("time_ms", ">=", filter.from);
+  if (filter.to !== undefined) query = query.where("time_ms", "<", filter.to);
+  const after = placeOf(cursor, String);
+  if (after) query = query.where(comparePlace(["time_ms", "findings.id"], "<", after));
+  return query
+    .selectAll("findings")
+    .select(["trace_id", "agent", "session"])
+    .orderBy("time_ms", "desc")
+    .orderBy("findings.id", "desc")
+    .limit(limit)
+    .execute();
+}
+
+/** Newest first. */
+export async function findFindings(
+  db: Database,
+  filter: FindingFilter,
+  limit: number,
+  cursor?: string,
+): Promise<FindingPage> {
+  const found = await findFindingRows(db, filter, limit + 1, cursor);
+  const [rows, next] = pageOf(found, limit, ({ time_ms, id }) => [time_ms, id]);
+  const findings = rows.map(({ trace: _, sequence_number: __, ...row }) => ({ ...row, stopped: row.stopped === 1 }));
+  return { findings, next };
+}
+
+/** Keeps the counts by rule and severity in step with findings that were changed or removed. */
+export async function recount<Row extends Pick<FindingRow, "rule" | "severity">>(
+  db: Database,
+  rows: readonly Row[],
+  change: (row: Row) => { total: number; unresolved: number },
+): Promise<void> {
+  const counts = new Map<string, Tables["finding_counts"]>();
+  for (const row of rows) {
+    const { rule, severity } = row;
+    const count = entryOf(counts, `${severity} ${rule}`, () => ({ rule, severity, total: 0, unresolved: 0 }));
+    const { total, unresolved } = change(row);
+    count.total += total;
+    count.unresolved += unresolved;
+  }
+  await insertRows(db, "finding_counts", [...counts.values()], ADD_TO_FINDING_COUNTS);
+}
+
+/** Resolves or reopens findings, and answers with how many changed. */
+export function resolveFindings(db: Database, ids: readonly string[], resolved: boolean): Promise<number> {
+  return db.transaction().execute(async (tx) => {
+    await touch(tx, "findings");
+    const changed = await tx
+      .updateTable("findings")
+      .set({ resolved_ms: resolved ? Date.now() : null })
+      .where(among(tx, "id", ids))
+      .where("resolved_ms", resolved ? "is" : "is not", null)
+      .returning(["rule", "severity"])
+      .execute();
+    await recount(tx, changed, () => ({ total: 0, unresolved: resolved ? -1 : 1 }));
+    return changed.length;
+  });
+}
+
+export function findingCounts(db: Database): Promise<Tables["finding_counts"][]> {
+  return db.selectFrom("finding_counts").selectAll().execute();
+}

@@ -1,0 +1,79 @@
+export type Dialect = "sqlite" | "postgres";
+
+/** A key that SQLite uses as the row id, which saves an index. */
+const rowId = (dialect: Dialect): string => (dialect === "sqlite" ? "INTEGER PRIMARY KEY" : "BIGINT PRIMARY KEY");
+/** Text that sorts by its bytes, as SQLite's does, whatever the locale of a PostgreSQL server. */
+const key = (dialect: Dialect): string => (dialect === "sqlite" ? "TEXT" : 'TEXT COLLATE "C"');
+
+const NUMBER = "DOUBLE PRECISION NOT NULL";
+const FIGURES = `runs ${NUMBER}, spans ${NUMBER}, input_tokens ${NUMBER}, output_tokens ${NUMBER},
+  nano_usd ${NUMBER}, unpriced ${NUMBER}, errors ${NUMBER}, vetoes ${NUMBER}, findings ${NUMBER}, micros ${NUMBER},
+  events ${NUMBER}`;
+
+/** A migration's place in the list is its number, so the list only ever grows. */
+export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
+  (dialect) => `
+    CREATE TABLE revisions (topic TEXT PRIMARY KEY, revision BIGINT NOT NULL);
+
+    CREATE TABLE traces (
+      id ${rowId(dialect)}, trace_id ${key(dialect)} NOT NULL UNIQUE, name TEXT NOT NULL, agent TEXT NOT NULL,
+      service TEXT, version TEXT, session TEXT, session_id TEXT, run_id TEXT,
+      start_ms ${NUMBER}, end_ms ${NUMBER}, received_ms ${NUMBER}, ${FIGURES}, state TEXT NOT NULL);
+    CREATE INDEX traces_by_start ON traces (start_ms, id);
+    CREATE INDEX traces_by_agent ON traces (agent, start_ms, id);
+    CREATE INDEX traces_by_receipt ON traces (received_ms);
+    CREATE INDEX traces_by_session ON traces (session, start_ms, id) WHERE session IS NOT NULL;
+    CREATE INDEX traces_by_run ON traces (run_id, start_ms, id) WHERE run_id IS NOT NULL;
+    CREATE INDEX traces_with_errors ON traces (start_ms, id) WHERE errors > 0;
+    CREATE INDEX traces_with_vetoes ON traces (start_ms, id) WHERE vetoes > 0;
+    CREATE INDEX traces_with_findings ON traces (start_ms, id) WHERE findings > 0;
+
+    CREATE TABLE resources (id ${key(dialect)} PRIMARY KEY, attributes TEXT NOT NULL);
+    CREATE TABLE spans (
+      trace BIGINT NOT NULL, span_id ${key(dialect)} NOT NULL, parent_id TEXT, role TEXT NOT NULL,
+      covered INTEGER NOT NULL, resource TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (trace, span_id));
+
+    CREATE TABLE rollups (
+      grain INTEGER NOT NULL, agent ${key(dialect)} NOT NULL, dimension ${key(dialect)} NOT NULL, bucket BIGINT NOT NULL,
+      name ${key(dialect)} NOT NULL, ${FIGURES}, PRIMARY KEY (grain, agent, dimension, bucket, name))
+      ${dialect === "sqlite" ? "WITHOUT ROWID" : ""};
+    CREATE TABLE agents (
+      id TEXT PRIMARY KEY, name TEXT NOT NULL, framework TEXT, start_ms ${NUMBER}, end_ms ${NUMBER},
+      sessions ${NUMBER}, ${FIGURES});
+    CREATE INDEX agents_by_end ON agents (end_ms);
+    CREATE TABLE sessions (
+      id ${key(dialect)} PRIMARY KEY, agent TEXT NOT NULL, name TEXT NOT NULL, start_ms ${NUMBER}, end_ms ${NUMBER},
+      ${FIGURES});
+    CREATE INDEX sessions_by_end ON sessions (end_ms, id);
+    CREATE INDEX sessions_by_agent ON sessions (agent, end_ms, id);
+
+    CREATE TABLE findings (
+      id ${key(dialect)} PRIMARY KEY, trace BIGINT NOT NULL, span_id TEXT NOT NULL, span_name TEXT NOT NULL,
+      sequence_number BIGINT, time_ms ${NUMBER}, rule TEXT NOT NULL, category TEXT NOT NULL, severity TEXT NOT NULL,
+      surface TEXT NOT NULL, source TEXT NOT NULL, stopped INTEGER NOT NULL, resolved_ms DOUBLE PRECISION);
+    CREATE INDEX findings_by_time ON findings (time_ms, id);
+    CREATE INDEX findings_by_trace ON findings (trace);
+    CREATE INDEX findings_by_severity ON findings (severity, time_ms, id);
+    CREATE INDEX findings_by_rule ON findings (rule, time_ms, id);
+    CREATE TABLE finding_counts (
+      rule TEXT NOT NULL, severity TEXT NOT NULL, total ${NUMBER}, unresolved ${NUMBER}, PRIMARY KEY (rule, severity));
+    CREATE TABLE deliveries (
+      id TEXT PRIMARY KEY, target TEXT NOT NULL, finding TEXT NOT NULL, attempts INTEGER NOT NULL, due_ms ${NUMBER});
+    CREATE INDEX deliveries_by_due ON deliveries (due_ms);
+    CREATE TABLE disabled_rules (name TEXT PRIMARY KEY);
+
+    CREATE TABLE mimori_events (
+      trace_id ${key(dialect)} NOT NULL, sequence_number BIGINT NOT NULL, event_type TEXT NOT NULL, time_ms ${NUMBER},
+      unpaired INTEGER NOT NULL, findings TEXT NOT NULL, payload TEXT NOT NULL, PRIMARY KEY (trace_id, sequence_number));
+    CREATE INDEX mimori_events_unpaired ON mimori_events (trace_id) WHERE unpaired = 1;
+    CREATE TABLE message_events (
+      trace_id ${key(dialect)} NOT NULL, id ${key(dialect)} NOT NULL, span_id TEXT NOT NULL, place INTEGER NOT NULL,
+      received_ms ${NUMBER}, body TEXT NOT NULL, PRIMARY KEY (trace_id, id));
+    CREATE INDEX message_events_by_receipt ON message_events (received_ms);
+
+    CREATE TABLE ingest_keys (
+      id TEXT PRIMARY KEY, name TEXT NOT NULL, prefix TEXT NOT NULL, digest TEXT NOT NULL UNIQUE,
+      spans_per_minute ${NUMBER}, created_ms ${NUMBER},
+      expires_ms DOUBLE PRECISION, last_used_ms DOUBLE PRECISION, revoked_ms DOUBLE PRECISION);
+    CREATE TABLE logins (digest TEXT PRIMARY KEY, expires_ms ${NUMBER})`,
+];

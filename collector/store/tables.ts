@@ -1,0 +1,120 @@
+import type { Severity } from "../../core/pipeline/verdict.ts";
+import type { FindingSource } from "../api-types.ts";
+import type { Figures } from "./figures.ts";
+
+export interface TraceRow extends Figures {
+  /** Spans are keyed by this rising number, so that their index grows at its end. */
+  id: number;
+  trace_id: string;
+  name: string;
+  agent: string;
+  service: string | null;
+  version: string | null;
+  session: string | null;
+  session_id: string | null;
+  run_id: string | null;
+  start_ms: number;
+  end_ms: number;
+  received_ms: number;
+  state: string;
+}
+
+/** How a span bears on counting nested model calls once. A tool or an agent is a boundary between two calls. */
+export type SpanRole = "chat" | "embeddings" | "boundary" | "plain";
+
+export interface SpanRow {
+  trace: number;
+  span_id: string;
+  parent_id: string | null;
+  role: SpanRole;
+  /** Set on a model span that is not counted, because one inside it is. */
+  covered: number;
+  resource: string;
+  body: string;
+}
+
+export type Dimension = "total" | "latency" | "model" | "tool";
+
+export interface RollupRow extends Figures {
+  /** The bucket's length in minutes. */
+  grain: number;
+  /** Empty for all agents together. */
+  agent: string;
+  dimension: Dimension;
+  bucket: number;
+  name: string;
+}
+
+export interface AgentRow extends Figures {
+  id: string;
+  name: string;
+  framework: string | null;
+  start_ms: number;
+  end_ms: number;
+  sessions: number;
+}
+
+export interface SessionRow extends Figures {
+  id: string;
+  agent: string;
+  name: string;
+  start_ms: number;
+  end_ms: number;
+}
+
+export interface FindingRow {
+  id: string;
+  trace: number;
+  span_id: string;
+  span_name: string;
+  /** The MIMORI event that it was found in. */
+  sequence_number: number | null;
+  time_ms: number;
+  rule: string;
+  category: string;
+  severity: Severity;
+  surface: string;
+  source: FindingSource;
+  stopped: number;
+  resolved_ms: number | null;
+}
+
+export interface MimoriEventRow {
+  trace_id: string;
+  sequence_number: number;
+  event_type: string;
+  time_ms: number;
+  unpaired: number;
+  findings: string;
+  payload: string;
+}
+
+export interface KeyRow {
+  id: string;
+  name: string;
+  prefix: string;
+  digest: string;
+  spans_per_minute: number;
+  created_ms: number;
+  expires_ms: number | null;
+  last_used_ms: number | null;
+  revoked_ms: number | null;
+}
+
+export interface Tables {
+  revisions: { topic: string; revision: number };
+  traces: TraceRow;
+  resources: { id: string; attributes: string };
+  spans: SpanRow;
+  rollups: RollupRow;
+  agents: AgentRow;
+  sessions: SessionRow;
+  findings: FindingRow;
+  finding_counts: { rule: string; severity: Severity; total: number; unresolved: number };
+  deliveries: { id: string; target: string; finding: string; attempts: number; due_ms: number };
+  disabled_rules: { name: string };
+  mimori_events: MimoriEventRow;
+  message_events: { trace_id: string; id: string; span_id: string; place: number; received_ms: number; body: string };
+  ingest_keys: KeyRow;
+  logins: { digest: string; expires_ms: number };
+}

@@ -1,0 +1,126 @@
+import * as attr from "../../core/attributes.ts";
+import { sessionIdOf } from "../ids.ts";
+import type { SpanRecord } from "../span.ts";
+import { addFigures, entryOf, FIGURE_NAMES, type Figures, noFigures, type Sign } from "./figures.ts";
+import { labelOf, nameOf, type SpanFacts } from "./span-facts.ts";
+import type { TraceRow } from "./tables.ts";
+
+export const ATTR_FRAMEWORK = "belay.framework";
+
+/** The span that gave a label: whether it has a parent, its start, its end and its id. */
+type Source = [number, number, number, string];
+type Label = "name" | "agent" | "session";
+type PackedCalls = [name: string, ...figures: number[]][];
+
+interface State {
+  sources: Partial<Record<Label, Source>>;
+  framework?: string;
+  awaited: string[];
+  models: PackedCalls;
+  tools: PackedCalls;
+}
+
+function isOuter({ parentSpanId, startMs, endMs, spanId }: SpanRecord, known: Source | undefined): boolean {
+  if (!known) return true;
+  const order = Number(parentSpanId !== null) - known[0] || startMs - known[1] || known[2] - endMs;
+  return order === 0 ? spanId <= known[3] : order < 0;
+}
+
+function unpack(calls: PackedCalls = []): Map<string, Figures> {
+  const figuresOf = (values: number[]): Figures =>
+    Object.fromEntries(FIGURE_NAMES.map((name, place) => [name, values[place]])) as Figures;
+  return new Map(calls.map(([name, ...values]) => [name, figuresOf(values)]));
+}
+
+function pack(calls: Map<string, Figures>): PackedCalls {
+  return [...calls].filter(([, { spans }]) => spans > 0).map(([name, figures]) => [name, ...Object.values(figures)]);
+}
+
+/** The running summary of one trace. It comes out the same in whatever order the spans arrive. */
+export class TraceTally {
+  readonly row: TraceRow;
+  readonly models: Map<string, Figures>;
+  readonly tools: Map<string, Figures>;
+  /** Spans that have not arrived, and hold a counted model span: `role:id`. */
+  readonly awaited: Set<string>;
+  framework: string | undefined;
+  private readonly sources: State["sources"];
+
+  constructor(row: TraceRow) {
+    const state: State | undefined = row.state ? JSON.parse(row.state) : undefined;
+    this.row = row;
+    this.models = unpack(state?.models);
+    this.tools = unpack(state?.tools);
+    this.awaited = new Set(state?.awaited);
+    this.sources = state?.sources ?? {};
+    this.framework = state?.framework;
+  }
+
+  static empty(id: number, traceId: string): TraceTally {
+    return new TraceTally({
+      id,
+      trace_id: traceId,
+      name: "",
+      agent: "",
+      service: null,
+      version: null,
+      session: null,
+      session_id: null,
+      run_id: null,
+      start_ms: Infinity,
+      end_ms: 0,
+      received_ms: 0,
+      state: "",
+      ...noFigures(),
+    });
+  }
+
+  /** Takes the trace's bounds from a span, and each label if this is the outermost span that has it. */
+  describe(span: SpanRecord): void {
+    const { row } = this;
+    const { attributes, resource } = span;
+    row.start_ms = Math.min(row.start_ms, span.startMs);
+    row.end_ms = Math.max(row.end_ms, span.endMs);
+    row.run_id ??= labelOf(resource[attr.ATTR_RUN_ID]) ?? null;
+    if (this.claim("name", span)) {
+      row.name = labelOf(span.name) ?? "";
+      row.service = nameOf(resource[attr.ATTR_SERVICE_NAME]) ?? null;
+      row.version = nameOf(resource["service.version"]) ?? null;
+      this.framework = nameOf(attributes[ATTR_FRAMEWORK] ?? resource[ATTR_FRAMEWORK] ?? span.scope);
+    }
+    const [agent, session] = [attributes[attr.ATTR_AGENT_NAME], attributes[attr.ATTR_CONVERSATION_ID]];
+    if (agent && this.claim("agent", span)) row.agent = nameOf(agent) ?? "unknown";
+    if (session && this.claim("session", span)) row.session = labelOf(session) ?? null;
+  }
+
+  count(facts: SpanFacts, sign: Sign): void {
+    addFigures(this.row, facts.own, sign);
+    if (facts.role === "boundary" && facts.callee) {
+      addFigures(entryOf(this.tools, facts.callee, noFigures), facts.own, sign);
+    }
+  }
+
+  countModelCall({ own, usage, callee = "" }: SpanFacts, sign: Sign): void {
+    const calls = addFigures(entryOf(this.models, callee, noFigures), own, sign);
+    if (usage) for (const sum of [calls, this.row]) addFigures(sum, usage, sign);
+  }
+
+  /** Completes the row for storing. */
+  seal(receivedMs: number): TraceRow {
+    const { row, sources, framework } = this;
+    if (!sources.agent) row.agent = row.service ?? "unknown";
+    row.session_id = row.session === null ? null : sessionIdOf(row.agent, row.session);
+    row.runs = 1;
+    row.micros = Math.round((row.end_ms - row.start_ms) * 1000);
+    row.received_ms = receivedMs;
+    const [models, tools] = [pack(this.models), pack(this.tools)];
+    row.state = JSON.stringify({ sources, framework, awaited: [...this.awaited], models, tools } satisfies State);
+    return row;
+  }
+
+  private claim(label: Label, span: SpanRecord): boolean {
+    if (!isOuter(span, this.sources[label])) return false;
+    this.sources[label] = [Number(span.parentSpanId !== null), span.startMs, span.endMs, span.spanId];
+    return true;
+  }
+}

@@ -1,0 +1,200 @@
+/** Reading traces. */
+import { type Expression, expressionBuilder, type SelectQueryBuilder, type SqlBool, sql } from "kysely";
+import type { TracePage, TraceSummary } from "../api-types.ts";
+import { notFound, Refusal } from "../http.ts";
+import type { Attributes, SpanRecord } from "../span.ts";
+import { among } from "./bulk.ts";
+import { type Database, isPostgres } from "./database.ts";
+import { entryOf, NANOS_PER_USD, totalsOf } from "./figures.ts";
+import { comparePlace, cursorOf, type Place, pageOf, placeOf } from "./paging.ts";
+import type { Tables, TraceRow } from "./tables.ts";
+import { TraceTally } from "./trace-tally.ts";
+
+/** A search hands back what it has after this long, with a cursor to go on from. */
+const SEARCH_BUDGET_MS = 40;
+/** How many traces a search looks at between two looks at the clock. */
+const STRIDE = { spans: 200, summaries: 4000 };
+const ORDER: [string, string] = ["start_ms", "id"];
+const TRACE_ID_PREFIX = /^[\da-f]{8,32}$/i;
+
+export interface TraceFilter {
+  q?: string;
+  agent?: string;
+  session?: string;
+  session_id?: string;
+  service?: string;
+  version?: string;
+  run?: string;
+  tool?: string;
+  model?: string;
+  has?: "errors" | "vetoes" | "findings";
+  from?: number;
+  to?: number;
+  min_ms?: number;
+  min_usd?: number;
+}
+
+export interface StoredTrace {
+  readonly row: TraceRow;
+  /** In order of start. */
+  readonly spans: SpanRecord[];
+  readonly uncounted: string[];
+}
+
+type TraceQuery = SelectQueryBuilder<Tables, "traces", object>;
+
+export function summaryOf(row: TraceRow): TraceSummary {
+  const { trace_id, name, agent, service, version, session, session_id, start_ms, end_ms } = row;
+  const tally = new TraceTally(row);
+  const [models, tools] = [[...tally.models.keys()].sort(), [...tally.tools.keys()].sort()];
+  return {
+    trace_id,
+    name,
+    agent,
+    service,
+    version,
+    session,
+    session_id,
+    start_ms,
+    end_ms,
+    ...totalsOf(row),
+    models,
+    tools,
+  };
+}
+
+/** The part of a filter that an index answers. */
+function indexed(db: Database, { agent, session, run, has, from, to }: TraceFilter): TraceQuery {
+  let query = db.selectFrom("traces");
+  if (session !== undefined) query = query.where("session", "=", session);
+  // The plus sign keeps SQLite from choosing the agent's index over the session's.
+  const agentColumn = session === undefined || isPostgres(db) ? sql`agent` : sql`+agent`;
+  if (agent !== undefined) query = query.where(agentColumn, "=", agent);
+  if (run !== undefined) query = query.where("run_id", "=", run);
+  if (has !== undefined) query = query.where(sql.ref(has), ">", sql.lit(0));
+  if (from !== undefined) query = query.where("start_ms", ">=", from);
+  if (to !== undefined) query = query.where("start_ms", "<", to);
+  return query;
+}
+
+/** Stored spans are JSON, some of it nested, so a character that JSON escapes may have backslashes before it. */
+function mentions(db: Database, text: string): Expression<SqlBool> {
+  const pattern = `%${text.replace(/[!%_]/g, "!$&").replace(/["\\\p{Cc}]+/gu, "%")}%`;
+  const like = sql.raw(isPostgres(db) ? "ilike" : "like");
+  // With `exists`, PostgreSQL may search every stored span at once.
+  return sql`(name ${like} ${pattern} escape '!' or service ${like} ${pattern} escape '!'
+    or (select 1 from spans where spans.trace = traces.id and body ${like} ${pattern} escape '!' limit 1) = 1)`;
+}
+
+/** The state lists models and then tools, each as `["name",`. */
+function calls(db: Database, list: "models" | "tools", name: string): Expression<SqlBool> {
+  const listed = isPostgres(db) ? sql`(state::json -> ${sql.lit(list)})::text` : sql`(state -> ${sql.lit(list)})`;
+  const find = sql.raw(isPostgres(db) ? "strpos" : "instr");
+  const item = `[${JSON.stringify(name)},`;
+  return sql`(${find}(state, ${item}) > 0 and ${find}(${listed}, ${item}) > 0)`;
+}
+
+/** The part of a filter that is tried on each trace in turn. */
+function scanned(db: Database, filter: TraceFilter): Expression<SqlBool>[] {
+  const { service, version, min_ms, min_usd, tool, model, q } = filter;
+  const eb = expressionBuilder<Tables, "traces">();
+  return [
+    service !== undefined && eb("service", "=", service),
+    version !== undefined && eb("version", "=", version),
+    min_ms !== undefined && eb("micros", ">=", min_ms * 1000),
+    min_usd !== undefined && eb("nano_usd", ">=", min_usd * NANOS_PER_USD),
+    tool !== undefined && calls(db, "tools", tool),
+    model !== undefined && calls(db, "models", model),
+    q !== undefined && mentions(db, q),
+  ].filter((condition) => condition !== false);
+}
+
+function withIdPrefix(query: TraceQuery, prefix: string, limit: number): Promise<TraceRow[]> {
+  const start = prefix.toLowerCase();
+  return query.selectAll().where("trace_id", ">=", start).where("trace_id", "<", `${start}g`).limit(limit).execute();
+}
+
+async function withSessionNamed(db: Database, filter: TraceFilter): Promise<TraceFilter> {
+  if (filter.session_id === undefined) return filter;
+  const query = db.selectFrom("sessions").select(["agent", "name"]).where("id", "=", filter.session_id);
+  const session = await query.executeTakeFirst();
+  if (!session) throw notFound("session");
+  return { ...filter, agent: session.agent, session: session.name };
+}
+
+/** One page of traces, newest first. */
+export async function findTraceRows(
+  db: Database,
+  given: TraceFilter,
+  limit: number,
+  cursor?: string,
+): Promise<[TraceRow[], string | null]> {
+  const filter = await withSessionNamed(db, given);
+  const base = indexed(db, filter);
+  if (filter.q && !cursor && TRACE_ID_PREFIX.test(filter.q)) {
+    const named = await withIdPrefix(db.selectFrom("traces"), filter.q, limit);
+    if (named.length > 0) return [named, null];
+  }
+  const conditions = scanned(db, filter);
+  const deadline = performance.now() + SEARCH_BUDGET_MS;
+  const found: TraceRow[] = [];
+  let after = placeOf(cursor, (id) => (/^\d{1,15}$/.test(id) ? Number(id) : Number.NaN));
+  do {
+    let query = base.orderBy("start_ms", "desc").orderBy("id", "desc");
+    if (after) query = query.where(comparePlace(ORDER, "<", after));
+    const stride = filter.q === undefined ? STRIDE.summaries : STRIDE.spans;
+    const edge = query.select(["start_ms", "id"]).limit(1).offset(stride);
+    const last = conditions.length > 0 ? await edge.executeTakeFirst() : undefined;
+    after = last && [last.start_ms, last.id];
+    if (after) query = query.where(comparePlace(ORDER, ">=", after));
+    for (const condition of conditions) query = query.where(condition);
+    const rest = query.selectAll().limit(limit + 1 - found.length);
+    found.push(...(await rest.execute()));
+  } while (after && found.length <= limit && performance.now() < deadline);
+
+  const [rows, next] = pageOf(found, limit, (row): Place => [row.start_ms, row.id]);
+  return [rows, next ?? (after ? cursorOf(after) : null)];
+}
+
+export async function findTraces(
+  db: Database,
+  filter: TraceFilter,
+  limit: number,
+  cursor?: string,
+): Promise<TracePage> {
+  const [rows, next] = await findTraceRows(db, filter, limit, cursor);
+  return { traces: rows.map(summaryOf), next };
+}
+
+/** The one trace whose id starts with `prefix`. */
+export async function traceRowOf(db: Database, prefix: string): Promise<TraceRow> {
+  const [row, other] = /^[\da-f]+$/i.test(prefix) ? await withIdPrefix(db.selectFrom("traces"), prefix, 2) : [];
+  if (!row) throw notFound("trace");
+  if (other) throw new Refusal(409, "ambiguous_id", `Several trace ids start with ${prefix}. Give more of it.`);
+  return row;
+}
+
+export async function withSpans(db: Database, rows: readonly TraceRow[]): Promise<StoredTrace[]> {
+  const traces = new Map(rows.map((row): [number, StoredTrace] => [row.id, { row, spans: [], uncounted: [] }]));
+  const stored = await db
+    .selectFrom("spans")
+    .select(["trace", "span_id", "parent_id", "covered", "resource", "body"])
+    .where(among(db, "trace", traces.keys()))
+    .execute();
+  const resourceRows = await db
+    .selectFrom("resources")
+    .selectAll()
+    .where(among(db, "id", new Set(stored.map(({ resource }) => resource))))
+    .execute();
+  const resources = new Map<string, Attributes>(resourceRows.map(({ id, attributes }) => [id, JSON.parse(attributes)]));
+  for (const { trace, span_id, parent_id, covered, resource, body } of stored) {
+    const { row, spans, uncounted } = traces.get(trace) as StoredTrace;
+    const ids = { traceId: row.trace_id, spanId: span_id, parentSpanId: parent_id };
+    spans.push(Object.assign(ids, JSON.parse(body), { resource: entryOf(resources, resource, () => ({})) }));
+    if (covered) uncounted.push(span_id);
+  }
+  for (const { spans } of traces.values()) {
+    spans.sort((a, b) => a.startMs - b.startMs || b.endMs - a.endMs || (a.spanId < b.spanId ? -1 : 1));
+  }
+  return [...traces.values()];
+}

@@ -1,0 +1,76 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { SpanRecord } from "../span.ts";
+import { Change } from "./change.ts";
+import { type Database, touch } from "./database.ts";
+import { type Entry, entryFor } from "./entry.ts";
+import type { FindingRow } from "./tables.ts";
+
+const MAX_SPANS_PER_COMMIT = 4096;
+
+/** Runs in the transaction that stores the findings, so that what it writes is neither lost nor doubled. */
+export type FindingsHook = (db: Database, findings: readonly FindingRow[]) => Promise<void>;
+
+interface Waiting {
+  readonly entries: readonly Entry[];
+  resolve(added: SpanRecord[]): void;
+  reject(error: unknown): void;
+}
+
+/** The one way that traces are written. Requests that arrive together share a commit. */
+export class TraceWriter {
+  private readonly db: Database;
+  private readonly onFindings: FindingsHook | undefined;
+  private readonly waiting: Waiting[] = [];
+  private draining = false;
+
+  constructor(db: Database, onFindings?: FindingsHook) {
+    this.db = db;
+    this.onFindings = onFindings;
+  }
+
+  /** Resolves once the spans are durable, with those that were not stored before. A stored span is never replaced. */
+  append(spans: readonly SpanRecord[]): Promise<SpanRecord[]> {
+    return new Promise((resolve, reject) => {
+      this.waiting.push({ entries: spans.map(entryFor), resolve, reject });
+      if (!this.draining) void this.drain();
+    });
+  }
+
+  /** Runs `work` in a transaction while no collector writes traces. */
+  exclusively<Result>(work: (change: Change) => Promise<Result>): Promise<Result> {
+    return this.db.transaction().execute(async (tx) => {
+      await touch(tx, "traces");
+      const change = new Change(tx);
+      const result = await work(change);
+      const findings = await change.save();
+      if (findings.length > 0) await this.onFindings?.(tx, findings);
+      return result;
+    });
+  }
+
+  private async drain(): Promise<void> {
+    this.draining = true;
+    while (this.waiting.length > 0) {
+      await nextTurn();
+      const group = this.nextGroup();
+      try {
+        const added = new Set(await this.exclusively((change) => change.add(group.flatMap(({ entries }) => entries))));
+        for (const { entries, resolve } of group) {
+          resolve(entries.filter((entry) => added.has(entry)).map(({ span }) => span));
+        }
+      } catch (error) {
+        for (const { reject } of group) reject(error);
+      }
+    }
+    this.draining = false;
+  }
+
+  private nextGroup(): Waiting[] {
+    let spans = 0;
+    const last = this.waiting.findIndex(({ entries }) => {
+      spans += entries.length;
+      return spans >= MAX_SPANS_PER_COMMIT;
+    });
+    return this.waiting.splice(0, last === -1 ? Infinity : last + 1);
+  }
+}
