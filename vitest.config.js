@@ -1,6 +1,8 @@
 import { defineConfig } from "vitest/config";
+import { constants } from "./scripts/constants.js";
 
 export default defineConfig({
+  define: await constants(),
   test: {
     include: ["test/**/*.test.ts"],
     exclude: ["**/node_modules/**", "test/interop/**"],

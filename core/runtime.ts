@@ -4,6 +4,7 @@ import type { Span as RecordingSpan } from "@opentelemetry/sdk-trace-node";
 import type { ContentRecorder } from "./capture/recorder.ts";
 import type { Guard } from "./pipeline/guard.ts";
 import type { Operation } from "./pipeline/operation.ts";
+import type { Prices } from "./pricing/index.ts";
 import type { Mode } from "./settings.ts";
 
 /** Where the running code is. Kept apart from the OpenTelemetry context, which an app may reset or suppress. */
@@ -19,6 +20,7 @@ export interface Enforcement {
   readonly modeIsDefault?: boolean;
   readonly guards: readonly Guard[];
   readonly policyHash?: string;
+  readonly prices?: Prices;
 }
 
 export interface StartedSpans {

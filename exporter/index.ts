@@ -1,22 +1,52 @@
-import type { SpanProcessor } from "@opentelemetry/sdk-trace-node";
-import { envFlag, envText } from "../core/settings.ts";
-import { collectorFromEnv, destinationFromEnv } from "./otlp/destination.ts";
-import { OtlpProcessor } from "./otlp/processor.ts";
+import type { ReadableSpan, SpanProcessor } from "@opentelemetry/sdk-trace-node";
+import { ConfigurationError } from "../core/errors.ts";
+import { warnOnce } from "../core/log.ts";
+import { envFlag } from "../core/settings.ts";
+import { consoleProcessor, onEachSpan } from "./console.ts";
+import { Outlet } from "./delivery/outlet.ts";
+import type { Destination } from "./delivery/types.ts";
+import { type AppProviders, metricsProcessor } from "./metrics/index.ts";
+import { mimoriFromEnv } from "./mimori/exporter.ts";
+import { collectorFromEnv, destinationFromEnv, exporterNames } from "./otlp/destination.ts";
+import { JsonBatch } from "./otlp/json-batch.ts";
+import { ProtobufBatch } from "./otlp/protobuf-spans.ts";
 
 export interface Exporters {
   /** Serve while Belay owns the tracer provider. */
   readonly all: readonly SpanProcessor[];
   /** Those of them that still serve once the app has registered a provider of its own. */
   readonly besideApp: readonly SpanProcessor[];
+  /** See every span of Belay's, sampled or not. */
+  readonly unsampled?: readonly SpanProcessor[];
 }
 
-export function exportersFromEnv(): Exporters {
+export function otlpOutlet(destination: Destination): Outlet<ReadableSpan> {
+  return new Outlet(destination, () => (destination.protocol === "http/json" ? new JsonBatch() : new ProtobufBatch()));
+}
+
+/** The setting may be meant for the app's own SDK, so it is a fault only once a span comes to Belay's provider. */
+function unusable(problem: string): SpanProcessor {
+  return onEachSpan(() => warnOnce(`spans are being dropped: ${problem}`));
+}
+
+function processorsNamed(name: string, collector: Destination | undefined): SpanProcessor[] {
+  if (name === "none") return [];
+  if (name === "console") return [consoleProcessor()];
+  if (name !== "otlp") return [unusable(`OTEL_TRACES_EXPORTER names "${name}". Use otlp, console or none.`)];
+  let destination: Destination;
+  try {
+    destination = destinationFromEnv("TRACES");
+  } catch (error) {
+    if (error instanceof ConfigurationError) return [unusable(error.message)];
+    throw error;
+  }
+  return collector && (destination.implicit || collector.url === destination.url) ? [] : [otlpOutlet(destination)];
+}
+
+export function exportersFromEnv(app: AppProviders): Exporters {
   if (envFlag("OTEL_SDK_DISABLED")) return { all: [], besideApp: [] };
   const collector = collectorFromEnv();
-  const besideApp = collector ? [new OtlpProcessor(collector)] : [];
-  if (envText("OTEL_TRACES_EXPORTER")?.toLowerCase() === "none") return { all: besideApp, besideApp };
-  const named = envText("OTEL_EXPORTER_OTLP_ENDPOINT") ?? envText("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT");
-  const otlp = destinationFromEnv();
-  const redundant = collector && (!named || collector.url.href === otlp.url.href);
-  return { all: redundant ? besideApp : [new OtlpProcessor(otlp), ...besideApp], besideApp };
+  const besideApp = [collector && otlpOutlet(collector), mimoriFromEnv()?.outlet].filter((each) => each !== undefined);
+  const named = [...new Set(exporterNames("TRACES"))].flatMap((name) => processorsNamed(name, collector));
+  return { all: [...named, ...besideApp], besideApp, unsampled: [metricsProcessor(app)] };
 }

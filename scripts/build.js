@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
+import { constants } from "./constants.js";
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 
@@ -23,7 +24,7 @@ const { metafile } = await build({
   mainFields: ["module", "main"],
   conditions: ["module"],
   external,
-  define: { BELAY_VERSION: JSON.stringify(manifest.version) },
+  define: await constants(),
   metafile: true,
   logLevel: "warning",
 });
@@ -59,6 +60,8 @@ writeFileSync("dist/doctor-probe.cjs", 'require("./host.cjs").probe(process.argv
 const packageFolders = Object.keys(metafile.inputs).flatMap(
   (file) => file.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? [],
 );
+// Its data is in the bundle, as the table of prices.
+packageFolders.push("node_modules/@pydantic/genai-prices");
 const notices = [...new Set(packageFolders)].sort().map((folder) => {
   const licence = readdirSync(folder).find((file) => /^licen[cs]e/i.test(file));
   return `# ${folder.split("node_modules/").at(-1)}\n\n${readFileSync(`${folder}/${licence}`, "utf8")}`;

@@ -3,7 +3,6 @@ import { expectGate } from "../core/pipeline/handed-over.ts";
 import { ToolOperation } from "../core/pipeline/tool.ts";
 import { withSession } from "../core/runtime.ts";
 import { flushAll } from "./lifecycle.ts";
-import { start } from "./start.ts";
 
 export interface ToolCallOptions {
   /** The id that the model gave this call. */
@@ -60,5 +59,5 @@ export function session<Result>(id: string, work: () => Result): Result {
  * await flush();
  */
 export function flush(): Promise<void> {
-  return flushAll(start().exporters);
+  return flushAll();
 }

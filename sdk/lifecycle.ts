@@ -1,29 +1,84 @@
+import { isMainThread } from "node:worker_threads";
+import { reportFault } from "../core/log.ts";
+import type { Guard } from "../core/pipeline/guard.ts";
 import { endOpenOperations } from "../core/pipeline/unfinished.ts";
 import { runtime } from "../core/runtime.ts";
-import type { Exporters } from "../exporter/index.ts";
+import { deliverBeforeExit, deliverWhileAlive } from "../exporter/delivery/last-call.ts";
+import { outlets } from "../exporter/delivery/outlet.ts";
+import { beforeFatalSignal, interceptEmit } from "./signals.ts";
 import { appGlobals } from "./tracing/app-globals.ts";
+
+/** The promise is 2 s, which must also cover noticing a stalled request, and the last writes to the spool. */
+const EXIT_BUDGET_MS = 1600;
 
 interface Flushable {
   getDelegate?(): Flushable;
   forceFlush?(): Promise<void>;
 }
 
-export async function flushAll(exporters: Exporters): Promise<void> {
+const allGuards = (): Guard[] => [...runtime.enforcement.guards, ...runtime.addedGuards];
+
+export async function flushAll(): Promise<void> {
+  outlets.beforeSeal?.();
   const registered = appGlobals()?.trace as Flushable | undefined;
   const flushables: (Flushable | undefined)[] = [
-    ...exporters.all,
-    ...runtime.enforcement.guards,
+    ...outlets.open,
+    ...allGuards(),
     registered?.getDelegate?.() ?? registered,
   ];
   await Promise.allSettled(flushables.map(async (each) => each?.forceFlush?.()));
 }
 
-export function flushOnExit(exporters: Exporters): void {
-  process.on("beforeExit", () => {
+/** Sends the spans on every way out of the process, within one budget of time. */
+export function flushOnExit(): void {
+  let budgetMs = EXIT_BUDGET_MS;
+  /** The outlets' activity when sending was last tried, and when everything was last put away. */
+  let triedAt = -1;
+  let parkedAt = -1;
+  let guardsStopped = false;
+
+  function lastWords(): void {
+    const began = Date.now();
+    try {
+      endOpenOperations("interrupted");
+      if (!guardsStopped) for (const guard of allGuards()) guard.shutdown().catch(() => {});
+      guardsStopped = true;
+      if (parkedAt !== outlets.activity) deliverBeforeExit(triedAt === outlets.activity ? 0 : budgetMs);
+    } catch (error) {
+      reportFault("send spans at exit", error);
+    }
+    triedAt = parkedAt = outlets.activity;
+    budgetMs -= Date.now() - began;
+  }
+
+  /** Answers whether the event loop now has more to do, after which Node emits `beforeExit` again. */
+  function sendAtNaturalEnd(): boolean {
     endOpenOperations("abandoned");
-    for (const exporter of exporters.all) void exporter.forceFlush();
+    if (triedAt === outlets.activity || budgetMs <= 0) return false;
+    const began = Date.now();
+    const sending = deliverWhileAlive(budgetMs);
+    triedAt = outlets.activity;
+    void sending?.then(() => {
+      budgetMs -= Date.now() - began;
+      // A request that outlasts the budget would keep the process alive.
+      for (const { outbox } of outlets.open) outbox.abandonRequests();
+    });
+    // One more turn also lets in a signal that came during the app's last synchronous stretch.
+    if (sending || outlets.activity > 0) setImmediate(() => {});
+    return sending !== undefined || outlets.activity > 0;
+  }
+
+  interceptEmit((event, _, proceed) => {
+    // Held back while Belay sends, so that the app's handlers run as often as they would without it.
+    if (event === "beforeExit" && sendAtNaturalEnd()) return false;
+    if (event !== "exit") return proceed();
+    try {
+      return proceed();
+    } finally {
+      // For spans that the app's own exit handlers have ended.
+      lastWords();
+    }
   });
-  process.on("exit", () => {
-    for (const guard of runtime.enforcement.guards) guard.shutdown().catch(() => {});
-  });
+  process.on("exit", lastWords);
+  if (isMainThread) outlets.onFirstSpan = () => beforeFatalSignal(lastWords);
 }

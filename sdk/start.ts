@@ -6,6 +6,7 @@ import { captureFromEnv, envText } from "../core/settings.ts";
 import { type Exporters, exportersFromEnv } from "../exporter/index.ts";
 import { flushOnExit } from "./lifecycle.ts";
 import { startPolicy } from "./policy.ts";
+import { appGlobals } from "./tracing/app-globals.ts";
 import { SharedTracing } from "./tracing/shared-tracing.ts";
 
 export interface Sdk {
@@ -18,10 +19,10 @@ function create(): Sdk {
   runtime.recorder = capture.content ? new ContentRecorder(capture.maxChars) : undefined;
   runtime.defaultSessionId = envText("BELAY_SESSION_ID");
   startPolicy();
-  const exporters = exportersFromEnv();
+  const exporters = exportersFromEnv(appGlobals);
   const tracing = new SharedTracing(exporters);
   runtime.tracing = tracing;
-  flushOnExit(exporters);
+  flushOnExit();
   return { tracing, exporters };
 }
 

@@ -2,7 +2,7 @@ import { type Context, SpanKind, trace } from "@opentelemetry/api";
 import * as attr from "../attributes.ts";
 import { reportFault } from "../log.ts";
 import type { Message, Part, ToolDefinition, Usage } from "../messages.ts";
-import { costOf } from "../pricing/index.ts";
+import { costOf, ownRates } from "../pricing/index.ts";
 import type { AgentOperation } from "./agent.ts";
 import { anyHandedOver, expectsGate } from "./handed-over.ts";
 import { judgeCalls } from "./loop-calls.ts";
@@ -234,6 +234,8 @@ export class ModelOperation extends Operation {
   private price({ usage, model }: ModelResponse): number | undefined {
     if (!usage) return undefined;
     const { provider, model: requested } = this.inner?.request ?? this.request;
+    // A deployment's own name is only in the request.
+    if (requested && ownRates(requested)) return costOf(provider, requested, usage);
     const served = model ? costOf(provider, model, usage) : undefined;
     return served ?? (requested ? costOf(provider, requested, usage) : undefined);
   }

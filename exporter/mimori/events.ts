@@ -129,22 +129,16 @@ function pairOf(span: PlainSpan): ["llm" | "tool" | "chain", Fields, Fields] | u
   return operation === undefined ? undefined : ["chain", ...chainPayloads(span)];
 }
 
-/** A guard's verdict other than allow, and a handoff. */
-function actionsOf({ attributes }: PlainSpan): Fields[] {
-  const actions: Fields[] = [];
+function verdictOf({ attributes }: PlainSpan): Fields | undefined {
   const verdict = attributes[attr.ATTR_GUARD_VERDICT] ?? "allow";
-  if (verdict !== "allow") {
-    actions.push({
-      action: `guard ${verdict}`,
-      name: attributes[attr.ATTR_TOOL_NAME],
-      guard: attributes[attr.ATTR_GUARD_NAME],
-      reason: attributes[attr.ATTR_GUARD_REASON],
-      enforced: attributes[attr.ATTR_GUARD_ACTION],
-    });
-  }
-  const recipient = attributes["belay.handoff.to"];
-  if (recipient !== undefined) actions.push({ action: "handoff", sender: attributes["belay.handoff.from"], recipient });
-  return actions;
+  if (verdict === "allow") return undefined;
+  return {
+    action: `guard ${verdict}`,
+    name: attributes[attr.ATTR_TOOL_NAME],
+    guard: attributes[attr.ATTR_GUARD_NAME],
+    reason: attributes[attr.ATTR_GUARD_REASON],
+    enforced: attributes[attr.ATTR_GUARD_ACTION],
+  };
 }
 
 /**
@@ -171,10 +165,13 @@ export function eventsOf(span: PlainSpan): TimedEvent[] {
     incomplete: attributes[attr.ATTR_INCOMPLETE],
     duration_ms: endMs - startMs,
   };
-  const during = [
-    ...span.events.map((each) => event("manual", each.timeMs, { name: each.name, attributes: each.attributes })),
-    ...actionsOf(span).map((action) => event("agent_action", endMs, action)),
-  ];
+  const during = span.events.map(({ name, timeMs, attributes: fields }) =>
+    name === attr.EVENT_HANDOFF
+      ? event("agent_action", timeMs, { action: "handoff", sender: fields?.from, recipient: fields?.to })
+      : event("manual", timeMs, { name, attributes: fields }),
+  );
+  const verdict = verdictOf(span);
+  if (verdict) during.push(event("agent_action", endMs, verdict));
   const pair = pairOf(span);
   if (!pair) return [event("manual", startMs, { name: span.name, attributes, ...outcome }), ...during];
   const [kind, start, end] = pair;

@@ -1,64 +1,99 @@
+import { readFileSync } from "node:fs";
 import { parseKeyPairsIntoRecord } from "@opentelemetry/core";
 import { ConfigurationError } from "../../core/errors.ts";
+import { warnOnce } from "../../core/log.ts";
 import { envText } from "../../core/settings.ts";
+import type { Destination } from "../delivery/types.ts";
 
-export interface OtlpDestination {
-  readonly url: URL;
-  readonly protocol: "http/protobuf" | "http/json";
-  readonly headers: Readonly<Record<string, string>>;
-  readonly gzip: boolean;
-  readonly timeoutMs: number;
+export const DEFAULT_TIMEOUT_MS = 10_000;
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+export type Signal = "TRACES" | "METRICS";
+
+/** A number from an OTEL_* variable. The specification says to warn of a bad one and go on without it. */
+export function otelNumber(name: string, least = 1): number | undefined {
+  const text = envText(name);
+  if (text === undefined) return undefined;
+  if (/^\d+$/.test(text) && Number(text) >= least) return Math.min(Number(text), MAX_TIMER_MS);
+  warnOnce(`${name} is ignored: "${text}" is not a whole number of ${least} or more.`);
+  return undefined;
 }
 
-const DEFAULT_TIMEOUT_MS = 10_000;
+/** A timeout from an OTEL_* variable, where zero means no limit. */
+export function otelTimeout(name: string): number | undefined {
+  const ms = otelNumber(name, 0);
+  return ms === 0 ? MAX_TIMER_MS : ms;
+}
 
-function parseUrl(variable: string, text: string): URL {
+/** The names in a variable such as OTEL_TRACES_EXPORTER. */
+export function exporterNames(signal: Signal): string[] {
+  return (envText(`OTEL_${signal}_EXPORTER`) ?? "otlp").split(",").map((name) => name.trim().toLowerCase());
+}
+
+export function endpointUrl(variable: string, text: string, path?: string): string {
   const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (url?.protocol === "http:" || url?.protocol === "https:") return url;
-  throw new ConfigurationError(`${variable} is not an HTTP address. Write it like http://localhost:4318.`);
-}
-
-function tracesUrl(variable: string, base: string): URL {
-  const url = parseUrl(variable, base);
-  url.pathname = `${url.pathname.replace(/\/$/, "")}/v1/traces`;
-  return url;
-}
-
-function setting(name: string): string | undefined {
-  return envText(`OTEL_EXPORTER_OTLP_TRACES_${name}`) ?? envText(`OTEL_EXPORTER_OTLP_${name}`);
-}
-
-/** Where the OTEL_* variables say that spans go. */
-export function destinationFromEnv(): OtlpDestination {
-  const exact = envText("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT");
-  const protocol = setting("PROTOCOL")?.toLowerCase() ?? "http/protobuf";
-  if (protocol !== "http/protobuf" && protocol !== "http/json") {
-    throw new ConfigurationError(`the OTLP protocol "${protocol}" is not supported. Use http/protobuf or http/json.`);
+  if (url?.protocol !== "http:" && url?.protocol !== "https:") {
+    throw new ConfigurationError(`${variable} is not an HTTP address. Write it like http://localhost:4318.`);
   }
+  if (path) url.pathname = url.pathname.replace(/\/$/, "") + path;
+  return url.href;
+}
+
+function fileNamedBy(variable: string): string | undefined {
+  const file = envText(variable);
+  try {
+    return file && readFileSync(file, "utf8");
+  } catch (error) {
+    throw new ConfigurationError(
+      `${variable} names a file that cannot be read (${(error as NodeJS.ErrnoException).code}).`,
+    );
+  }
+}
+
+function headersIn(variable: string): [string, string][] {
+  return Object.entries(parseKeyPairsIntoRecord(envText(variable))).map(([name, value]) => [name.toLowerCase(), value]);
+}
+
+/** Where the OTEL_* variables say that a signal goes. Throws a ConfigurationError if Belay cannot send it there. */
+export function destinationFromEnv(signal: Signal): Destination {
+  const variable = (name: string): string => {
+    const own = `OTEL_EXPORTER_OTLP_${signal}_${name}`;
+    return envText(own) ? own : `OTEL_EXPORTER_OTLP_${name}`;
+  };
+  const protocol = envText(variable("PROTOCOL"))?.toLowerCase() ?? "http/protobuf";
+  if (protocol !== "http/protobuf" && protocol !== "http/json") {
+    throw new ConfigurationError(`${variable("PROTOCOL")} is "${protocol}". Use http/protobuf or http/json.`);
+  }
+  const compression = envText(variable("COMPRESSION"))?.toLowerCase() ?? "none";
+  if (compression !== "gzip" && compression !== "none") {
+    warnOnce(`${variable("COMPRESSION")} is ignored: "${compression}" is neither gzip nor none.`);
+  }
+  const endpoint = variable("ENDPOINT");
+  const path = endpoint === "OTEL_EXPORTER_OTLP_ENDPOINT" ? `/v1/${signal.toLowerCase()}` : undefined;
+  const files = { ca: "CERTIFICATE", cert: "CLIENT_CERTIFICATE", key: "CLIENT_KEY" };
+  const tls = Object.entries(files).map(([option, name]) => [option, fileNamedBy(variable(name))]);
+  const exportTimeout = otelTimeout(signal === "TRACES" ? "OTEL_BSP_EXPORT_TIMEOUT" : "OTEL_METRIC_EXPORT_TIMEOUT");
   return {
-    url: exact
-      ? parseUrl("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", exact)
-      : tracesUrl("OTEL_EXPORTER_OTLP_ENDPOINT", envText("OTEL_EXPORTER_OTLP_ENDPOINT") ?? "http://localhost:4318"),
+    url: endpointUrl(endpoint, envText(endpoint) ?? "http://localhost:4318", path),
     protocol,
-    headers: {
-      ...parseKeyPairsIntoRecord(envText("OTEL_EXPORTER_OTLP_HEADERS")),
-      ...parseKeyPairsIntoRecord(envText("OTEL_EXPORTER_OTLP_TRACES_HEADERS")),
-    },
-    gzip: setting("COMPRESSION")?.toLowerCase() === "gzip",
-    timeoutMs: Number(setting("TIMEOUT")) || DEFAULT_TIMEOUT_MS,
+    headers: Object.fromEntries([...headersIn("OTEL_EXPORTER_OTLP_HEADERS"), ...headersIn(variable("HEADERS"))]),
+    gzip: compression === "gzip",
+    tls: Object.fromEntries(tls.filter(([, text]) => text)),
+    timeoutMs: Math.min(otelTimeout(variable("TIMEOUT")) ?? DEFAULT_TIMEOUT_MS, exportTimeout ?? Infinity),
+    implicit: envText(endpoint) === undefined,
+    bestEffort: signal === "METRICS",
   };
 }
 
 /** The `belay serve` that BELAY_COLLECTOR_URL names. */
-export function collectorFromEnv(): OtlpDestination | undefined {
+export function collectorFromEnv(): Destination | undefined {
   const base = envText("BELAY_COLLECTOR_URL");
   if (!base) return undefined;
   const key = envText("BELAY_INGEST_KEY");
   return {
-    url: tracesUrl("BELAY_COLLECTOR_URL", base),
+    url: endpointUrl("BELAY_COLLECTOR_URL", base, "/v1/traces"),
     protocol: "http/protobuf",
     headers: key ? { authorization: `Bearer ${key}` } : {},
-    gzip: false,
     timeoutMs: DEFAULT_TIMEOUT_MS,
   };
 }

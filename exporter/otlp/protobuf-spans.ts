@@ -18,7 +18,7 @@ function writeValue(writer: ProtobufWriter, field: number, value: AttributeValue
   writer.close(mark);
 }
 
-function writeAttributes(writer: ProtobufWriter, field: number, attributes: Attributes | undefined): void {
+export function writeAttributes(writer: ProtobufWriter, field: number, attributes: Attributes | undefined): void {
   for (const key in attributes) {
     const value = attributes[key];
     if (value === undefined) continue;
@@ -68,10 +68,18 @@ function writeSpan(writer: ProtobufWriter, span: ReadableSpan): void {
   writer.close(mark);
 }
 
+const MAX_SPARE_BUFFERS = 8;
+const MAX_SPARE_BYTES = 4 * 2 ** 20;
+/** Writing to fresh memory costs a page fault every 4 KB, which is more than the encoding does. */
+const spare: Buffer[] = [];
+/** A burst fills one batch after another, and growing each from nothing would copy it over and over. */
+let expectedBytes = 16_384;
+const issued = new WeakSet<ArrayBufferLike>();
+
 /** An ExportTraceServiceRequest that grows a span at a time, so that no span is kept once it has ended. */
 export class ProtobufBatch {
   count = 0;
-  private readonly writer = new ProtobufWriter();
+  private readonly writer = new ProtobufWriter(spare.pop() ?? Buffer.allocUnsafeSlow(expectedBytes));
   private resource: { of: ReadableSpan["resource"]; mark: number } | undefined;
   private scope: { of: ReadableSpan["instrumentationScope"]; mark: number } | undefined;
 
@@ -82,19 +90,38 @@ export class ProtobufBatch {
   add(span: ReadableSpan): void {
     if (this.resource?.of !== span.resource) this.openResource(span.resource);
     if (this.scope?.of !== span.instrumentationScope) this.openScope(span.instrumentationScope);
-    writeSpan(this.writer, span);
+    const start = this.writer.length;
+    try {
+      writeSpan(this.writer, span);
+    } catch (error) {
+      // Half a span would spoil the others.
+      this.writer.length = start;
+      throw error;
+    }
     this.count++;
   }
 
   finish(): Buffer {
+    this.closeResource();
+    const body = this.writer.bytes();
+    issued.add(body.buffer);
+    expectedBytes = Math.min(Math.max(16_384, body.length * 1.5), MAX_SPARE_BYTES) | 0;
+    return body;
+  }
+
+  recycle({ buffer }: Uint8Array): void {
+    if (!issued.delete(buffer) || buffer.byteLength > MAX_SPARE_BYTES) return;
+    if (spare.length < MAX_SPARE_BUFFERS) spare.push(Buffer.from(buffer));
+  }
+
+  private closeResource(): void {
     this.closeScope();
     if (this.resource) this.writer.close(this.resource.mark);
     this.resource = undefined;
-    return this.writer.bytes();
   }
 
   private openResource(resource: ReadableSpan["resource"]): void {
-    this.finish();
+    this.closeResource();
     this.resource = { of: resource, mark: this.writer.open(1) };
     const mark = this.writer.open(1);
     writeAttributes(this.writer, 1, resource.attributes);

@@ -18,8 +18,8 @@ export class ProtobufWriter {
   length = 0;
   private buffer: Buffer;
 
-  constructor(capacity = 16_384) {
-    this.buffer = Buffer.allocUnsafe(capacity);
+  constructor(buffer: Buffer = Buffer.allocUnsafeSlow(16_384)) {
+    this.buffer = buffer;
   }
 
   /** What was written. It shares memory with the writer. */
@@ -84,6 +84,11 @@ export class ProtobufWriter {
     this.length = this.buffer.writeUInt32LE(Math.floor(upper / 0x10000) + Math.floor(lower / 0x100000000), this.length);
   }
 
+  fixed(field: number, value: number): void {
+    this.tag(field, FIXED64, 8);
+    this.length = this.buffer.writeBigUInt64LE(BigInt(value), this.length);
+  }
+
   raw(bytes: Uint8Array): void {
     this.reserve(bytes.length);
     this.buffer.set(bytes, this.length);
@@ -119,7 +124,7 @@ export class ProtobufWriter {
 
   private reserve(bytes: number): void {
     if (this.length + bytes <= this.buffer.length) return;
-    const larger = Buffer.allocUnsafe(Math.max(this.buffer.length * 2, this.length + bytes));
+    const larger = Buffer.allocUnsafeSlow(Math.max(this.buffer.length * 2, this.length + bytes));
     this.buffer.copy(larger, 0, 0, this.length);
     this.buffer = larger;
   }

@@ -43,7 +43,8 @@ export class SharedTracing implements Tracing {
 
   constructor(exporters: Exporters) {
     const resource = processResource();
-    const own = new NodeTracerProvider({ resource, spanProcessors: [...exporters.all] });
+    const { unsampled = [] } = exporters;
+    const own = new NodeTracerProvider({ resource, spanProcessors: [...exporters.all, ...unsampled] });
     const random = new RandomIdGenerator();
     const privateTracer = (spanProcessors: SpanProcessor[]): Tracer =>
       new NodeTracerProvider({
@@ -56,8 +57,8 @@ export class SharedTracing implements Tracing {
         },
       }).getTracer(NAME, VERSION);
     this.ownTracer = own.getTracer(NAME, VERSION);
-    this.mirrorTracer = privateTracer([...exporters.besideApp]);
-    this.silentTracer = privateTracer([]);
+    this.mirrorTracer = privateTracer([...exporters.besideApp, ...unsampled]);
+    this.silentTracer = privateTracer([...unsampled]);
     this.fallbacks = {
       trace: { getTracer: (...scope) => followingTracer(this, () => (appGlobals()?.trace ?? own).getTracer(...scope)) },
       context: this.contexts,

@@ -1,0 +1,68 @@
+import type { ClientRequest } from "node:http";
+import { NAME, VERSION } from "../../core/version.ts";
+import type { Destination, Reply } from "./types.ts";
+
+const MAX_REPLY_BYTES = 1_000_000;
+const MAX_RETRY_AFTER_MS = 3_600_000;
+const STALL_CHECK_MS = 200;
+/** What is left of a process whose app has finished: Belay's own pending writes, and the standard streams. */
+const IDLE_RESOURCES = /^(ConnectWrap|(Simple)?WriteWrap|GetAddrInfoReqWrap|PipeWrap|TTYWrap)$/;
+
+function retryAfterMs(header: string | undefined): number | undefined {
+  if (!header) return undefined;
+  const ms = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
+  return Number.isNaN(ms) ? undefined : Math.min(Math.max(ms, 0), MAX_RETRY_AFTER_MS);
+}
+
+function appLooksIdle(): boolean {
+  return process.getActiveResourcesInfo().every((name) => IDLE_RESOURCES.test(name));
+}
+
+/**
+ * A pending connect or write keeps a process alive even on an unreferenced socket, so it gives way once the app has
+ * finished. An app that looks idle from the start lives on something unseen, such as its stdin.
+ */
+function giveWayToExit(request: ClientRequest): void {
+  request.on("socket", (socket) => socket.unref());
+  if (appLooksIdle()) return;
+  const check = setInterval(() => appLooksIdle() && request.destroy(new Error("stalled")), STALL_CHECK_MS).unref();
+  for (const event of ["finish", "close"]) request.on(event, () => clearInterval(check));
+}
+
+function gzipped(body: Uint8Array): Promise<Uint8Array> {
+  return process.getBuiltinModule("node:util").promisify(process.getBuiltinModule("node:zlib").gzip)(body);
+}
+
+/** One POST, which never keeps the process alive. Redirects are not followed: they would take the credentials along. */
+export async function post(destination: Destination, body: Uint8Array, signal: AbortSignal): Promise<Reply> {
+  const { url, protocol, gzip, tls, timeoutMs } = destination;
+  const client = process.getBuiltinModule(url.startsWith("https:") ? "node:https" : "node:http");
+  const sent = gzip ? await gzipped(body) : body;
+  const headers = {
+    "user-agent": `${NAME}/${VERSION}`,
+    ...destination.headers,
+    "content-type": protocol === "http/protobuf" ? "application/x-protobuf" : "application/json",
+    ...(gzip && { "content-encoding": "gzip" }),
+  };
+  return new Promise((resolve, reject) => {
+    const request = (client as typeof import("node:https")).request(url, { method: "POST", headers, signal, ...tls });
+    const timer = setTimeout(() => request.destroy(new Error("timed out")), timeoutMs).unref();
+    giveWayToExit(request);
+    request.on("error", reject).on("close", () => clearTimeout(timer));
+    request.on("response", (response) => {
+      const chunks: Buffer[] = [];
+      let size = 0;
+      response.on("error", reject).on("data", (chunk: Buffer) => {
+        size += chunk.length;
+        if (size <= MAX_REPLY_BYTES) chunks.push(chunk);
+      });
+      response.on("end", () => {
+        // The caller reuses the body's memory, so none of it may be written after this.
+        if (!request.writableFinished) request.destroy();
+        const status = response.statusCode ?? 0;
+        resolve({ status, body: Buffer.concat(chunks), retryAfterMs: retryAfterMs(response.headers["retry-after"]) });
+      });
+    });
+    request.end(sent);
+  });
+}

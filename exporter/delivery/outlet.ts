@@ -1,0 +1,190 @@
+import { join } from "node:path";
+import { isMainThread } from "node:worker_threads";
+import { ROOT_CONTEXT } from "@opentelemetry/api";
+import { suppressTracing } from "@opentelemetry/core";
+import { reportFault, warn } from "../../core/log.ts";
+import { processWide, runtime } from "../../core/runtime.ts";
+import { envCount } from "../../core/settings.ts";
+import { appStateDir } from "../../core/state-dir.ts";
+import { otelNumber } from "../otlp/destination.ts";
+import { Outbox } from "./outbox.ts";
+import { Spool, type SpoolSettings } from "./spool.ts";
+import { transportFor } from "./transports.ts";
+import type { Destination, Parcel, Setback } from "./types.ts";
+
+/** Encodes items as they come. */
+export interface Batch<Item> {
+  readonly count: number;
+  /** About how many bytes it holds. */
+  readonly size: number;
+  add(item: Item): void;
+  finish(): Uint8Array;
+  /** Takes back the memory of a body that nothing refers to any more. */
+  recycle?(body: Uint8Array): void;
+}
+
+/** What the last moments of a process need from an outlet. */
+export type OpenOutlet = Omit<Outlet<never>, "onEnd">;
+
+export const outlets = processWide("outlets", () => ({
+  open: new Set<OpenOutlet>(),
+  /** Goes up with each span that an outlet takes. */
+  activity: 0,
+  /** Called once, when the process first has a span that it could lose. */
+  onFirstSpan: undefined as (() => void) | undefined,
+  /** Called before a flush or the last send, to add what is not a span. */
+  beforeSeal: undefined as (() => void) | undefined,
+  onDropped: undefined as ((destination: Destination, count: number) => void) | undefined,
+}));
+
+const DEFAULT_DELAY_MS = 1000;
+const DEFAULT_BATCH_SPANS = 512;
+const MAX_BATCH_BYTES = 1_000_000;
+const DEFAULT_SPOOL_MB = 256;
+/** Many apps never run anything on the default endpoint, and should not pay for it in disk. */
+const IMPLICIT_SPOOL_MB = 32;
+const MAX_FLUSH_MS = 30_000;
+
+function untraced<Result>(send: () => Result): Result {
+  return runtime.tracing ? runtime.tracing.withContext(suppressTracing(ROOT_CONTEXT), send) : send();
+}
+
+function spoolRoot(): string | undefined {
+  try {
+    return join(appStateDir(process.cwd()), "spool");
+  } catch {
+    // A process can have neither a working directory nor a home.
+    return undefined;
+  }
+}
+
+/** Batches what has ended for one destination. For spans, it is a SpanProcessor. */
+export class Outlet<Item> {
+  readonly destination: Destination;
+  readonly outbox: Outbox;
+  readonly spool: Spool | undefined;
+  readonly spoolSettings: SpoolSettings | undefined;
+  droppedSpans = 0;
+  private readonly newBatch: () => Batch<Item>;
+  private readonly delayMs = otelNumber("OTEL_BSP_SCHEDULE_DELAY", 0) ?? DEFAULT_DELAY_MS;
+  private readonly maxBatchSpans: number;
+  private batch: Batch<Item>;
+  private timer: NodeJS.Timeout | undefined;
+  private dropReason = "";
+  private reportedDrops = 0;
+  private reportedSetback = false;
+
+  constructor(destination: Destination, newBatch: () => Batch<Item>) {
+    const maxQueueSpans = otelNumber("OTEL_BSP_MAX_QUEUE_SIZE");
+    const batchSpans = otelNumber("OTEL_BSP_MAX_EXPORT_BATCH_SIZE") ?? DEFAULT_BATCH_SPANS;
+    this.destination = destination;
+    this.newBatch = newBatch;
+    this.batch = newBatch();
+    this.maxBatchSpans = Math.min(batchSpans, maxQueueSpans ?? Infinity);
+    const root = destination.bestEffort ? undefined : spoolRoot();
+    const megabytes = envCount("BELAY_SPOOL_MAX_MB") ?? (destination.implicit ? IMPLICIT_SPOOL_MB : DEFAULT_SPOOL_MB);
+    this.spoolSettings = root ? { root, maxBytes: megabytes * 2 ** 20, maxFileSpans: this.maxBatchSpans } : undefined;
+    this.spool = this.spoolSettings && new Spool(this.spoolSettings, destination);
+    this.outbox = new Outbox({
+      destination,
+      maxQueueSpans,
+      spool: this.spool,
+      transport: transportFor(destination),
+      around: untraced,
+      dropped: (count, reason) => this.dropped(count, reason),
+      failed: (setback) => this.failed(setback),
+      settled: ({ body }) => this.batch.recycle?.(body),
+    });
+    outlets.open.add(this);
+    // An earlier process may have left spans behind.
+    if (this.spool) setTimeout(() => this.recover(), DEFAULT_DELAY_MS).unref();
+  }
+
+  onStart(): void {
+    const { onFirstSpan } = outlets;
+    outlets.onFirstSpan = undefined;
+    onFirstSpan?.();
+  }
+
+  onEnd(item: Item): void {
+    if (outlets.activity++ === 0) this.onStart();
+    try {
+      this.batch.add(item);
+    } catch (error) {
+      reportFault("encode a span", error);
+      return void this.dropped(1, "it could not be encoded");
+    }
+    // A worker thread can be stopped with no notice, so its spans go to disk as they end.
+    if (!isMainThread && this.spool) this.cut(true);
+    if (this.batch.count >= this.maxBatchSpans || this.batch.size >= MAX_BATCH_BYTES) this.cut();
+    else this.timer ??= setTimeout(() => this.send(), this.delayMs).unref();
+  }
+
+  forceFlush(timeoutMs = Math.min(this.destination.timeoutMs, MAX_FLUSH_MS)): Promise<void> {
+    this.cut();
+    return this.outbox.drain(timeoutMs);
+  }
+
+  async shutdown(): Promise<void> {
+    await this.forceFlush();
+    const { parcels, refusal } = this.outbox.park();
+    this.lose(parcels, refusal);
+    this.reportDrops();
+    outlets.open.delete(this);
+  }
+
+  lose(parcels: readonly Pick<Parcel, "count">[], refusal = "there is no spool"): void {
+    const count = parcels.reduce((sum, parcel) => sum + parcel.count, 0);
+    if (count > 0) this.dropped(count, refusal);
+  }
+
+  /** The first drops are reported soon, since the process may be killed. The final count follows at exit. */
+  dropped(count: number, reason: string): void {
+    if (count === 0 || this.destination.bestEffort) return;
+    outlets.onDropped?.(this.destination, count);
+    const first = this.droppedSpans === 0;
+    this.droppedSpans += count;
+    this.dropReason = reason;
+    if (first) setTimeout(() => this.reportDrops(), DEFAULT_DELAY_MS).unref();
+  }
+
+  /** Writes a line if spans have been dropped since the last one. */
+  reportDrops(): void {
+    const { destination, droppedSpans } = this;
+    if (droppedSpans === this.reportedDrops) return;
+    this.reportedDrops = droppedSpans;
+    if (destination.implicit && this.spool?.isFirstToReport() === false) return;
+    warn(`dropped ${droppedSpans} span${droppedSpans === 1 ? "" : "s"} for ${this.origin}: ${this.dropReason}.`);
+  }
+
+  private get origin(): string {
+    return new URL(this.destination.url).origin;
+  }
+
+  failed({ reason, retryAfterMs }: Setback): void {
+    if (this.reportedSetback || this.destination.implicit || retryAfterMs !== undefined) return;
+    this.reportedSetback = true;
+    warn(`cannot send to ${this.origin} (${reason}). Spans are kept for another try.`);
+  }
+
+  private recover(): void {
+    this.outbox.wakeIn(0);
+    const expired = this.spool?.sweep();
+    if (expired) warn(`dropped ${expired} spans that waited for 7 days for a destination that is no longer set.`);
+  }
+
+  private send(): void {
+    this.timer = undefined;
+    this.cut();
+    this.outbox.wakeIn(0);
+  }
+
+  /** Hands the open batch to the outbox. */
+  cut(durable = false): void {
+    const { batch } = this;
+    if (batch.count === 0) return;
+    const body = batch.finish();
+    if (!this.outbox.add({ body, count: batch.count }, durable)) batch.recycle?.(body);
+    this.batch = this.newBatch();
+  }
+}

@@ -1,0 +1,199 @@
+import { createHash, randomUUID } from "node:crypto";
+import fs from "node:fs";
+import { join } from "node:path";
+import { ensurePrivateDir } from "../../core/state-dir.ts";
+import { frameOf, parseFrames } from "./spool-file.ts";
+import type { Destination, Parcel } from "./types.ts";
+
+export interface SpoolSettings {
+  /** Holds one folder a destination. */
+  readonly root: string;
+  readonly maxBytes: number;
+  /** A file is sent as one request, so it holds no more than a batch may. */
+  readonly maxFileSpans: number;
+}
+
+/** A file that this thread is sending. */
+export interface Claim {
+  readonly parcel: Parcel;
+  /** Spans in it that cannot be sent, and why. */
+  readonly lost: { readonly count: number; readonly reason: string } | undefined;
+  remove(): void;
+  putBack(): void;
+}
+
+const MAX_FILE_BYTES = 1_000_000;
+const MAX_FILES = 2000;
+const MAX_AGE_MS = 7 * 86_400_000;
+/** After this, a claim counts as left behind even if its process id is in use, as it is in a restarted container. */
+const CLAIM_MS = 120_000;
+const RECOUNT_MS = 1000;
+/** `<time>-<random>.v1`, and while it is being sent, `<time>-<random>.v1.<pid>`. */
+const FILE_NAME = /^(\d+)-[\w-]+\.v1(?:\.(\d+))?$/;
+
+function newName(): string {
+  return `${Date.now()}-${randomUUID()}.v1`;
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "EPERM";
+  }
+}
+
+/** For steps that another process may have made needless, or that a read-only disk refuses. */
+function tolerantly<Result>(step: () => Result): Result | undefined {
+  try {
+    return step();
+  } catch {
+    return undefined;
+  }
+}
+
+function namesIn(folder: string): string[] {
+  return (fs.existsSync(folder) && tolerantly(() => fs.readdirSync(folder))) || [];
+}
+
+/** Parcels on disk for one destination. Processes share it with no lock: a rename decides who sends a file. */
+export class Spool {
+  private readonly settings: SpoolSettings;
+  private readonly folder: string;
+  private open: { path: string; bytes: number; count: number } | undefined;
+  private usage = { bytes: 0, files: 0, countedAt: 0 };
+  private listed: string[] = [];
+
+  constructor(settings: SpoolSettings, { url, protocol, headers, tls }: Destination) {
+    this.settings = settings;
+    // Credentials often choose the tenant, so spans that were meant for one set never go out under another.
+    const identity = JSON.stringify([url, protocol, Object.entries(headers).sort(), tls?.cert]);
+    this.folder = join(settings.root, createHash("sha256").update(identity).digest("hex").slice(0, 32));
+  }
+
+  /** Answers with the reason if the parcel could not be kept. */
+  append(parcel: Parcel): string | undefined {
+    if (this.isFull(parcel.body.length)) return "the spool is full";
+    try {
+      if (!this.extend(parcel)) {
+        this.open = { path: join(ensurePrivateDir(this.folder), newName()), bytes: 0, count: 0 };
+        this.usage.files++;
+        if (!this.write(this.open, parcel, "wx")) return this.append(parcel);
+      }
+      return undefined;
+    } catch (error) {
+      this.open = undefined;
+      return `the spool cannot be written: ${(error as NodeJS.ErrnoException).code ?? "the disk is full"}`;
+    }
+  }
+
+  hasFiles(): boolean {
+    return namesIn(this.folder).some((name) => FILE_NAME.test(name));
+  }
+
+  /** Frees the files that any thread of this process is sending, because the process is about to end. */
+  releaseOwnClaims(): void {
+    for (const name of namesIn(this.folder).filter((each) => each.endsWith(`.v1.${process.pid}`))) {
+      tolerantly(() => fs.renameSync(join(this.folder, name), join(this.folder, newName())));
+    }
+  }
+
+  /** Claims the oldest free file. */
+  take(): Claim | undefined {
+    const known = this.takeListed();
+    if (known) return known;
+    this.listed = namesIn(this.folder).sort().reverse();
+    return this.takeListed();
+  }
+
+  private takeListed(): Claim | undefined {
+    for (let name = this.listed.pop(); name; name = this.listed.pop()) {
+      const [, time, owner] = name.match(FILE_NAME) ?? [];
+      if (!time || (owner && Date.now() - Number(time) < CLAIM_MS && isRunning(Number(owner)))) continue;
+      const claim = tolerantly(() => this.claim(name));
+      if (claim) return claim;
+    }
+    return undefined;
+  }
+
+  /** True only for the first process that asks, as long as the spool lasts. */
+  isFirstToReport(): boolean {
+    const marker = join(this.folder, "reported");
+    if (fs.existsSync(marker)) return false;
+    tolerantly(() => fs.writeFileSync(marker, "", { mode: 0o600 }));
+    return true;
+  }
+
+  /** Removes the old files of other destinations, such as one whose key was changed. Answers with their span count. */
+  sweep(): number {
+    const isOld = (path: string): boolean => fs.statSync(path).mtimeMs < Date.now() - MAX_AGE_MS;
+    let count = 0;
+    for (const folder of namesIn(this.settings.root).map((name) => join(this.settings.root, name))) {
+      if (folder === this.folder || !tolerantly(() => isOld(folder))) continue;
+      for (const name of namesIn(folder).filter((each) => FILE_NAME.test(each))) {
+        tolerantly(() => {
+          const { parcel } = parseFrames(fs.readFileSync(join(folder, name)));
+          fs.unlinkSync(join(folder, name));
+          count += parcel.count;
+        });
+      }
+      tolerantly(() => fs.rmdirSync(folder));
+    }
+    return count;
+  }
+
+  private claim(name: string): Claim {
+    const path = join(this.folder, `${newName()}.${process.pid}`);
+    fs.renameSync(join(this.folder, name), path);
+    const expired = fs.statSync(path).mtimeMs < Date.now() - MAX_AGE_MS;
+    const { parcel, torn } = parseFrames(fs.readFileSync(path));
+    const damage = torn > 0 ? { count: torn, reason: "a spool file was damaged" } : undefined;
+    return {
+      parcel: expired ? { body: new Uint8Array(), count: 0 } : parcel,
+      lost: expired ? { count: parcel.count + torn, reason: "they waited for 7 days" } : damage,
+      remove: () => {
+        tolerantly(() => fs.unlinkSync(path));
+        this.usage.countedAt = 0;
+      },
+      // Under a new name it goes to the back, so that a file which keeps failing holds up no other.
+      putBack: () => tolerantly(() => fs.renameSync(path, join(this.folder, newName()))),
+    };
+  }
+
+  private extend(parcel: Parcel): boolean {
+    const { open } = this;
+    if (!open || open.bytes + parcel.body.length > MAX_FILE_BYTES) return false;
+    if (open.count + parcel.count > this.settings.maxFileSpans) return false;
+    return tolerantly(() => this.write(open, parcel, fs.constants.O_WRONLY | fs.constants.O_APPEND)) ?? false;
+  }
+
+  /** False if the file was claimed meanwhile, since its sender may have read it before this frame was in it. */
+  private write(file: NonNullable<Spool["open"]>, parcel: Parcel, flags: string | number): boolean {
+    const frame = frameOf(parcel);
+    const size = frame.reduce((sum, part) => sum + part.length, 0);
+    const descriptor = fs.openSync(file.path, flags, 0o600);
+    try {
+      if (fs.writevSync(descriptor, frame) < size) throw new Error("short write");
+    } catch (error) {
+      fs.ftruncateSync(descriptor, file.bytes);
+      if (file.bytes === 0) fs.unlinkSync(file.path);
+      throw error;
+    } finally {
+      fs.closeSync(descriptor);
+    }
+    file.bytes += size;
+    file.count += parcel.count;
+    this.usage.bytes += size;
+    return fs.existsSync(file.path);
+  }
+
+  private isFull(moreBytes: number): boolean {
+    if (Date.now() - this.usage.countedAt > RECOUNT_MS) {
+      const sizes = namesIn(this.folder).map(
+        (name) => tolerantly(() => fs.statSync(join(this.folder, name)).size) ?? 0,
+      );
+      this.usage = { bytes: sizes.reduce((sum, size) => sum + size, 0), files: sizes.length, countedAt: Date.now() };
+    }
+    return this.usage.bytes + moreBytes > this.settings.maxBytes || this.usage.files >= MAX_FILES;
+  }
+}

@@ -1,0 +1,73 @@
+/** Encoded spans. Two bodies of one protocol, end to end, are a valid body too: the spool relies on that. */
+export interface Parcel {
+  body: Uint8Array;
+  /** How many spans it holds. */
+  count: number;
+}
+
+export type Protocol = "http/protobuf" | "http/json" | "mimori";
+
+/** A block of MIMORI's sequence numbers that this process owns in one session. */
+export interface Lease {
+  readonly block: number;
+  readonly anchorMs: number;
+  /** The time of the event at each position that is taken. */
+  readonly taken: Map<number, number>;
+}
+
+/** Plain data, so that it can be handed to another thread. */
+export interface Destination {
+  readonly url: string;
+  readonly protocol: Protocol;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly timeoutMs: number;
+  readonly gzip?: boolean;
+  readonly tls?: { readonly ca?: string; readonly cert?: string; readonly key?: string };
+  /** The default endpoint, which nobody asked for: its absence is no news. */
+  readonly implicit?: boolean;
+  /** Metrics: never retried, spooled or reported. */
+  readonly bestEffort?: boolean;
+  /** MIMORI only, by agent and session. */
+  readonly leases?: Map<string, Lease[]>;
+}
+
+/** Why a parcel, or the rest of it, must be sent again. */
+export interface Setback {
+  readonly reason: string;
+  /** The server's own word on when to come back. */
+  readonly retryAfterMs?: number;
+  /** Nothing is there, so there is no use in waiting for it at exit. */
+  readonly unreachable?: boolean;
+}
+
+export interface Reply {
+  readonly status: number;
+  readonly body: Buffer;
+  readonly retryAfterMs: number | undefined;
+}
+
+export interface Attempt {
+  readonly destination: Destination;
+  /** Rejects if no reply came. */
+  post(body: Uint8Array): Promise<Reply>;
+  dropped(count: number, reason: string): void;
+}
+
+/** Sends a parcel. As parts are settled it cuts `parcel` down to the rest, which may be taken away at any moment. */
+export type Transport = (parcel: Parcel, attempt: Attempt) => Promise<Setback | undefined>;
+
+export function setbackOf({ status, retryAfterMs }: Reply): Setback {
+  return { reason: `HTTP ${status}`, retryAfterMs };
+}
+
+export function linesOf<Line>(body: Uint8Array): Line[] {
+  return new TextDecoder()
+    .decode(body)
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
+}
+
+export function bodyOfLines(lines: readonly unknown[]): Buffer {
+  return Buffer.from(lines.map((line) => `${JSON.stringify(line)}\n`).join(""));
+}

@@ -1,0 +1,106 @@
+import type { Attributes, MeterProvider } from "@opentelemetry/api";
+import type { SpanProcessor } from "@opentelemetry/sdk-trace-node";
+import { ATTR_OPERATION, ATTR_SERVER_ADDRESS } from "../../core/attributes.ts";
+import { ConfigurationError } from "../../core/errors.ts";
+import { warnOnce } from "../../core/log.ts";
+import { envText } from "../../core/settings.ts";
+import { NAME } from "../../core/version.ts";
+import { onEachSpan, printJson } from "../console.ts";
+import { Outlet, outlets } from "../delivery/outlet.ts";
+import type { Destination } from "../delivery/types.ts";
+import { destinationFromEnv, exporterNames, otelNumber } from "../otlp/destination.ts";
+import { Aggregator, type Snapshot } from "./aggregator.ts";
+import { metricsJson, metricsProtobuf } from "./encode.ts";
+import { DROPPED } from "./instruments.ts";
+import { bindTo, SpanMetrics } from "./span-metrics.ts";
+
+/** What the app has registered with the OpenTelemetry API. */
+export type AppProviders = () => { readonly trace?: unknown; readonly metrics?: MeterProvider } | undefined;
+
+const DEFAULT_INTERVAL_MS = 60_000;
+
+function otlpDestination(): Destination | undefined {
+  if (!exporterNames("METRICS").includes("otlp")) return undefined;
+  try {
+    const destination = destinationFromEnv("METRICS");
+    // Whoever names an endpoint for traces alone has no use for metrics on the default one.
+    const tracesOnly = envText("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") ?? envText("BELAY_COLLECTOR_URL");
+    return destination.implicit && tracesOnly && !envText("OTEL_METRICS_EXPORTER") ? undefined : destination;
+  } catch (error) {
+    if (!(error instanceof ConfigurationError)) throw error;
+    if (envText("OTEL_METRICS_EXPORTER")) warnOnce(`metrics are not sent: ${error.message}`);
+    return undefined;
+  }
+}
+
+/** Belay's own way out for metrics, if the environment leaves one. */
+function startOwnExport(resource: Attributes): SpanMetrics | undefined {
+  const destination = otlpDestination();
+  const printed = exporterNames("METRICS").includes("console");
+  if (!destination && !printed) return undefined;
+  const preference = envText("OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE")?.toLowerCase();
+  const aggregator = new Aggregator(preference === "delta" || preference === "lowmemory");
+  const encode = destination?.protocol === "http/json" ? metricsJson : metricsProtobuf;
+  const outlet = destination && new Outlet(destination, () => new SnapshotBatch((each) => encode(each, resource)));
+  const publish = (onlyNews: boolean): void => {
+    const snapshot = aggregator.collect(onlyNews);
+    if (snapshot && printed) printJson(snapshot.metrics);
+    if (snapshot) outlet?.onEnd(snapshot);
+  };
+  outlets.beforeSeal = () => publish(true);
+  setInterval(() => {
+    publish(false);
+    outlet?.cut();
+  }, otelNumber("OTEL_METRIC_EXPORT_INTERVAL") ?? DEFAULT_INTERVAL_MS).unref();
+  return new SpanMetrics(aggregator.bind);
+}
+
+/** Holds the one snapshot that is published before each seal. */
+class SnapshotBatch {
+  count = 0;
+  readonly size = 0;
+  private body: Uint8Array = new Uint8Array();
+  private readonly encode: (snapshot: Snapshot) => Uint8Array;
+
+  constructor(encode: (snapshot: Snapshot) => Uint8Array) {
+    this.encode = encode;
+  }
+
+  add(snapshot: Snapshot): void {
+    this.body = this.encode(snapshot);
+    this.count = 1;
+  }
+
+  finish(): Uint8Array {
+    return this.body;
+  }
+}
+
+/** Measures each of Belay's spans: on the app's meter provider if it has one, and else for Belay's own export. */
+export function metricsProcessor(app: AppProviders): SpanProcessor {
+  const askedFor = envText("OTEL_METRICS_EXPORTER") !== undefined;
+  let own: { metrics: SpanMetrics | undefined } | undefined;
+  let borrowed: { provider: MeterProvider; metrics: SpanMetrics } | undefined;
+  let latest: SpanMetrics | undefined;
+
+  function current(resource: Attributes): SpanMetrics | undefined {
+    const registered = app();
+    const provider = registered?.metrics;
+    if (provider) {
+      if (borrowed?.provider !== provider) borrowed = { provider, metrics: new SpanMetrics(bindTo(provider)) };
+      return borrowed.metrics;
+    }
+    // The OTEL_* variables are then the app's, and it has chosen to send no metrics.
+    if (registered?.trace && !askedFor) return undefined;
+    own ??= { metrics: startOwnExport(resource) };
+    return own.metrics;
+  }
+
+  outlets.onDropped = ({ url }, count) =>
+    latest?.bind(DROPPED, { [ATTR_SERVER_ADDRESS]: new URL(url).hostname })(count);
+  return onEachSpan((span) => {
+    if (span.instrumentationScope.name !== NAME || span.attributes[ATTR_OPERATION] === undefined) return;
+    latest = current(span.resource.attributes);
+    latest?.record(span);
+  });
+}

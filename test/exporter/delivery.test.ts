@@ -1,0 +1,141 @@
+import { statSync, truncateSync, utimesSync } from "node:fs";
+import { dirname } from "node:path";
+import { describe, expect, test, vi } from "vitest";
+import { CAPTURE, runApp, startApp } from "../support/app.ts";
+import { answers, hangsUp, PRELUDE, spoolFiles, startEndpoint } from "./support.ts";
+
+const calls = (count) => `${PRELUDE} await Promise.all(Array.from({ length: ${count} }, () => call({})));`;
+const BIG_CALLS = `${PRELUDE} for (let i = 0; i < 40; i++) await call({ text: "word ".repeat(18_000) });`;
+const until = (done) => vi.waitUntil(done, { timeout: 60_000, interval: 50 });
+
+test("a burst of 10,000 calls is delivered whole", async () => {
+  const endpoint = await startEndpoint();
+  await runApp(`${calls(10_000)} await flush();`, { env: endpoint.env });
+  expect([endpoint.spans.length, endpoint.distinct()]).toEqual([10_000, 10_000]);
+});
+
+test.each(["http/protobuf", "http/json"])("%s spans from an outage arrive on recovery", async (protocol) => {
+  const endpoint = await startEndpoint(hangsUp);
+  const source = `${PRELUDE} for (let i = 0; i < 50; i++) { await call({}); await new Promise((go) => setTimeout(go, 50)); }
+    console.log("made"); setInterval(() => {}, 1000);`;
+  const app = await startApp(source, { env: { ...endpoint.env, OTEL_EXPORTER_OTLP_PROTOCOL: protocol } });
+  await app.printed(/made/);
+  endpoint.misbehave = undefined;
+  await until(() => endpoint.spans.length >= 50 && spoolFiles(`${app.folder}/.state`).length === 0);
+  expect([endpoint.spans.length, endpoint.distinct()]).toEqual([50, 50]);
+  expect(app.output.stderr).toMatch(/^belay: cannot send to [^\n]*\n$/);
+});
+
+describe("the spool", () => {
+  async function leaveSpans(more = {}) {
+    const endpoint = await startEndpoint(hangsUp);
+    const env = { ...endpoint.env, OTEL_EXPORTER_OTLP_HEADERS: "x-key=tenant-one-secret", ...more };
+    const { folder } = await runApp(`${calls(3)} process.exit();`, { env });
+    endpoint.misbehave = undefined;
+    return { endpoint, env, folder, files: () => spoolFiles(`${folder}/.state`) };
+  }
+
+  test("is private, holds no credentials, and goes only to its own endpoint and key", async () => {
+    const { endpoint, env, folder, files } = await leaveSpans();
+    const [{ path, content }] = files();
+    expect([statSync(path).mode & 0o777, statSync(dirname(path)).mode & 0o777]).toEqual([0o600, 0o700]);
+    expect(path + content).not.toContain("tenant-one-secret");
+
+    const elsewhere = await runApp(PRELUDE, { folder, env: { OTEL_EXPORTER_OTLP_HEADERS: env.OTEL_EXPORTER_OTLP_HEADERS } });
+    await runApp(PRELUDE, { folder, env: { ...env, OTEL_EXPORTER_OTLP_HEADERS: "x-key=tenant-two" } });
+    expect([...elsewhere.spans, ...endpoint.spans]).toEqual([]);
+
+    await Promise.all([1, 2, 3].map(async () => (await startApp(PRELUDE, { folder, env })).done));
+    expect([endpoint.spans.length, files()]).toEqual([3, []]);
+  });
+
+  test("a file that a killed process was sending is sent by the next", async () => {
+    const { endpoint, env, folder } = await leaveSpans();
+    const attempts = endpoint.attempts.length;
+    endpoint.misbehave = () => true;
+    const app = await startApp("setInterval(() => {}, 1000);", { folder, env });
+    await until(() => endpoint.attempts.length > attempts);
+    app.child.kill("SIGKILL");
+    await app.done;
+    endpoint.misbehave = undefined;
+    await runApp(PRELUDE, { folder, env });
+    expect(endpoint.spans).toHaveLength(3);
+  });
+
+  test.each([
+    ["cut short", (path) => truncateSync(path, 40), "a spool file was damaged"],
+    ["8 days old", (path) => utimesSync(path, 0, Date.now() / 1000 - 8 * 86_400), "they waited for 7 days"],
+  ])("a file that is %s is counted, and holds up nothing", async (_, spoil, reason) => {
+    const { endpoint, env, folder, files } = await leaveSpans();
+    spoil(files()[0].path);
+    const { stderr } = await runApp(calls(1), { folder, env });
+    expect(stderr).toBe(`belay: dropped 3 spans for ${endpoint.url}: ${reason}.\n`);
+    expect([endpoint.spans.length, files()]).toEqual([1, []]);
+  });
+
+  test("past its cap, every span is either kept or counted", async () => {
+    const endpoint = await startEndpoint(hangsUp);
+    const env = { ...endpoint.env, ...CAPTURE, BELAY_SPOOL_MAX_MB: "2" };
+    const { folder, stderr, code } = await runApp(BIG_CALLS, { env });
+    const drops = [...stderr.matchAll(/dropped (\d+) spans.*the spool is full/g)];
+    expect([code, drops.length]).toEqual([0, 1]);
+    expect(spoolFiles(`${folder}/.state`).reduce((sum, { content }) => sum + content.length, 0)).toBeLessThan(2 ** 21);
+    endpoint.misbehave = undefined;
+    await runApp(PRELUDE, { folder, env });
+    expect(endpoint.distinct() + Number(drops[0][1])).toBe(40);
+  });
+
+  test("where it cannot be written, a live endpoint gets everything and a dead one is reported", async () => {
+    const [live, dead] = await Promise.all([startEndpoint(), startEndpoint(hangsUp)]);
+    const env = { ...dead.env, BELAY_COLLECTOR_URL: live.url, BELAY_STATE_DIR: "a-file/state" };
+    const { stderr, code } = await runApp(`${calls(5)} process.exit(4);`, { env, files: { "a-file": "" } });
+    expect([code, live.spans.length]).toEqual([4, 5]);
+    expect(stderr.match(/dropped.*/g)).toEqual([`dropped 5 spans for ${dead.url}: the spool cannot be written: ENOTDIR.`]);
+  });
+});
+
+test("a destination that hangs does not hold up another", async () => {
+  const [live, hung] = await Promise.all([startEndpoint(), startEndpoint(() => true)]);
+  await runApp(`${calls(600)} process.exit();`, { env: { ...hung.env, BELAY_COLLECTOR_URL: live.url } });
+  expect(live.distinct()).toBe(600);
+});
+
+test("Retry-After is honoured", async () => {
+  const endpoint = await startEndpoint((response) => endpoint.attempts.length === 1 && answers(429, { "retry-after": "2" })(response));
+  await runApp(`${calls(1)} await flush();`, { env: endpoint.env });
+  const [first, second, ...more] = endpoint.attempts;
+  expect(second.at - first.at).toBeGreaterThanOrEqual(2000);
+  expect([endpoint.spans.length, more]).toEqual([1, []]);
+});
+
+test.each([
+  ["http/protobuf", answers(400), "3 spans", "HTTP 400"],
+  ["http/protobuf", answers(307, { location: "/v1/traces" }), "3 spans", "HTTP 307"],
+  ["http/protobuf", answers(200, {}, Buffer.from([0x0a, 0x05, 0x08, 0x02, 0x12, 0x01, 0x78])), "2 spans", "the server rejected them"],
+  ["http/json", answers(200, {}, '{"partialSuccess":{"rejectedSpans":"1"}}'), "1 span", "the server rejected them"],
+])("a refusal over %s is counted and not sent again (%#)", async (protocol, misbehave, count, reason) => {
+  const endpoint = await startEndpoint(misbehave);
+  const { stderr } = await runApp(`${calls(3)} process.exit();`, { env: { ...endpoint.env, OTEL_EXPORTER_OTLP_PROTOCOL: protocol } });
+  expect(stderr).toBe(`belay: dropped ${count} for ${endpoint.url}: ${reason}.\n`);
+  expect(endpoint.attempts).toHaveLength(1);
+});
+
+test.each(["http/protobuf", "http/json"])("a %s batch that is too large is split, and only a span too large alone is lost", async (protocol) => {
+  const endpoint = await startEndpoint((response, _, body) => {
+    if (endpoint.attempts.length === 6) return answers(503)(response);
+    return body.length > 20_000 && answers(413)(response);
+  });
+  const source = `${calls(200)} await call({ text: "word ".repeat(9000) }); await flush();`;
+  const { stderr } = await runApp(source, { env: { ...endpoint.env, ...CAPTURE, OTEL_EXPORTER_OTLP_PROTOCOL: protocol } });
+  expect([endpoint.spans.length, endpoint.distinct()]).toEqual([200, 200]);
+  expect(endpoint.spans.every(({ resource }) => resource["service.name"] === "app.mjs")).toBe(true);
+  expect(stderr).toContain(`dropped 1 span for ${endpoint.url}: HTTP 413.`);
+});
+
+test("large spans arrive intact while their buffers are reused", async () => {
+  const endpoint = await startEndpoint();
+  const source = `${PRELUDE} for (let i = 0; i < 150; i++) { await call({ text: (i + " ").repeat(20_000) }); if (i % 7 === 0) await new Promise((go) => setTimeout(go, 5)); } await flush();`;
+  await runApp(source, { env: { ...endpoint.env, ...CAPTURE } });
+  const texts = new Set(endpoint.spans.map(({ attributes }) => JSON.parse(attributes["gen_ai.tool.call.arguments"]).text));
+  expect(Array.from({ length: 150 }, (_, i) => i).filter((i) => !texts.has(`${i} `.repeat(20_000)))).toEqual([]);
+});

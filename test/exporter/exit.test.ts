@@ -1,0 +1,120 @@
+import { describe, expect, test } from "vitest";
+import { behaviour, runApp, runBoth, startApp } from "../support/app.ts";
+import { PRELUDE, spoolFiles, startEndpoint } from "./support.ts";
+
+const CHAT = `
+  const { OpenAI } = await load("openai");
+  await new OpenAI().chat.completions.create({ model: "m", messages: [] });`;
+const STAY = `console.log("ready"); setInterval(() => {}, 1000);`;
+const outcomes = (spans) => spans.map(({ name, attributes }) => [name, attributes["belay.incomplete"]]).sort();
+
+async function signalled(source, signal, options) {
+  const app = await startApp(source, options);
+  await app.printed(/ready/);
+  app.child.kill(signal);
+  return { ...(await app.done), spans: app.sink.spans };
+}
+
+test.each([
+  ["a natural exit", "process.exitCode = 3;"],
+  ["process.exit()", "process.exit(7);"],
+  ["an uncaught exception", "setTimeout(() => { throw new Error('boom'); });"],
+  ["an unhandled rejection", "Promise.reject(new Error('boom'));"],
+  ["a signal to itself", "process.kill(process.pid); console.log('survived');"],
+  ["process.exit() inside an exit handler", "process.on('exit', () => process.exit(9));"],
+])("a call just before %s is delivered, and the app behaves the same", async (_, ending) => {
+  const handlers = `for (const event of ["beforeExit", "exit"]) process.on(event, (code) => console.log(event, code));`;
+  const [traced, plain] = await runBoth(`${handlers} ${CHAT} ${ending}`);
+  expect(behaviour(traced)).toEqual(behaviour(plain));
+  expect(traced.spans.map(({ name }) => name)).toEqual(["chat m"]);
+  expect(traced.stderr).not.toContain("belay:");
+});
+
+describe.each(["SIGTERM", "SIGINT", "SIGHUP"])("%s", (signal) => {
+  test("ends the process, and its open spans as interrupted", async () => {
+    const run = await signalled(`${PRELUDE} await call({}); never({}); ${STAY}`, signal);
+    expect(run).toMatchObject({ signal, code: null, stderr: "" });
+    expect(outcomes(run.spans)).toEqual([
+      ["execute_tool never", "interrupted"],
+      ["execute_tool work", undefined],
+    ]);
+  });
+});
+
+test("an app that handles a signal sees no other listener, and its open spans go on", async () => {
+  const source = `${PRELUDE}
+    const timer = setInterval(() => {}, 1000);
+    await tool("serve", () => new Promise((stop) => { process.once("SIGTERM", stop); console.log("ready", process.listenerCount("SIGTERM")); }))({});
+    clearInterval(timer);`;
+  const run = await signalled(source, "SIGTERM");
+  expect(run).toMatchObject({ code: 0, stdout: "ready 1\n" });
+  expect(outcomes(run.spans)).toEqual([["execute_tool serve", undefined]]);
+});
+
+test.each([
+  ["before the first span", "HANDLER await call({});"],
+  ["after the first span", "await call({}); HANDLER"],
+])("a handler added and removed %s leaves the signal fatal and the spans safe", async (_, source) => {
+  const handler = `process.on("SIGTERM", console.log); await call({}); process.removeAllListeners("SIGTERM");`;
+  const run = await signalled(`${PRELUDE} ${source.replace("HANDLER", handler)} ${STAY}`, "SIGTERM");
+  expect([run.signal, run.spans.length]).toEqual(["SIGTERM", 2]);
+});
+
+test("signal-exit still runs its callback and ends the process", async () => {
+  const signalExit = JSON.stringify(import.meta.resolve("signal-exit"));
+  const source = `${PRELUDE} const exit = await import(${signalExit});
+    (exit.onExit ?? exit.default)((_, signal) => console.log(signal)); await call({}); never({}); ${STAY}`;
+  const run = await signalled(source, "SIGINT");
+  expect(run).toMatchObject({ signal: "SIGINT", stdout: "ready\nSIGINT\n" });
+  expect(run.spans).toHaveLength(2);
+});
+
+test("a signal during the app's last synchronous stretch still ends it", async () => {
+  const block = `Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1500);`;
+  const run = await signalled(`${PRELUDE} await call({}); await flush(); console.log("ready"); ${block}`, "SIGTERM");
+  expect([run.signal, run.spans.length]).toEqual(["SIGTERM", 1]);
+});
+
+test("a span that an exit handler ends is delivered", async () => {
+  const source = `const span = (await load("@opentelemetry/api")).trace.getTracer("app").startSpan("main");
+    process.on("exit", () => span.end()); process.exit();`;
+  expect((await runApp(source)).spans.map(({ name }) => name)).toEqual(["main"]);
+});
+
+test("the thread that sends at exit runs no preload", async () => {
+  const files = { "mark.cjs": `require("fs").appendFileSync(1, require("worker_threads").workerData?.jobs ? "courier" : "");` };
+  const env = { NODE_OPTIONS: "--require ./mark.cjs" };
+  const run = await runApp(`${CHAT} process.exit();`, { files, env, nodeArgs: ["--require", "./mark.cjs"] });
+  expect([run.stdout, run.spans.length]).toEqual(["", 1]);
+});
+
+test.each([
+  ["ends", "", ""],
+  ["calls process.exit()", "process.exit();", ""],
+  ["is terminated", "setInterval(() => {}, 1000);", "await worker.terminate();"],
+  ["outlives the main thread", "setInterval(() => {}, 1000);", "process.exit();"],
+])("a worker that %s loses no span", async (_, inWorker, inMain) => {
+  const files = {
+    "worker.mjs": `import { parentPort } from "node:worker_threads"; ${PRELUDE}
+      for (let i = 0; i < 3; i++) await call({});
+      parentPort.postMessage("done"); ${inWorker}`,
+  };
+  const source = `const worker = new (await load("node:worker_threads")).Worker("./worker.mjs");
+    await new Promise((resolve) => worker.once("message", resolve)); ${inMain}`;
+  const { spans, code } = await runApp(source, { files });
+  expect([code, new Set(spans.map(({ spanId }) => spanId)).size]).toEqual([0, 3]);
+});
+
+test.each(["", "process.exit();"])("an endpoint that never answers does not hold up the exit: %j", async (ending) => {
+  const endpoint = await startEndpoint(() => true);
+  // With no limit on a request, only the exit's own budget can end this process.
+  const env = { ...endpoint.env, OTEL_EXPORTER_OTLP_TIMEOUT: "0" };
+  const { code, folder } = await runApp(`${PRELUDE} await call({}); ${ending}`, { env });
+  expect(code).toBe(0);
+  expect(spoolFiles(`${folder}/.state`)).toHaveLength(1);
+});
+
+test("a process with nothing to send makes no request", async () => {
+  const [natural, explicit] = await Promise.all([runApp(PRELUDE), runApp(`${PRELUDE} process.exit();`)]);
+  expect([...natural.sink.requests, ...explicit.sink.requests]).toEqual([]);
+});
