@@ -41,7 +41,10 @@ describe("the spool", () => {
     expect([statSync(path).mode & 0o777, statSync(dirname(path)).mode & 0o777]).toEqual([0o600, 0o700]);
     expect(path + content).not.toContain("tenant-one-secret");
 
-    const elsewhere = await runApp(PRELUDE, { folder, env: { OTEL_EXPORTER_OTLP_HEADERS: env.OTEL_EXPORTER_OTLP_HEADERS } });
+    const elsewhere = await runApp(PRELUDE, {
+      folder,
+      env: { OTEL_EXPORTER_OTLP_HEADERS: env.OTEL_EXPORTER_OTLP_HEADERS },
+    });
     await runApp(PRELUDE, { folder, env: { ...env, OTEL_EXPORTER_OTLP_HEADERS: "x-key=tenant-two" } });
     expect([...elsewhere.spans, ...endpoint.spans]).toEqual([]);
 
@@ -90,7 +93,9 @@ describe("the spool", () => {
     const env = { ...dead.env, BELAY_COLLECTOR_URL: live.url, BELAY_STATE_DIR: "a-file/state" };
     const { stderr, code } = await runApp(`${calls(5)} process.exit(4);`, { env, files: { "a-file": "" } });
     expect([code, live.spans.length]).toEqual([4, 5]);
-    expect(stderr.match(/dropped.*/g)).toEqual([`dropped 5 spans for ${dead.url}: the spool cannot be written: ENOTDIR.`]);
+    expect(stderr.match(/dropped.*/g)).toEqual([
+      `dropped 5 spans for ${dead.url}: the spool cannot be written: ENOTDIR.`,
+    ]);
   });
 });
 
@@ -101,7 +106,9 @@ test("a destination that hangs does not hold up another", async () => {
 });
 
 test("Retry-After is honoured", async () => {
-  const endpoint = await startEndpoint((response) => endpoint.attempts.length === 1 && answers(429, { "retry-after": "2" })(response));
+  const endpoint = await startEndpoint(
+    (response) => endpoint.attempts.length === 1 && answers(429, { "retry-after": "2" })(response),
+  );
   await runApp(`${calls(1)} await flush();`, { env: endpoint.env });
   const [first, second, ...more] = endpoint.attempts;
   expect(second.at - first.at).toBeGreaterThanOrEqual(2000);
@@ -111,31 +118,45 @@ test("Retry-After is honoured", async () => {
 test.each([
   ["http/protobuf", answers(400), "3 spans", "HTTP 400"],
   ["http/protobuf", answers(307, { location: "/v1/traces" }), "3 spans", "HTTP 307"],
-  ["http/protobuf", answers(200, {}, Buffer.from([0x0a, 0x05, 0x08, 0x02, 0x12, 0x01, 0x78])), "2 spans", "the server rejected them"],
+  [
+    "http/protobuf",
+    answers(200, {}, Buffer.from([0x0a, 0x05, 0x08, 0x02, 0x12, 0x01, 0x78])),
+    "2 spans",
+    "the server rejected them",
+  ],
   ["http/json", answers(200, {}, '{"partialSuccess":{"rejectedSpans":"1"}}'), "1 span", "the server rejected them"],
 ])("a refusal over %s is counted and not sent again (%#)", async (protocol, misbehave, count, reason) => {
   const endpoint = await startEndpoint(misbehave);
-  const { stderr } = await runApp(`${calls(3)} process.exit();`, { env: { ...endpoint.env, OTEL_EXPORTER_OTLP_PROTOCOL: protocol } });
+  const { stderr } = await runApp(`${calls(3)} process.exit();`, {
+    env: { ...endpoint.env, OTEL_EXPORTER_OTLP_PROTOCOL: protocol },
+  });
   expect(stderr).toBe(`belay: dropped ${count} for ${endpoint.url}: ${reason}.\n`);
   expect(endpoint.attempts).toHaveLength(1);
 });
 
-test.each(["http/protobuf", "http/json"])("a %s batch that is too large is split, and only a span too large alone is lost", async (protocol) => {
-  const endpoint = await startEndpoint((response, _, body) => {
-    if (endpoint.attempts.length === 6) return answers(503)(response);
-    return body.length > 20_000 && answers(413)(response);
-  });
-  const source = `${calls(200)} await call({ text: "word ".repeat(9000) }); await flush();`;
-  const { stderr } = await runApp(source, { env: { ...endpoint.env, ...CAPTURE, OTEL_EXPORTER_OTLP_PROTOCOL: protocol } });
-  expect([endpoint.spans.length, endpoint.distinct()]).toEqual([200, 200]);
-  expect(endpoint.spans.every(({ resource }) => resource["service.name"] === "app.mjs")).toBe(true);
-  expect(stderr).toContain(`dropped 1 span for ${endpoint.url}: HTTP 413.`);
-});
+test.each(["http/protobuf", "http/json"])(
+  "a %s batch that is too large is split, and only a span too large alone is lost",
+  async (protocol) => {
+    const endpoint = await startEndpoint((response, _, body) => {
+      if (endpoint.attempts.length === 6) return answers(503)(response);
+      return body.length > 20_000 && answers(413)(response);
+    });
+    const source = `${calls(200)} await call({ text: "word ".repeat(9000) }); await flush();`;
+    const { stderr } = await runApp(source, {
+      env: { ...endpoint.env, ...CAPTURE, OTEL_EXPORTER_OTLP_PROTOCOL: protocol },
+    });
+    expect([endpoint.spans.length, endpoint.distinct()]).toEqual([200, 200]);
+    expect(endpoint.spans.every(({ resource }) => resource["service.name"] === "app.mjs")).toBe(true);
+    expect(stderr).toContain(`dropped 1 span for ${endpoint.url}: HTTP 413.`);
+  },
+);
 
 test("large spans arrive intact while their buffers are reused", async () => {
   const endpoint = await startEndpoint();
   const source = `${PRELUDE} for (let i = 0; i < 150; i++) { await call({ text: (i + " ").repeat(20_000) }); if (i % 7 === 0) await new Promise((go) => setTimeout(go, 5)); } await flush();`;
   await runApp(source, { env: { ...endpoint.env, ...CAPTURE } });
-  const texts = new Set(endpoint.spans.map(({ attributes }) => JSON.parse(attributes["gen_ai.tool.call.arguments"]).text));
+  const texts = new Set(
+    endpoint.spans.map(({ attributes }) => JSON.parse(attributes["gen_ai.tool.call.arguments"]).text),
+  );
   expect(Array.from({ length: 150 }, (_, i) => i).filter((i) => !texts.has(`${i} `.repeat(20_000)))).toEqual([]);
 });

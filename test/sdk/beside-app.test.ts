@@ -37,7 +37,7 @@ test.each([{ OTEL_TRACES_SAMPLER: "always_off" }, { OTEL_SDK_DISABLED: "true" }]
   async (env) => {
     const run = await runApp(`${AGENT} await act();`, { policy: POLICY, turns: TURNS, env });
     expectVeto(run);
-    expect(run.sink.requests).toEqual([]);
+    expect(run.spans).toEqual([]);
   },
 );
 
