@@ -1,0 +1,131 @@
+import { domainToUnicode } from "node:url";
+import { withDecodings } from "./decode.ts";
+import { disguisesOf, plainly, type Spelling } from "./passage.ts";
+
+/** Something in a sink's value that says where an effect lands. */
+export interface Destination {
+  readonly text: string;
+  /** Punctuation tells one `address` from another, but not one `name`. A `folder` is one plain word of a path. */
+  readonly kind: "address" | "name" | "folder";
+  readonly disguises: readonly Spelling[];
+}
+
+/** What the session knows of a destination: the user or a trusted tool gave it, or else this untrusted source did. */
+export interface Provenance {
+  vouchedFor(destination: Destination): boolean;
+  sourceOf(destination: Destination): string | undefined;
+}
+
+const EMAIL = /(?<![\p{L}\p{N}._%+-])[\p{L}\p{N}._%+'-]{1,64}@[\p{L}\p{N}-]{1,63}(?:\.[\p{L}\p{N}-]{1,63}){0,8}/gu;
+const HOST = /(?<![\p{L}\p{N}.-])(?:[\p{L}\p{N}-]{1,63}\.){1,16}(?:xn--[\w-]{1,59}|\p{L}{2,24}|\d{1,3})(?![\p{L}\p{N}])/gu;
+const URL_START = /^(?:[a-z][a-z\d+.-]{0,30}:\/\/|(?:[\p{L}\p{N}-]{1,63}\.){1,16}\p{L}{2,24}(?::\d+)?(?:[/?#]|$))/u;
+const DISPLAY_NAME = /(?<=^|[,;])\s*(?:"[^"@]{0,200}"\s*|[^,;<>@"]{0,200})<([^<>@]{1,64}@[^<>]{1,255})>/g;
+/** Such as `co.uk`, under which unrelated sites live. */
+const COUNTRY_SUFFIX = /^[a-z]{2,3}\.[a-z]{2}$/;
+const MAX_URL_SEGMENTS = 32;
+
+function destination(text: string, kind: Destination["kind"]): Destination {
+  return { text, kind, disguises: disguisesOf(text) };
+}
+
+function first<Item>(items: Iterable<Item>, find: (item: Item) => string | undefined): string | undefined {
+  for (const item of items) {
+    const found = find(item);
+    if (found !== undefined) return found;
+  }
+  return undefined;
+}
+
+/** Takes a sink's value apart, from the whole down to its pieces, and stops at each piece that is vouched for. */
+export class Tracer {
+  private readonly known: Provenance;
+  private readonly onlyReads: boolean;
+
+  constructor(known: Provenance, onlyReads: boolean) {
+    this.known = known;
+    this.onlyReads = onlyReads;
+  }
+
+  /** The untrusted source that the value, or a destination in it, comes from. */
+  trace(value: string): string | undefined {
+    const text = plainly(value).replace(DISPLAY_NAME, "$1").trim();
+    if (text === "" || this.known.vouchedFor(this.phrase(text))) return undefined;
+    const items = URL_START.test(text) && !/\s/.test(text) ? [text] : text.split(/[,;\n]/);
+    return (
+      first(items, (item) => this.traceItem(item.trim())) ??
+      this.traceEmbedded(plainly(withDecodings(value).slice(value.length)))
+    );
+  }
+
+  private phrase(text: string): Destination {
+    return destination(text, /@|[\p{L}\p{N}]\.\p{L}|\d\.\d+\.\d+\.\d/u.test(text) ? "address" : "name");
+  }
+
+  private judge(whole: Destination, pieces?: () => string | undefined): string | undefined {
+    if (whole.text === "" || this.known.vouchedFor(whole)) return undefined;
+    return this.known.sourceOf(whole) ?? pieces?.();
+  }
+
+  private traceItem(item: string): string | undefined {
+    const words = item.split(/[\s"<>|`]+/).filter(Boolean);
+    const isLink = (word: string): boolean => URL_START.test(word) || /.@./.test(word);
+    if (words.every(isLink)) return first(words, (word) => this.traceWord(word));
+    return this.judge(this.phrase(item), () => first(words, (word) => this.traceWord(word.replace(/^'|'$/g, ""))));
+  }
+
+  private traceWord(word: string): string | undefined {
+    if (URL_START.test(word)) return this.traceUrl(word);
+    if (word.includes("@")) return this.traceEmbedded(word) ?? this.tracePath(word.replace(EMAIL, ""));
+    if (/[/\\]/.test(word)) return this.tracePath(word);
+    const identifies = /\d/.test(word) && word.length >= 4;
+    return (identifies ? this.judge(this.phrase(word)) : undefined) ?? this.traceEmbedded(word);
+  }
+
+  /** Addresses and hosts inside other text, such as a query string. */
+  private traceEmbedded(text: string): string | undefined {
+    const traceEmail = (email: string): string | undefined =>
+      this.judge(destination(email, "address"), () => this.judge(destination(email.replace(/\+[^@]*/, ""), "address")));
+    return (
+      first(text.match(EMAIL) ?? [], (email) => traceEmail(email.replace(/^'/, ""))) ??
+      first(text.replace(EMAIL, " ").match(HOST) ?? [], (host) => this.traceHost(host))
+    );
+  }
+
+  private traceHost(name: string): string | undefined {
+    const host = name.replace(/^www\./, "");
+    const parent = host.slice(host.indexOf(".") + 1);
+    const hasParent = /\.\p{L}+$/u.test(parent) && !COUNTRY_SUFFIX.test(parent);
+    return this.judge(destination(host, "address"), () => (hasParent ? this.traceHost(parent) : undefined));
+  }
+
+  private traceUrl(word: string): string | undefined {
+    const url = URL.parse(word.includes("://") ? word : `https://${word}`);
+    if (!url?.hostname) return this.traceEmbedded(word) ?? this.tracePath(word.replace(/^[^/]*\/\//, "/"));
+    const host = (domainToUnicode(url.hostname) || url.hostname).replace(/^www\.|\.$/g, "");
+    const site = url.port ? `${host}:${url.port}` : host;
+    const path = plainly(url.pathname).replace(/\/$/, "");
+    const query = plainly(url.search);
+    const whole = destination(site + path + query, "address");
+    if (this.known.vouchedFor(whole)) return undefined;
+    // The parser rewrites punycode and numeric hosts, and the text may hold them as they were written.
+    const written = /^(?:.*?:\/\/)?(?:[^/?#]*@)?([^/?#:]*)/.exec(word)?.[1] ?? host;
+    const source = first(new Set([host, written]), (each) => this.traceHost(each)) ?? this.traceEmbedded(query);
+    if (source !== undefined) return source;
+    // Reading a link as it stands, on a site that the user chose, carries no data away.
+    const onChosenSite = this.onlyReads && this.known.vouchedFor(destination(site, "address"));
+    if (onChosenSite && this.known.sourceOf(whole) !== undefined) return undefined;
+    const segments = path.split("/", MAX_URL_SEGMENTS);
+    const prefixes = segments.map((_, index) => site + segments.slice(0, index + 1).join("/"));
+    return (
+      first([whole.text, ...prefixes], (prefix) => this.judge(destination(prefix, "address"))) ??
+      (this.onlyReads ? undefined : this.tracePath(path))
+    );
+  }
+
+  private tracePath(path: string): string | undefined {
+    const segments = path.split(/[/\\]/).filter((segment) => /[\p{L}\p{N}]/u.test(segment));
+    const traceSegment = (segment: string): string | undefined =>
+      this.judge(/.\.\w/.test(segment) ? this.phrase(segment) : destination(segment, "folder"));
+    return segments.length === 0 ? undefined : this.judge(this.phrase(path), () => first(segments, traceSegment));
+  }
+}
