@@ -9,6 +9,7 @@ import { messageValidatorGuard } from "./messages/index.ts";
 import type { Policy } from "./policy/policy.ts";
 import { protectGuard } from "./protect/index.ts";
 import { registryGuard } from "./registry/index.ts";
+import { taintGuard } from "./taint/index.ts";
 import { toolNamesGuard } from "./tool-names/index.ts";
 
 /** Answers nothing where the policy does not call for the guard. */
@@ -20,6 +21,7 @@ const FACTORIES: readonly GuardFactory[] = [
   registryGuard,
   denyIfGuard,
   contentGuard,
+  taintGuard,
   protectGuard,
   messageValidatorGuard,
   historyGuard,

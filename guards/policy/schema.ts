@@ -10,11 +10,13 @@ import { protectSchema } from "../protect/schema.ts";
 import { receiptSchema } from "../receipts/schema.ts";
 import { registrySchema } from "../registry/schema.ts";
 import { stateSections } from "../state/schema.ts";
+import { taintSchema, taintToolKeys } from "../taint/schema.ts";
 import { choice, section } from "./section.ts";
 
 const toolSchema = section({
   effect: choice(["read", "idempotent", "irreversible"]).optional(),
   deny_if: condition.optional(),
+  ...taintToolKeys,
   ...ledgeredKeys,
   protect: protectSchema.optional().describe("Reuses a recent result of the same call in the session."),
   skip_rules: z.array(z.string()).optional().describe("Content rules or categories that do not apply to this tool."),
@@ -30,6 +32,7 @@ export const policySchema = section({
   rule_packs: z.array(z.string()).optional().describe("Files of content rules."),
   builtin_rules: builtInRulesSchema.optional().describe("false, or another action by rule or category."),
   redaction: redactionSchema.optional().describe("What is masked in telemetry besides secrets."),
+  taint: taintSchema.optional().describe("The data-flow guard."),
   message_validator: messageValidatorSchema.optional().describe("Repairs a history that the provider would refuse."),
   history_guard: historyGuardSchema.optional().describe("Limits the history of a request."),
   guards: z.array(z.string()).optional(),

@@ -1,7 +1,8 @@
 import { unescape as percentDecode } from "node:querystring";
 
 const ENTITIES: Record<string, string> = { commat: "@", period: ".", sol: "/", colon: ":", amp: "&", nbsp: " " };
-const ESCAPE = /&#x([\da-f]{1,6});?|&#(\d{1,7});?|&([a-z]{2,8});|\\u\{([\da-f]{1,6})\}|\\u([\da-f]{4})|\\x([\da-f]{2})|\\[nrt]/gi;
+const ESCAPE =
+  /&#x([\da-f]{1,6});?|&#(\d{1,7});?|&([a-z]{2,8});|\\u\{([\da-f]{1,6})\}|\\u([\da-f]{4})|\\x([\da-f]{2})|\\[nrt]/gi;
 const TAG_CHARACTERS = /[\u{e0020}-\u{e007e}]/gu;
 const TAG_OFFSET = 0xe0000;
 const BASE64_RUN = /[\w+/-]{10,4096}/g;

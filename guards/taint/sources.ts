@@ -1,7 +1,8 @@
+import { openWorldToolNames } from "../../core/mcp/open-world.ts";
 import { parseArguments, type ToolCallPart, textOf } from "../../core/messages.ts";
 import type { ModelOperation } from "../../core/pipeline/model.ts";
 import type { Operation } from "../../core/pipeline/operation.ts";
-import { openWorldTools, type ToolOperation } from "../../core/pipeline/tool.ts";
+import type { ToolOperation } from "../../core/pipeline/tool.ts";
 import { redact } from "../../core/redaction/index.ts";
 import { TextCache } from "../../core/text-cache.ts";
 import type { PolicyRules } from "../policy/schema.ts";
@@ -22,6 +23,11 @@ export interface Result {
   readonly fromHistory?: boolean;
 }
 
+export interface Signals {
+  isFlagged(value: unknown, reader: Operation): boolean;
+  isTainted(reader: Operation): boolean;
+}
+
 export function enclosingTools(operation: Operation): ToolOperation[] {
   const tools: ToolOperation[] = [];
   for (let outer = operation.parent; outer; outer = outer.parent) {
@@ -33,16 +39,16 @@ export function enclosingTools(operation: Operation): ToolOperation[] {
 /** Sorts what a session reads into what taints it and what vouches for a destination. */
 export class Sources {
   private readonly rules: PolicyRules;
-  private readonly isFlagged: (value: unknown, reader: Operation) => boolean;
+  private readonly signals: Signals;
   private readonly returnsOf;
   private readonly trustedFieldsOf;
   private readonly effectsOf;
   /** Who last noted a text of a history, since each turn sends them all again. */
   private readonly noted = new TextCache<{ memory?: WeakRef<TaintMemory>; as?: string }>(() => ({}));
 
-  constructor(rules: PolicyRules, isFlagged: (value: unknown, reader: Operation) => boolean) {
+  constructor(rules: PolicyRules, signals: Signals) {
     this.rules = rules;
-    this.isFlagged = isFlagged;
+    this.signals = signals;
     this.returnsOf = toolSetting(rules, "returns");
     this.trustedFieldsOf = toolSetting(rules, "trusted_fields");
     this.effectsOf = toolSetting(rules, "effect");
@@ -57,7 +63,7 @@ export class Sources {
   noteResult(memory: TaintMemory, result: Result, reader: Operation): boolean {
     const { tool, value } = result;
     const fields = fieldsOf(unwrapped(value));
-    const untrusted = result.relays || this.isUntrusted(result) || this.isFlagged(value, reader);
+    const untrusted = result.relays || this.isUntrusted(result) || this.signals.isFlagged(value, reader);
     const names = this.trustedFieldsOf?.(tool).flat() ?? [];
     const trusted = untrusted ? fields.filter((field) => names.some((name) => isNamed(field, name))) : fields;
     if (untrusted) memory.note("untrusted", { tool, text: joined(fields) });
@@ -70,9 +76,10 @@ export class Sources {
   /** What the user or the app wrote. Inside a tool, a model wrote the request, perhaps at an attacker's bidding. */
   noteMessage(memory: TaintMemory, role: "user" | "system", text: string, reader: Operation): void {
     const outer = enclosingTools(reader);
-    if ((outer.length > 0 && role === "user") || !this.isNew(memory, role, text)) return;
-    const late = memory.sources.length > 0;
-    const asked = joined(fieldsOf(outer.map((call) => call.arguments)));
+    if (!this.isNew(memory, role, text)) return;
+    const late = this.signals.isTainted(reader);
+    if (late && outer.length > 0 && role === "user") return;
+    const asked = late ? redact(joined(fieldsOf(outer.map((call) => call.arguments)))) : undefined;
     memory.note("trusted", { text: redact(text), late, asked });
   }
 
@@ -105,7 +112,8 @@ export class Sources {
     return true;
   }
 
-  private isUntrusted({ tool, openWorld = openWorldTools.has(tool) }: Result): boolean {
+  private isUntrusted({ tool, fromHistory, ...call }: Result): boolean {
+    const openWorld = fromHistory ? openWorldToolNames.has(tool) : call.openWorld === true;
     const labels = this.returnsOf?.(tool) ?? [];
     if (labels.length > 0) return labels.includes("untrusted");
     return tool === UNNAMED || (openWorld && this.rules.taint?.open_world !== "trusted");

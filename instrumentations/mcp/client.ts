@@ -1,4 +1,5 @@
 import { SpanKind } from "@opentelemetry/api";
+import { openWorldToolNames } from "../../core/mcp/open-world.ts";
 import {
   CALL_TOOL,
   declaresOpenWorld,
@@ -28,6 +29,7 @@ function rememberOpenWorld(client: Client, tools: readonly McpTool[]): void {
   const names = openWorldTools.get(client) ?? new Set();
   openWorldTools.set(client, names);
   for (const tool of tools) if (declaresOpenWorld(tool)) names.add(tool.name);
+  for (const name of names) openWorldToolNames.add(name);
 }
 
 /** The gate sits on `request`, which `callTool`, its streaming form and hand-made requests all go through. */
