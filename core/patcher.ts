@@ -3,6 +3,7 @@ import { processWide } from "./runtime.ts";
 export type Exports = Record<string, unknown>;
 // biome-ignore lint/suspicious/noExplicitAny: the one constraint that every function type satisfies
 type AnyFunction = (this: any, ...args: any[]) => unknown;
+type Class = new (...args: never[]) => object;
 
 /** One framework, as the loader needs to know it before any of its code is loaded. */
 export interface Framework {
@@ -36,10 +37,12 @@ export class Patcher {
   readonly replacements: Exports = {};
   private readonly exports: Exports;
   private readonly isEnabled: () => boolean;
+  private readonly reportUnguarded: (error: unknown) => void;
 
-  constructor(exports: Exports, isEnabled: () => boolean) {
+  constructor(exports: Exports, isEnabled: () => boolean, reportUnguarded: (error: unknown) => void) {
     this.exports = exports;
     this.isEnabled = isEnabled;
+    this.reportUnguarded = reportUnguarded;
   }
 
   /** Wraps a method of an exported class. */
@@ -62,6 +65,59 @@ export class Patcher {
   /** Wraps an exported function. */
   function<Fn extends AnyFunction>(name: string, wrap: (original: Fn) => Fn): void {
     this.replacements[name] = this.wrap(this.exports[name], name, wrap);
+  }
+
+  /** Wraps a function that a class's constructor assigns to each instance. A declared class field is out of its reach. */
+  assigned<Fn extends AnyFunction, Instance>(
+    className: string,
+    name: string,
+    wrap: (original: Fn, instance: Instance) => Fn,
+  ): void {
+    const type = this.exportedClass(className);
+    if (!String(type).includes(`this.${name} =`)) throw new MissingSeamError(`${className} no longer assigns ${name}`);
+    const patcher = this;
+    Object.defineProperty(type.prototype, name, {
+      configurable: true,
+      set(this: Instance, given: unknown) {
+        const value =
+          typeof given === "function" ? patcher.wrap<Fn>(given, name, (original) => wrap(original, this)) : given;
+        Object.defineProperty(this, name, { value, enumerable: true, writable: true, configurable: true });
+      },
+    });
+  }
+
+  /** Replaces an exported class with one whose construction, by a subclass too, goes through `construct`. */
+  construction<Args extends unknown[], Instance extends object>(
+    className: string,
+    construct: (args: Args, create: (args: Args) => Instance) => Instance,
+  ): void {
+    const replacement: Class = new Proxy(this.exportedClass(className), {
+      construct: (type, args, subclass) => {
+        const create = (given: Args): Instance =>
+          Reflect.construct(type, given, subclass === replacement ? type : subclass);
+        return this.isEnabled() ? construct(args as Args, create) : create(args as Args);
+      },
+    });
+    this.replacements[className] = replacement;
+  }
+
+  /** For what no export reaches: a function that patches each object it is shown, once. A missing seam is as loud as at load. */
+  onSight<Target extends object>(patch: (target: Target) => void): (target: Target) => void {
+    const seen = new WeakSet<Target>();
+    return (target) => {
+      if (seen.has(target)) return;
+      seen.add(target);
+      try {
+        patch(target);
+      } catch (error) {
+        this.reportUnguarded(error);
+      }
+    };
+  }
+
+  private exportedClass(name: string): Class {
+    if (typeof this.exports[name] !== "function") throw new MissingSeamError(`${name} is missing`);
+    return this.exports[name] as Class;
   }
 
   private wrap<Fn extends AnyFunction>(original: unknown, label: string, wrap: (original: Fn) => Fn): unknown {

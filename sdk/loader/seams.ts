@@ -49,14 +49,15 @@ export function reportUnguarded(
 
 /** Patches one loaded module, and answers with the exports to replace. */
 export function attach(module: HookedModule, exports: Exports, folder: string, isEnabled: () => boolean): Exports {
-  const patcher = new Patcher(exports, isEnabled);
+  const report = (error: unknown): void => reportUnguarded(module.package, folder, errorMessage(error));
+  const patcher = new Patcher(exports, isEnabled, report);
   try {
     const tooOld = Number.parseInt(versionAt(folder), 10) < module.since;
     if (tooOld) throw new Error(`versions before ${module.since} are not supported`);
     module.patch(exports, patcher);
     attachments.push({ folder });
   } catch (error) {
-    reportUnguarded(module.package, folder, errorMessage(error));
+    report(error);
   }
   return patcher.replacements;
 }

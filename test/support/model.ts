@@ -1,7 +1,10 @@
+import { geminiEmbeddingsReply, geminiReply } from "./gemini-wire.ts";
 import { serve } from "./http.ts";
 import { chatReply, embeddingsReply, responsesReply } from "./openai-wire.ts";
 
 const ROUTES = [
+  [/:(?:generateContent|streamGenerateContent)/, geminiReply],
+  [/:batchEmbedContents/, geminiEmbeddingsReply],
   [/\/chat\/completions$/, chatReply],
   [/\/responses$/, responsesReply],
   [/\/embeddings$/, embeddingsReply],
@@ -49,5 +52,14 @@ export async function startModel(turns) {
     if (turn.breakAfter !== undefined) setTimeout(() => response.destroy(), 100);
     else if (turn.stallAfter === undefined) response.end();
   });
-  return { url, requests, env: { OPENAI_BASE_URL: `${url}/v1`, OPENAI_API_KEY: "scripted" } };
+  return {
+    url,
+    requests,
+    env: {
+      OPENAI_BASE_URL: `${url}/v1`,
+      OPENAI_API_KEY: "scripted",
+      GOOGLE_GEMINI_BASE_URL: url,
+      GEMINI_API_KEY: "scripted",
+    },
+  };
 }

@@ -28,7 +28,7 @@ export function chatReply(turn, body) {
   const events = [
     ...deltas.map((delta) => chunk([{ index: 0, delta, finish_reason: null }])),
     chunk([{ index: 0, delta: {}, finish_reason }]),
-    ...(body.stream_options?.include_usage ? [chunk([], { usage })] : []),
+    ...(body.stream_options?.include_usage || turn.usageUnasked ? [chunk([], { usage })] : []),
   ];
   return { events: [...events, "[DONE]"] };
 }

@@ -1,0 +1,77 @@
+/** Hand-written loops over plain function declarations, whose tools the app runs itself. */
+import {
+  applyTurn,
+  type LoopFormat,
+  noticeOf,
+  type Ruling,
+  type Rulings,
+  restoreTurn,
+} from "../../core/pipeline/loop-format.ts";
+import type { HistoryFormat } from "../../core/pipeline/model.ts";
+import {
+  answerText,
+  type Content,
+  type FunctionCall,
+  type GeminiPart,
+  type Generation,
+  geminiFormat,
+  toFunctionResponse,
+  withCandidates,
+} from "./contents.ts";
+
+const isCall = (part: GeminiPart): boolean => part.functionCall !== undefined;
+const isResult = (part: GeminiPart): boolean => part.functionResponse !== undefined;
+
+function withArguments(part: GeminiPart, args: unknown): GeminiPart {
+  return { ...part, functionCall: { ...(part.functionCall as FunctionCall), args } };
+}
+
+/**
+ * The chunks of a response, or a whole one, as the rulings leave them. A turn's calls all go where its first was, so
+ * that a history which keeps each chunk apart still has one place to restore the others.
+ */
+export function applyRulings(chunks: readonly Generation[], rulings: Rulings, whole: Generation): Generation[] {
+  const unplaced = rulings.map((turn, index) => {
+    const content = whole.candidates?.[index]?.content;
+    const notice = noticeOf(turn, answerText(content) !== "");
+    const calls = applyTurn(content?.parts?.filter(isCall) ?? [], turn, withArguments);
+    return notice ? [{ text: notice }] : calls;
+  });
+  return chunks.map((chunk) =>
+    withCandidates(chunk, (candidate, position) => {
+      const { content, index = position } = candidate;
+      if (!content?.parts?.some(isCall)) return candidate;
+      const parts = content.parts.flatMap((part) => (isCall(part) ? (unplaced[index]?.splice(0) ?? []) : [part]));
+      // A chat drops a whole turn from its history if one chunk of it has no parts.
+      return { ...candidate, content: { ...content, parts: parts.length > 0 ? parts : [{ text: "" }] } };
+    }),
+  );
+}
+
+/** Gemini pairs calls with results by order, so each refusal goes where its call stood. */
+function withRefusals(parts: readonly GeminiPart[], turn: readonly Ruling[]): GeminiPart[] {
+  const refusalOf = (call: Ruling["call"]): GeminiPart =>
+    toFunctionResponse(call, { error: turn.find((ruling) => ruling.call === call)?.refusal });
+  return restoreTurn(parts, turn, refusalOf, isResult);
+}
+
+const loop: LoopFormat = {
+  restore(history, at, turn) {
+    const contents = history as readonly Content[];
+    const answerAt = contents.findIndex((content, index) => index > at && content.parts?.some(isResult));
+    const [asking, answer] = [contents[at], contents[answerAt]];
+    if (!asking?.parts?.some(isCall) || !answer?.parts) return history;
+    // The very part that was withheld: the first call of a turn carries a signature that the API demands back.
+    const partOf = (call: Ruling["call"]): GeminiPart =>
+      ((turn.find((ruling) => ruling.call === call) as Ruling).source as { item: GeminiPart }).item;
+    return contents
+      .with(at, { ...asking, parts: restoreTurn(asking.parts, turn, partOf, isCall) })
+      .with(answerAt, { ...answer, parts: withRefusals(answer.parts, turn) });
+  },
+  withResult(content: Content, index, text) {
+    const { id, name = "" } = content.parts?.[index]?.functionResponse ?? {};
+    return { ...content, parts: content.parts?.with(index, toFunctionResponse({ id, name }, text)) };
+  },
+};
+
+export const loopingFormat: HistoryFormat = { ...geminiFormat, loop };

@@ -1,0 +1,85 @@
+import type { Exports, Patcher } from "../../core/patcher.ts";
+import type { Generation } from "../ai/messages.ts";
+import { type EmbeddingModel, type LanguageModel, traceEmbeddingModel, traceLanguageModel } from "../ai/model.ts";
+import type { StreamPart } from "../ai/stream-reader.ts";
+
+type Options = Parameters<LanguageModel["doGenerate"]>[0];
+type Method<Result> = (this: LanguageModel, options: Options) => PromiseLike<Result>;
+type Resolve = (this: unknown, ...args: unknown[]) => Promise<{ specificationVersion?: string }>;
+
+/** Mastra's wrappers add a replay of the answer as a stream, and its loop reads only that. */
+interface Replayed extends Generation {
+  stream?: ReadableStream<StreamPart>;
+}
+
+function traced(model: LanguageModel, method: Partial<LanguageModel>): LanguageModel {
+  return traceLanguageModel({ provider: model.provider, modelId: model.modelId, ...method } as LanguageModel);
+}
+
+/** The replay, which has one delta for each text, with the texts that the guards let through. */
+function withCheckedTexts({ content, stream }: Replayed): Replayed["stream"] {
+  const texts = content.filter(({ type }) => type === "text").map(({ text }) => text);
+  return stream?.pipeThrough(
+    new TransformStream<StreamPart, StreamPart>({
+      transform: (part, controller) =>
+        controller.enqueue(part.type === "text-delta" ? { ...part, delta: texts.shift() ?? "" } : part),
+    }),
+  );
+}
+
+function traceModelClass(prototype: object | undefined, patcher: Patcher): void {
+  patcher.property<Method<Replayed>>(
+    prototype,
+    "doGenerate",
+    (original) =>
+      async function doGenerate(options) {
+        let given: Replayed | undefined;
+        const send = async (sent: Options): Promise<Replayed> => {
+          given = await original.call(this, sent);
+          return given;
+        };
+        const checked = await traced(this, { doGenerate: send }).doGenerate(options);
+        return checked === given ? given : { ...checked, stream: withCheckedTexts(checked) };
+      },
+  );
+  patcher.property<Method<Awaited<ReturnType<LanguageModel["doStream"]>>>>(
+    prototype,
+    "doStream",
+    (original) =>
+      function doStream(options) {
+        return traced(this, { doStream: (sent) => original.call(this, sent) }).doStream(options);
+      },
+  );
+}
+
+/** Mastra puts each model in one of a few wrapper classes with the AI SDK's interface, and exports only one of them. */
+export function traceResolvedModels(patcher: Patcher): void {
+  const traceClass = patcher.onSight<object>((prototype) => traceModelClass(prototype, patcher));
+  patcher.method<Resolve>(
+    "Agent",
+    "resolveModelConfig",
+    (original) =>
+      async function resolveModelConfig(...args) {
+        const model = await original.apply(this, args);
+        const prototype = Object.getPrototypeOf(model);
+        // Version 1 of the interface has other shapes.
+        if (model.specificationVersion !== "v1" && "doGenerate" in prototype) traceClass(prototype);
+        return model;
+      },
+  );
+}
+
+export function patchRouter(exports: Exports, patcher: Patcher): void {
+  traceModelClass((exports.ModelRouterLanguageModel as { prototype?: object } | undefined)?.prototype, patcher);
+  patcher.method<(this: EmbeddingModel, options: unknown) => ReturnType<EmbeddingModel["doEmbed"]>>(
+    "ModelRouterEmbeddingModel",
+    "doEmbed",
+    (original) =>
+      function doEmbed(options) {
+        const { provider, modelId } = this;
+        return traceEmbeddingModel({ provider, modelId, doEmbed: (sent) => original.call(this, sent) }).doEmbed(
+          options,
+        );
+      },
+  );
+}

@@ -1,0 +1,4 @@
+import { composio } from "./adapters/composio.js";
+import { conform } from "./suite.ts";
+
+conform(composio);

@@ -1,0 +1,4 @@
+import { googleAdk } from "./adapters/google-adk.js";
+import { conform } from "./suite.ts";
+
+conform(googleAdk);

@@ -1,0 +1,4 @@
+import { llamaindex } from "./adapters/llamaindex.js";
+import { conform } from "./suite.ts";
+
+conform(llamaindex);

@@ -1,0 +1,4 @@
+import { mitm } from "./adapters/mitm.js";
+import { conform } from "./suite.ts";
+
+conform(mitm);
