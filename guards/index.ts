@@ -1,14 +1,14 @@
 import type { Guard } from "../core/pipeline/guard.ts";
 import type { Enforcement } from "../core/runtime.ts";
 import type { Mode } from "../core/settings.ts";
-import { denyIfGuard } from "./conditions/index.ts";
+import { approvalGuard } from "./approval/index.ts";
 import { contentGuard } from "./content/index.ts";
 import { moduleGuards } from "./custom/modules.ts";
 import { historyGuard } from "./history/index.ts";
+import { LIMIT_FACTORIES } from "./limits.ts";
 import { messageValidatorGuard } from "./messages/index.ts";
 import type { Policy } from "./policy/policy.ts";
 import { protectGuard } from "./protect/index.ts";
-import { registryGuard } from "./registry/index.ts";
 import { taintGuard } from "./taint/index.ts";
 import { toolNamesGuard } from "./tool-names/index.ts";
 
@@ -18,14 +18,14 @@ export type GuardFactory = (policy: Policy) => Guard | Guard[] | undefined;
 /** Within one stage, guards are asked in this order. */
 const FACTORIES: readonly GuardFactory[] = [
   toolNamesGuard,
-  registryGuard,
-  denyIfGuard,
+  ...LIMIT_FACTORIES,
   contentGuard,
   taintGuard,
   protectGuard,
   messageValidatorGuard,
   historyGuard,
   moduleGuards,
+  approvalGuard,
 ];
 
 export function enforcementOf(policy: Policy, override?: Mode): Enforcement {

@@ -1,7 +1,9 @@
+import { ConfigurationError } from "../core/errors.ts";
 import type { Guard } from "../core/pipeline/guard.ts";
 import { runtime } from "../core/runtime.ts";
 import { authorizeGuard, customGuard } from "../guards/custom/index.ts";
 import type { Authorizer, CustomGuard } from "../guards/custom/types.ts";
+import { LIMIT_FACTORIES } from "../guards/limits.ts";
 
 /**
  * Puts guards in force for every framework in the process, whatever becomes of the policy file, and answers with a
@@ -31,4 +33,46 @@ export function addGuard(...guards: (CustomGuard | Guard | readonly Guard[])[]):
  */
 export function authorize(authorizer: Authorizer): () => void {
   return addGuard(authorizeGuard(authorizer));
+}
+
+const LIMIT_SECTIONS = ["registry", "agents", "budget", "loop_guard", "runner", "tools"] as const;
+const LIMIT_KEYS = [
+  "effect",
+  "deny_if",
+  "approve_if",
+  "bounded",
+  "max_calls",
+  "requires_grant",
+  "timeout",
+  "retries",
+  "polling",
+];
+
+/**
+ * Makes Belay's bounds and limits in code, from the keys that the policy file has for them. They keep their own counts.
+ *
+ * @example
+ * addGuard(limits({ budget: { max_usd: 2 }, tools: { send_payment: { max_calls: 3 } } }));
+ */
+export function limits(settings: Partial<Record<(typeof LIMIT_SECTIONS)[number], object | boolean>>): Guard[] {
+  const { parsePolicy }: typeof import("../guards/policy/parse.ts") = require("../guards/policy/parse.ts");
+  const text = JSON.stringify(
+    settings,
+    (_, value) => {
+      if (value instanceof RegExp || typeof value === "function") {
+        throw new ConfigurationError("limits: write patterns and conditions as strings.");
+      }
+      return value;
+    },
+    1,
+  );
+  const { rules, folder, hash } = parsePolicy(text);
+  const toolKeys = Object.values(rules.tools ?? {}).flatMap((each) => Object.keys(each));
+  const other =
+    Object.keys(rules).find((key) => !LIMIT_SECTIONS.some((known) => known === key)) ??
+    toolKeys.find((key) => !LIMIT_KEYS.includes(key));
+  if (other)
+    throw new ConfigurationError(`limits: "${other}" is not a limit. Put it in the policy, or use loadPolicy.`);
+  const policy = { rules: { loop_guard: false, ...rules }, folder, scope: `${hash}:` };
+  return LIMIT_FACTORIES.flatMap((factory) => factory(policy) ?? []);
 }

@@ -55,6 +55,8 @@ export interface GuardDefinition {
   readonly name: string;
   /** Its verdicts hold in every mode, as a ledger's must. */
   readonly binding?: boolean;
+  /** Its tool checks stop no call by themselves, so a stream's calls need not wait for it. */
+  readonly passive?: boolean;
   /** A check that takes longer denies. Default 30 s; Infinity where the guard keeps its own time. */
   readonly timeoutMs?: number;
   readonly tool?: ToolChecks;

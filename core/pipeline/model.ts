@@ -127,7 +127,7 @@ export class ModelOperation extends Operation {
 
   private get enforcesOnTools(): boolean {
     const { gate } = this.outermost;
-    return gate.holds.some((guard) => guard.tool && gate.enforces(guard));
+    return gate.holds.some((guard) => guard.tool && !guard.passive && gate.enforces(guard));
   }
 
   /** The layer nearest the provider does, since only it has the response in the form that the provider takes back. */

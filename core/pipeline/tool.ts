@@ -193,7 +193,12 @@ export class ToolOperation extends Operation {
   /** The outer layer may have passed on other values than were judged, and those must meet the rules too. */
   private recheck(outer: ToolOperation): MaybePromise<Decision | undefined> {
     if (isDeepStrictEqual(outer.arguments, this.arguments)) return undefined;
-    return outer.gate.pass<ToolOperation>(this, checkRules);
+    return andThen(outer.gate.pass<ToolOperation>(this, checkRules), (stop) => {
+      // An approval of the outer values does not cover these.
+      this.gate.asks = outer.gate.asks.splice(0);
+      if (stop || this.gate.asks.length === 0) return stop;
+      return andThen(outer.gate.pass<ToolOperation>(this, checkApproval), (no) => no ?? this.unapproved(checkApproval));
+    });
   }
 
   private passStages(first: number): MaybePromise<Decision | undefined> {

@@ -1,26 +1,43 @@
 import { defineGuard, type Guard } from "../../core/pipeline/guard.ts";
-import { deny } from "../../core/pipeline/verdict.ts";
+import { deny, type Verdict } from "../../core/pipeline/verdict.ts";
 import type { Policy } from "../policy/policy.ts";
 import { toolSetting } from "../policy/tool-rules.ts";
 
-/** Denies a call when one of its tool's `deny_if` conditions holds, or cannot be evaluated. */
-export function denyIfGuard({ rules }: Policy): Guard | undefined {
-  const conditionsOf = toolSetting(rules, "deny_if");
+/** A condition that cannot be evaluated denies, whatever it would have said. */
+function conditionGuard(
+  { rules }: Policy,
+  name: "deny_if" | "approve_if",
+  verdictOf: (source: string) => Verdict,
+): Guard | undefined {
+  const conditionsOf = toolSetting(rules, name);
   if (!conditionsOf) return undefined;
   return defineGuard({
-    name: "deny_if",
+    name,
     tool: {
       rules({ toolName: tool, arguments: args }) {
+        let verdict: Verdict | undefined;
         for (const { source, holds } of conditionsOf(tool)) {
           try {
-            if (holds({ args, tool })) return deny(`the policy denies calls where ${source}`);
+            if (holds({ args, tool })) verdict ??= verdictOf(source);
           } catch {
             const hint = "Pass every argument that it names, with the right type.";
             return deny(`the condition ${source} could not be evaluated`, hint);
           }
+          if (verdict?.action === "deny") break;
         }
-        return undefined;
+        return verdict;
       },
     },
   });
+}
+
+export function denyIfGuard(policy: Policy): Guard | undefined {
+  return conditionGuard(policy, "deny_if", (source) => deny(`the policy denies calls where ${source}`));
+}
+
+export function approveIfGuard(policy: Policy): Guard | undefined {
+  return conditionGuard(policy, "approve_if", (source) => ({
+    action: "ask",
+    reason: source === "true" ? "this tool needs approval" : `approval is needed where ${source}`,
+  }));
 }

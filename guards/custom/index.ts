@@ -52,6 +52,7 @@ export function definitionOf(guard: CustomGuard): GuardDefinition {
   return {
     name: guard.name,
     timeoutMs: guard.timeoutMs,
+    passive: !guard.tool && !guard.result,
     tool: {
       arguments: guard.tool && ((call) => consult(() => guard.tool?.(guardedCall(call)))),
       result: guard.result && ((call) => consult(() => guard.result?.(call.result, guardedCall(call)))),

@@ -6,6 +6,8 @@ export interface Policy {
   /** What relative paths resolve against: the file's folder, or else the working directory. */
   readonly folder: string;
   readonly file?: string;
+  /** Keeps the counts of guards made in code apart from the policy's own. */
+  readonly scope?: string;
   /** Absent where there is no policy at all. */
   readonly hash?: string;
 }

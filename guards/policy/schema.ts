@@ -9,6 +9,7 @@ import { messageValidatorSchema } from "../messages/schema.ts";
 import { protectSchema } from "../protect/schema.ts";
 import { receiptSchema } from "../receipts/schema.ts";
 import { registrySchema } from "../registry/schema.ts";
+import { limitKeys, limitSections } from "../runner/schema.ts";
 import { stateSections } from "../state/schema.ts";
 import { taintSchema, taintToolKeys } from "../taint/schema.ts";
 import { choice, section } from "./section.ts";
@@ -17,6 +18,7 @@ const toolSchema = section({
   effect: choice(["read", "idempotent", "irreversible"]).optional(),
   deny_if: condition.optional(),
   ...taintToolKeys,
+  ...limitKeys,
   ...ledgeredKeys,
   protect: protectSchema.optional().describe("Reuses a recent result of the same call in the session."),
   skip_rules: z.array(z.string()).optional().describe("Content rules or categories that do not apply to this tool."),
@@ -25,6 +27,7 @@ const toolSchema = section({
 export const policySchema = section({
   mode: choice(MODES).optional(),
   registry: registrySchema.optional(),
+  ...limitSections,
   ...ledgerSections,
   ...stateSections,
   audit_receipt: receiptSchema.optional(),
@@ -35,7 +38,7 @@ export const policySchema = section({
   taint: taintSchema.optional().describe("The data-flow guard."),
   message_validator: messageValidatorSchema.optional().describe("Repairs a history that the provider would refuse."),
   history_guard: historyGuardSchema.optional().describe("Limits the history of a request."),
-  guards: z.array(z.string()).optional(),
+  guards: z.array(z.string()).optional().describe("Modules that export a guard, as path or path#export."),
   // A name with nothing under it still counts towards `registry.auto`.
   tools: z
     .record(

@@ -1,4 +1,5 @@
 import { defineGuard, type Guard } from "../../core/pipeline/guard.ts";
+import { agentChain } from "../../core/pipeline/handoff.ts";
 import { deny } from "../../core/pipeline/verdict.ts";
 import type { Policy } from "../policy/policy.ts";
 import { byToolName } from "../policy/tool-rules.ts";
@@ -22,6 +23,29 @@ export function registryGuard({ rules: { registry, tools } }: Policy): Guard | u
         if (isDenied(toolName)) return deny("the policy forbids this tool", "Do not call it again.");
         if (isAllowed(toolName)) return undefined;
         return deny("this tool is not on the allowed list", `Allowed tools: ${allowed?.join(", ") || "none"}.`);
+      },
+    },
+  });
+}
+
+/** A call must be allowed to every agent that control has passed through, so a handoff can only narrow. */
+export function agentToolsGuard({ rules: { agents = {} } }: Policy): Guard | undefined {
+  const entries = Object.entries(agents).flatMap(([pattern, { allowed_tools: allowed }]) =>
+    allowed ? [[pattern, { allowed, isAllowed: listing(allowed) }] as const] : [],
+  );
+  if (entries.length === 0) return undefined;
+  const listsOf = byToolName(entries);
+  return defineGuard({
+    name: "agent_tools",
+    tool: {
+      rules(call) {
+        for (const agent of agentChain(call)) {
+          const list = listsOf(agent).find(({ isAllowed }) => !isAllowed(call.toolName));
+          if (!list) continue;
+          const reason = `the agent ${agent} may not call this tool, nor may any that it hands work to`;
+          return deny(reason, `Allowed tools: ${list.allowed.join(", ") || "none"}.`);
+        }
+        return undefined;
       },
     },
   });

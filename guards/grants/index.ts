@@ -1,0 +1,75 @@
+import { canonical } from "../../core/canonical.ts";
+import { now } from "../../core/pipeline/clock.ts";
+import { defineGuard, type Guard } from "../../core/pipeline/guard.ts";
+import { deny } from "../../core/pipeline/verdict.ts";
+import { processWide, runtime } from "../../core/runtime.ts";
+import { Taken } from "../max-calls/taken.ts";
+import type { Policy } from "../policy/policy.ts";
+import { toolSetting } from "../policy/tool-rules.ts";
+import { MAX_TIMER_SECONDS } from "../runner/timers.ts";
+
+export interface GrantOptions {
+  /** How many calls it covers. Default 1. */
+  readonly uses?: number;
+  /** Seconds until it lapses. Default 300. */
+  readonly ttl?: number;
+  /** The session that may use it. Default: the one that the caller is in, or any if there is none. */
+  readonly sessionId?: string;
+}
+
+interface Grant {
+  readonly sessionId: string | undefined;
+  expiresAt: number;
+  uses: number;
+}
+
+const grants = processWide("grants", () => new Map<string, Set<Grant>>());
+
+/**
+ * Permits one exact call of a tool that has `requires_grant`, and answers with a function that revokes it.
+ *
+ * @example
+ * grant("delete_account", { id: "acct_7" }, { ttl: 60 });
+ */
+export function grant(tool: string, args: unknown, options: GrantOptions = {}): () => void {
+  const { uses = 1, ttl = 300, sessionId = runtime.scopes.getStore()?.sessionId } = options;
+  if (!Number.isInteger(uses) || uses < 1) throw new RangeError("A grant's uses must be a positive whole number.");
+  if (!(ttl > 0 && ttl <= MAX_TIMER_SECONDS)) throw new RangeError("A grant's ttl is in seconds, up to 24 days.");
+  const key = canonical([tool, args]);
+  const issued: Grant = { sessionId, uses, expiresAt: now() + ttl * 1000 };
+  const same = grants.get(key) ?? new Set();
+  grants.set(key, same.add(issued));
+  const timer = setTimeout(revoke, ttl * 1000).unref();
+  function revoke(): void {
+    clearTimeout(timer);
+    issued.expiresAt = 0;
+    if (same.delete(issued) && same.size === 0) grants.delete(key);
+  }
+  return revoke;
+}
+
+/** Lets a tool with `requires_grant` run only with the arguments that the app has granted. */
+export function grantsGuard({ rules }: Policy): Guard | undefined {
+  const required = toolSetting(rules, "requires_grant");
+  if (!required) return undefined;
+  const taken = new Taken<Grant>((unused) => unused.uses++);
+  return defineGuard({
+    name: "grant",
+    tool: {
+      limits(call) {
+        if (!required(call.toolName).includes(true)) return undefined;
+        for (const each of grants.get(canonical([call.toolName, call.arguments])) ?? []) {
+          const inSession = each.sessionId === undefined || each.sessionId === call.sessionId;
+          if (!inSession || each.uses === 0 || each.expiresAt <= call.startedAt) continue;
+          each.uses--;
+          return taken.add(call, each);
+        }
+        return deny("no grant covers this exact call", "Use the arguments that the user confirmed, or ask the user.");
+      },
+      // The wait for approval lies between the two checks.
+      claim: (call) =>
+        taken.by(call).some(({ expiresAt }) => expiresAt <= now()) ? deny("the call's grant has lapsed") : undefined,
+      settle: taken.settle,
+    },
+  });
+}
