@@ -36,5 +36,6 @@ export function enforcementOf(policy: Policy, override?: Mode): Enforcement {
     modeIsDefault: !override && !policy.hash,
     guards: mode === "off" ? guards.filter((guard) => guard.binding) : guards,
     policyHash: policy.hash,
+    prices: policy.rules.prices,
   };
 }

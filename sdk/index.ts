@@ -1,6 +1,7 @@
 export { ConfigurationError, VetoError } from "../core/errors.ts";
 export { defineGuard, type Guard, type GuardDefinition } from "../core/pipeline/guard.ts";
 export type { Finding, Surface } from "../core/pipeline/verdict.ts";
+export { MimoriExporter, type MimoriOptions } from "../exporter/mimori/exporter.ts";
 export { type ApprovalDecision, type ApprovalRequest, type Approver, onApproval } from "../guards/approval/approver.ts";
 export type { Answer, Authorizer, CustomGuard, GuardContext, GuardedCall } from "../guards/custom/types.ts";
 export type { EvaluateOptions, Evaluation } from "../guards/evaluate.ts";

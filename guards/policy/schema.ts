@@ -6,6 +6,7 @@ import { builtInRulesSchema, redactionSchema, rulesSchema } from "../content/sch
 import { historyGuardSchema } from "../history/schema.ts";
 import { ledgeredKeys, ledgerSections } from "../ledger/schema.ts";
 import { messageValidatorSchema } from "../messages/schema.ts";
+import { pricesSchema } from "../prices/schema.ts";
 import { protectSchema } from "../protect/schema.ts";
 import { receiptSchema } from "../receipts/schema.ts";
 import { registrySchema } from "../registry/schema.ts";
@@ -38,6 +39,7 @@ export const policySchema = section({
   taint: taintSchema.optional().describe("The data-flow guard."),
   message_validator: messageValidatorSchema.optional().describe("Repairs a history that the provider would refuse."),
   history_guard: historyGuardSchema.optional().describe("Limits the history of a request."),
+  prices: pricesSchema.optional().describe("Dollars a million tokens by model. They outrank the built-in table."),
   guards: z.array(z.string()).optional().describe("Modules that export a guard, as path or path#export."),
   // A name with nothing under it still counts towards `registry.auto`.
   tools: z
