@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { ConfigurationError } from "../core/errors.ts";
 import { errorMessage, exitMisconfigured, warn } from "../core/log.ts";
 import { VERSION } from "../core/version.ts";
+import { approvalsCommand } from "./commands/approvals.ts";
 import { demoCommand } from "./commands/demo.ts";
 import { doctorCommand } from "./commands/doctor.ts";
 import { mcpCommand } from "./commands/mcp.ts";
@@ -16,6 +17,7 @@ const COMMANDS: readonly (() => Command)[] = [
   doctorCommand,
   serveCommand,
   tracesCommand,
+  approvalsCommand,
   mcpCommand,
 ];
 

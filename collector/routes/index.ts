@@ -1,3 +1,4 @@
+import { approvalRoutes } from "../approvals/routes.ts";
 import type { Routes } from "../services.ts";
 import { keyRoutes } from "./keys.ts";
 import { liveRoutes } from "./live.ts";
@@ -5,4 +6,4 @@ import { loginRoutes } from "./login.ts";
 import { otlpRoutes } from "./otlp.ts";
 import { traceRoutes } from "./traces.ts";
 
-export const ROUTES: readonly Routes[] = [otlpRoutes, traceRoutes, loginRoutes, keyRoutes, liveRoutes];
+export const ROUTES: readonly Routes[] = [otlpRoutes, traceRoutes, loginRoutes, keyRoutes, liveRoutes, approvalRoutes];

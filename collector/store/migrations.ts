@@ -76,4 +76,11 @@ export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
       spans_per_minute ${NUMBER}, created_ms ${NUMBER},
       expires_ms DOUBLE PRECISION, last_used_ms DOUBLE PRECISION, revoked_ms DOUBLE PRECISION);
     CREATE TABLE logins (digest TEXT PRIMARY KEY, expires_ms ${NUMBER})`,
+  (dialect) => `
+    CREATE TABLE approvals (
+      id ${key(dialect)} PRIMARY KEY, tool TEXT NOT NULL, arguments TEXT NOT NULL, reasons TEXT NOT NULL, agent TEXT,
+      session_id TEXT, call_id TEXT, trace_id TEXT, span_id TEXT, key_id TEXT, created_ms ${NUMBER}, expires_ms ${NUMBER},
+      status TEXT NOT NULL, decided_by TEXT, decided_ms DOUBLE PRECISION, note TEXT);
+    CREATE INDEX approvals_by_time ON approvals (created_ms);
+    CREATE INDEX approvals_by_status ON approvals (status, expires_ms)`,
 ];

@@ -1,0 +1,83 @@
+import { userInfo } from "node:os";
+import { Command } from "commander";
+import type { Approval } from "../../collector/approvals/types.ts";
+import { withCollector } from "../support/collector-client.ts";
+import { printable, printJson, table } from "../support/format.ts";
+import { examples, wholeNumber } from "../support/options.ts";
+
+const SHORT_ID_CHARS = 8;
+const LISTED_ARGUMENT_CHARS = 100;
+
+interface Printing {
+  json?: boolean;
+}
+
+function request<Answer>(path: string, body?: object): Promise<Answer> {
+  return withCollector((client) => client.request<Answer>(`/api/approvals${path}`, body ? "POST" : "GET", body));
+}
+
+function stateOf({ status, expires_ms, decided_by }: Approval): string {
+  if (status === "pending") return `pending, ${Math.max(0, Math.round((expires_ms - Date.now()) / 1000))} s left`;
+  return decided_by ? `${status} by ${decided_by}` : status;
+}
+
+function rowOf(approval: Approval): unknown[] {
+  const text = JSON.stringify(approval.arguments);
+  const shown = text.length > LISTED_ARGUMENT_CHARS ? `${text.slice(0, LISTED_ARGUMENT_CHARS)}... (see: show)` : text;
+  return [approval.id.slice(0, SHORT_ID_CHARS), approval.tool, approval.agent ?? "-", stateOf(approval), shown];
+}
+
+async function list({ all, limit, json }: Printing & { all?: boolean; limit: number }): Promise<void> {
+  const { approvals } = await request<{ approvals: Approval[] }>(`?status=${all ? "all" : "pending"}&limit=${limit}`);
+  if (json) printJson(approvals);
+  else if (approvals.length === 0) console.log(all ? "No call has been held." : "No call is waiting.");
+  else console.log(table([["ID", "TOOL", "AGENT", "STATE", "ARGUMENTS"], ...approvals.map(rowOf)]));
+}
+
+function print(approval: Approval, { json }: Printing): void {
+  if (json) {
+    printJson(approval);
+    return;
+  }
+  const { id, tool, agent, session_id: session, trace_id: trace, reasons, note } = approval;
+  const facts = { id, tool, state: stateOf(approval), why: reasons.join("; "), agent, session, trace, note };
+  console.log(table(Object.entries(facts).filter(([, value]) => value)));
+  console.log(JSON.stringify(approval.arguments, null, 2).split("\n").map(printable).join("\n"));
+}
+
+function decision(verb: "approve" | "deny", description: string): Command {
+  return new Command(verb)
+    .description(description)
+    .argument("<id>", "the approval's id, or its start")
+    .option("--by <name>", "who decides (default: your user name)")
+    .option("--note <text>", verb === "deny" ? "why; the model is told" : "why")
+    .option("--json", "print JSON")
+    .addHelpText("after", examples(`belay approvals ${verb} 3f2a91c0 --by dana`))
+    .action(async (id: string, options: Printing & { by?: string; note?: string }) => {
+      const body = { by: options.by ?? userInfo().username, note: options.note };
+      print(await request<Approval>(`/${encodeURIComponent(id)}/${verb}`, body), options);
+    });
+}
+
+export function approvalsCommand(): Command {
+  const listing = new Command("list")
+    .description("List the calls that are waiting.")
+    .option("--all", "include those that were decided, expired or withdrawn")
+    .option("--limit <count>", "how many, newest first", wholeNumber, 100)
+    .option("--json", "print JSON")
+    .addHelpText("after", examples("belay approvals list --all"))
+    .action(list);
+  const show = new Command("show")
+    .description("Show one call with all of its arguments.")
+    .argument("<id>", "the approval's id, or its start")
+    .option("--json", "print JSON")
+    .addHelpText("after", examples("belay approvals show 3f2a91c0"))
+    .action(async (id: string, options: Printing) => print(await request(`/${encodeURIComponent(id)}`), options));
+  return new Command("approvals")
+    .description("List, approve and deny tool calls that wait for a person.")
+    .addCommand(listing, { isDefault: true })
+    .addCommand(show)
+    .addCommand(decision("approve", "Let one call run, once."))
+    .addCommand(decision("deny", "Refuse one call."))
+    .addHelpText("after", examples("belay approvals --json", "belay approvals approve 3f2a91c0"));
+}
