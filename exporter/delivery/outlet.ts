@@ -43,6 +43,7 @@ const MAX_BATCH_BYTES = 1_000_000;
 const DEFAULT_SPOOL_MB = 256;
 /** Many apps never run anything on the default endpoint, and should not pay for it in disk. */
 const IMPLICIT_SPOOL_MB = 32;
+const NO_SUCH_ROUTE = /^HTTP (404|405|501)$/;
 const MAX_FLUSH_MS = 30_000;
 
 function untraced<Result>(send: () => Result): Result {
@@ -65,6 +66,8 @@ export class Outlet<Item> {
   readonly spool: Spool | undefined;
   readonly spoolSettings: SpoolSettings | undefined;
   droppedSpans = 0;
+  /** Metrics only: the backend has no route for them. */
+  unwanted = false;
   private readonly newBatch: () => Batch<Item>;
   private readonly delayMs = otelNumber("OTEL_BSP_SCHEDULE_DELAY", 0) ?? DEFAULT_DELAY_MS;
   private readonly maxBatchSpans: number;
@@ -140,6 +143,7 @@ export class Outlet<Item> {
 
   /** The first drops are reported soon, since the process may be killed. The final count follows at exit. */
   dropped(count: number, reason: string): void {
+    if (this.destination.bestEffort) this.unwanted ||= NO_SUCH_ROUTE.test(reason);
     if (count === 0 || this.destination.bestEffort) return;
     outlets.onDropped?.(this.destination, count);
     const first = this.droppedSpans === 0;

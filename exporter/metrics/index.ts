@@ -45,7 +45,7 @@ function startOwnExport(resource: Attributes): SpanMetrics | undefined {
   const publish = (onlyNews: boolean): void => {
     const snapshot = aggregator.collect(onlyNews);
     if (snapshot && printed) printJson(snapshot.metrics);
-    if (snapshot) outlet?.onEnd(snapshot);
+    if (snapshot && !outlet?.unwanted) outlet?.onEnd(snapshot);
   };
   outlets.beforeSeal = () => publish(true);
   setInterval(() => {
