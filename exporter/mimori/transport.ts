@@ -29,6 +29,8 @@ const MAX_EVENTS = 500;
 /** MIMORI's cap is 1,000,000 bytes, and the envelope needs some. */
 const MAX_EVENT_BYTES = 990_000;
 const EVENT_OVERHEAD_BYTES = 120;
+/** Ends the search on a server that counts nothing as new. */
+const MAX_CLAIMS = 5000;
 const DEFAULT_RETRY_AFTER_MS = 60_000;
 
 /** How many events a request may hold, by destination. It shrinks for a server whose limits are under the defaults. */
@@ -91,7 +93,7 @@ async function sendSession(key: string, events: QueuedEvent[], attempt: Attempt)
     else {
       const { accepted, skipped = [] } = answerOf(reply);
       if (skipped.length > 0) attempt.dropped(skipped.length, "MIMORI skipped their events as invalid");
-      else if (block !== undefined && accepted === 0) {
+      else if (block !== undefined && accepted === 0 && block < sequence.firstBlockFor(first.timeMs) + MAX_CLAIMS) {
         first.block = block + 1;
         continue;
       } else if (block !== undefined) sequence.claimed(block, first.timeMs);

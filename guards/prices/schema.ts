@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { section } from "../policy/section.ts";
 
-const rate = z.number({ error: "give dollars a million tokens, as a number such as 2.5." }).nonnegative();
+const rate = z.number().nonnegative();
 
 const ratesSchema = section({
   input: rate,

@@ -77,7 +77,7 @@ test("the user's prices outrank the table, by name, undated name or longest pref
 
 test.each([
   ["m: { input: 1 }", /output/],
-  ['m: { input: "$1", output: 1 }', /dollars a million tokens/],
+  ['m: { input: "$1", output: 1 }', /input: write a number/],
   ["m: { input: -1, output: 1 }", /input/],
   ['"*-mini": { input: 1, output: 1 }', /may only end/],
   ["m: { input: 1, output: 1 }, M: { input: 2, output: 2 }", /priced twice/],

@@ -61,7 +61,7 @@ test("processes that share a session and nothing else lose no event, at once or 
   const mimori = await startMimori();
   const run = (name) =>
     runApp(`${PRELUDE} for (let i = 0; i < 20; i++) await tool("${name}", () => 1)({}); await flush();`, {
-      env: { ...mimori.env, BELAY_SESSION_ID: "s" },
+      env: { ...mimori.env, BELAY_SESSION_ID: "s", BELAY_MODE: "off" },
     });
   await Promise.all(["a", "b", "c"].map(run));
   await run("restarted");

@@ -14,12 +14,12 @@ const POSTGRES_READY = /database system is ready to accept connections/;
 
 export class MissingServerError extends Error {}
 
-function findProgram(name, more = []) {
+export function findProgram(name, more = []) {
   return [...process.env.PATH.split(delimiter), ...more].map((folder) => join(folder, name)).find(existsSync);
 }
 
 /** Testcontainers, where Docker is set up and its engine answers. BELAY_TEST_SERVERS=local never asks. */
-async function containers() {
+export async function containers() {
   const configured = process.env.DOCKER_HOST || DOCKER_SOCKETS.some(existsSync);
   if (!configured || process.env.BELAY_TEST_SERVERS === "local") return undefined;
   const library = await import("testcontainers");
@@ -29,7 +29,7 @@ async function containers() {
   );
 }
 
-async function freePort() {
+export async function freePort() {
   const probe = createServer().listen(0, "127.0.0.1");
   await once(probe, "listening");
   const { port } = probe.address();
@@ -38,8 +38,8 @@ async function freePort() {
 }
 
 /** Runs a server whose data is in `folder` until it prints `ready`, and answers with the function that stops it. */
-async function launch(program, args, { folder, ready, signal, user }) {
-  const child = spawn(program, args, { cwd: folder, ...user, env: { ...process.env, LC_ALL: "C" } });
+export async function launch(program, args, { folder, ready, signal, user, env }) {
+  const child = spawn(program, args, { cwd: folder, ...user, env: { ...process.env, LC_ALL: "C", ...env } });
   const kill = () => child.kill(signal);
   process.once("exit", kill);
   const closed = once(child, "close");
