@@ -1,0 +1,41 @@
+import type { MaybePromise } from "../../core/pipeline/verdict.ts";
+
+/** How long a server may take over one request. */
+export const REQUEST_TIMEOUT_MS = 10_000;
+export const PAGE_SIZE = 1000;
+
+export interface Row {
+  /** Differs at every write, so that a writer can name the version that it read. */
+  readonly stamp: string;
+  readonly value: string;
+}
+
+export interface NewRow extends Row {
+  /** Epoch milliseconds from which `due` lists the row. A backend never removes a row by itself. */
+  readonly dueAt: number | undefined;
+}
+
+/**
+ * Rows by space and key, with compare-and-set. The ledger, sessions and saved state are written once, over this.
+ * A backend connects on first use and again after a failure. One that cannot answer throws: it never reads as empty.
+ */
+export interface Backend {
+  get(space: string, key: string): MaybePromise<Row | undefined>;
+  /**
+   * Writes `next` if the row's stamp is `expected`, or if there is no row and none is expected. True means durable.
+   * After an error, the write may or may not have happened.
+   */
+  swap(space: string, key: string, expected: string | undefined, next: NewRow): MaybePromise<boolean>;
+  remove(space: string, key: string, expected: string): MaybePromise<boolean>;
+  /** Every row that exists throughout the scan, once, in no order. */
+  scan(space: string): AsyncIterable<Row & { readonly key: string }>;
+  due(space: string, now: number, limit: number): MaybePromise<string[]>;
+  /** Whether another program has data under this table name or key prefix. */
+  holdsForeign(name: string): MaybePromise<boolean>;
+  close(): MaybePromise<void>;
+}
+
+/** Stored data that cannot be used. The message holds none of it. */
+export class CorruptStoreError extends Error {
+  override readonly name = "CorruptStoreError";
+}
