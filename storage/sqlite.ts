@@ -1,4 +1,4 @@
-import { closeSync, openSync } from "node:fs";
+import { closeSync, existsSync, openSync } from "node:fs";
 import { dirname } from "node:path";
 import type Database from "libsql";
 import { ConfigurationError } from "../core/errors.ts";
@@ -27,19 +27,43 @@ export function openScratchSqlite(): Sqlite {
  */
 export function openSqlite(file: string, migrations: readonly string[]): Sqlite {
   ensurePrivateDir(dirname(file));
-  // SQLite gives its journal the mode of this file.
-  closeSync(openSync(file, "a", 0o600));
+  // SQLite gives its journal the mode of this file. Closing one that is in use would drop this process's locks on it.
+  if (!existsSync(file)) closeSync(openSync(file, "a", 0o600));
   const database = connect(file);
-  database.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL`);
+  try {
+    database.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA synchronous = FULL`);
+    useWriteAheadLog(database);
+    migrate(database, file, migrations);
+    return database;
+  } catch (error) {
+    database.close();
+    throw error;
+  }
+}
+
+/** SQLite does not wait for this lock, which processes that start together on a new file all want. */
+function useWriteAheadLog(database: Sqlite): void {
+  for (const deadline = Date.now() + BUSY_TIMEOUT_MS; ; ) {
+    try {
+      database.exec("PRAGMA journal_mode = WAL");
+      return;
+    } catch (error) {
+      if ((error as { code?: string }).code !== "SQLITE_BUSY" || Date.now() > deadline) throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, Math.random() * 10);
+    }
+  }
+}
+
+function migrate(database: Sqlite, file: string, migrations: readonly string[]): void {
   database
     .transaction(() => {
       const { user_version: version } = database.prepare("PRAGMA user_version").get() as { user_version: number };
       if (version > migrations.length) {
         throw new ConfigurationError(`${file} was written by a newer Belay (format ${version}). Upgrade belay-otel.`);
       }
+      if (version === migrations.length) return;
       for (const migration of migrations.slice(version)) database.exec(migration);
       database.exec(`PRAGMA user_version = ${migrations.length}`);
     })
     .immediate();
-  return database;
 }

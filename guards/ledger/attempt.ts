@@ -85,9 +85,12 @@ export class Attempt {
   }
 
   async settle(outcome: ToolOutcome): Promise<void> {
-    const { claim, running } = this;
+    const { claim, running, settled: wasSettled } = this;
     this.settled = true;
     if (!claim) return;
+    const { failure } = this.subject.operation;
+    // Some tools, as MCP's do, report a failure as a result.
+    if (outcome.status === "returned" && failure && !wasSettled) return this.settle({ status: "threw", ...failure });
     if (outcome.status === "returned") return claim.finish(this.ledger.completed(outcome.result));
     if (outcome.status !== "threw" && outcome.status !== "paused") return claim.withdraw();
     if (outcome.status === "paused" || (this.harmless && !running)) return claim.withdraw();

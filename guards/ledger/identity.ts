@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { digest } from "../../core/canonical.ts";
+import { digest } from "../../core/digest.ts";
 import { captureText } from "../../core/capture/value.ts";
 import { warnOnce } from "../../core/log.ts";
 import { parseArguments } from "../../core/messages.ts";

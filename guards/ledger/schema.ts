@@ -1,13 +1,8 @@
 import { z } from "zod";
 import { choice, section } from "../policy/section.ts";
+import { toSeconds } from "./seconds.ts";
 
-const UNIT_SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400 };
 const SPAN_HELP = "write a number of seconds, or a number and a unit such as 90s, 15m, 12h or 30d.";
-
-function toSeconds(value: unknown): unknown {
-  const [, amount, unit] = (typeof value === "string" && value.match(/^(\d+(?:\.\d+)?) ?([smhd]?)$/i)) || [];
-  return amount ? Number(amount) * (UNIT_SECONDS[unit?.toLowerCase() || "s"] as number) : value;
-}
 
 const seconds = z.preprocess(
   toSeconds,

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { digest } from "../../core/canonical.ts";
+import { digest } from "../../core/digest.ts";
 import type { MaybePromise } from "../../core/pipeline/verdict.ts";
 import { processWide } from "../../core/runtime.ts";
 import { CorruptStoreError } from "../../storage/records/backend.ts";

@@ -1,4 +1,4 @@
-import { digest } from "../../core/canonical.ts";
+import { digest } from "../../core/digest.ts";
 import type { MaybePromise } from "../../core/pipeline/verdict.ts";
 import { decode, encode } from "../../storage/records/codec.ts";
 import { Records } from "../../storage/records/index.ts";
