@@ -5,7 +5,9 @@ import { VERSION } from "../core/version.ts";
 import { approvalsCommand } from "./commands/approvals.ts";
 import { demoCommand } from "./commands/demo.ts";
 import { doctorCommand } from "./commands/doctor.ts";
+import { ledgerCommand } from "./commands/ledger.ts";
 import { mcpCommand } from "./commands/mcp.ts";
+import { receiptsCommand } from "./commands/receipts.ts";
 import { runCommand } from "./commands/run.ts";
 import { serveCommand } from "./commands/serve.ts";
 import { tracesCommand } from "./commands/traces.ts";
@@ -17,6 +19,8 @@ const COMMANDS: readonly (() => Command)[] = [
   doctorCommand,
   serveCommand,
   tracesCommand,
+  ledgerCommand,
+  receiptsCommand,
   approvalsCommand,
   mcpCommand,
 ];

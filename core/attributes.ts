@@ -57,6 +57,10 @@ export const ATTR_GUARD_VERDICT = "belay.guard.verdict";
 export const ATTR_GUARD_NAME = "belay.guard.name";
 export const ATTR_GUARD_REASON = "belay.guard.reason";
 export const ATTR_POLICY_HASH = "belay.policy.hash";
+export const ATTR_LEDGER_KEY = "belay.ledger.key";
+export const ATTR_TASK_NAME = "belay.task.name";
+export const ATTR_RECEIPT_ID = "belay.receipt.id";
+export const ATTR_RECEIPT_HASH = "belay.receipt.hash";
 export const ATTR_COST_USD = "belay.cost.usd";
 /** Why a span ended before its work did: `abandoned` or `interrupted`. */
 export const ATTR_INCOMPLETE = "belay.incomplete";

@@ -5,10 +5,12 @@ import { approvalGuard } from "./approval/index.ts";
 import { contentGuard } from "./content/index.ts";
 import { moduleGuards } from "./custom/modules.ts";
 import { historyGuard } from "./history/index.ts";
+import { ledgerGuard } from "./ledger/index.ts";
 import { LIMIT_FACTORIES } from "./limits.ts";
 import { messageValidatorGuard } from "./messages/index.ts";
 import type { Policy } from "./policy/policy.ts";
 import { protectGuard } from "./protect/index.ts";
+import { receiptsGuard } from "./receipts/index.ts";
 import { taintGuard } from "./taint/index.ts";
 import { toolNamesGuard } from "./tool-names/index.ts";
 
@@ -25,6 +27,8 @@ const FACTORIES: readonly GuardFactory[] = [
   messageValidatorGuard,
   historyGuard,
   moduleGuards,
+  receiptsGuard,
+  ledgerGuard,
   approvalGuard,
 ];
 

@@ -2,11 +2,14 @@ import { AgentOperation } from "../core/pipeline/agent.ts";
 import { expectGate } from "../core/pipeline/handed-over.ts";
 import { ToolOperation } from "../core/pipeline/tool.ts";
 import { withSession } from "../core/runtime.ts";
+import { requestIdOf } from "./ledger.ts";
 import { flushAll } from "./lifecycle.ts";
 
 export interface ToolCallOptions {
   /** The id that the model gave this call. */
   callId?: string;
+  /** For a ledgered tool, a business key: calls that share it are one call, in any session. Never take it from the model. */
+  requestId?: string;
   /** If it aborts while a guard holds the call, the tool does not start. */
   signal?: AbortSignal;
 }
@@ -25,7 +28,8 @@ export function tool<Args, Result, Options extends object = object>(
   expectGate(name);
   return function guarded(this: unknown, args, options, ...rest: unknown[]) {
     const { callId, signal } = options ?? ({} as ToolCallOptions);
-    const call = new ToolOperation({ name, arguments: args, callId, signal, layer: "library" });
+    const requestId = requestIdOf(name, options);
+    const call = new ToolOperation({ name, arguments: args, callId, requestId, signal, layer: "library" });
     const execute = (judged: unknown): unknown => Reflect.apply(body, this, [judged, options ?? {}, ...rest]);
     return call.run(execute) as Promise<Awaited<Result>>;
   };

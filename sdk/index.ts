@@ -6,14 +6,27 @@ export { type ApprovalDecision, type ApprovalRequest, type Approver, onApproval 
 export type { Answer, Authorizer, CustomGuard, GuardContext, GuardedCall } from "../guards/custom/types.ts";
 export type { EvaluateOptions, Evaluation } from "../guards/evaluate.ts";
 export { type GrantOptions, grant } from "../guards/grants/index.ts";
+export type { Reconciler, UnknownCall } from "../guards/ledger/reconcile.ts";
 export type { MessageOptions, MessageProblem } from "../guards/messages/problems.ts";
 export { type MessageFormat, repairMessages, validateMessages } from "../guards/messages/repair.ts";
+export { type Receipt, verifyReceipt } from "../guards/receipts/signature.ts";
 export { ToolTimeoutError } from "../guards/runner/attempts.ts";
+export type { RunState, Snapshot } from "../guards/state/run.ts";
 export { agent, flush, session, type ToolCallOptions, tool } from "./api.ts";
 export { logEvent, on, summarize } from "./events/index.ts";
 export type { RunSummary } from "./events/summary.ts";
 export type { Events } from "./events/types.ts";
 export { addGuard, authorize, limits } from "./guards.ts";
 export { instrument } from "./instrument.ts";
+export {
+  failedBeforeEffect,
+  idempotencyKey,
+  receipts,
+  reconcile,
+  storedClasses,
+  type TaskOptions,
+  task,
+} from "./ledger.ts";
 export { evaluate, loadPolicy } from "./policy.ts";
 export { retryRejected } from "./retry.ts";
+export { type ConversationMemory, loadState, memory, withState } from "./state.ts";

@@ -1,11 +1,11 @@
 import { knownClasses } from "../core/classes.ts";
 import { ConfigurationError } from "../core/errors.ts";
-import { exitMisconfigured } from "../core/log.ts";
+import { exitMisconfigured, warnOnce } from "../core/log.ts";
 import type { ToolOperation } from "../core/pipeline/tool.ts";
 import { currentOperation } from "../core/runtime.ts";
 import { type Attempt, attempts } from "../guards/ledger/attempt.ts";
 import { type Reconciler, reconcilers } from "../guards/ledger/reconcile.ts";
-import { LedgerSettings } from "../guards/ledger/settings.ts";
+import { entriesOf, LedgerSettings, ledgeredBy } from "../guards/ledger/settings.ts";
 import { TaskOperation } from "../guards/ledger/task.ts";
 import { receiptLog } from "../guards/receipts/log.ts";
 import type { Receipt } from "../guards/receipts/signature.ts";
@@ -19,6 +19,16 @@ export interface TaskOptions {
 }
 
 const taskSettings = perPolicy((policy) => new LedgerSettings(policy, "task").validate());
+const ledgeredTools = perPolicy((policy) => ledgeredBy(entriesOf(policy, "action")));
+
+/** The business key in the options of a `tool()` call. */
+export function requestIdOf(toolName: string, options: { requestId?: string } | undefined): string | undefined {
+  // An MCP server hands its tools an object whose `requestId` only counts the messages of one connection.
+  if (options?.requestId === undefined || "sendRequest" in options) return undefined;
+  if (!ledgeredTools()(toolName))
+    warnOnce(`${toolName} was given a requestId, which needs "ledger: true" to stop a repeat.`);
+  return options.requestId;
+}
 
 /**
  * Makes a function run at most once for each key, and answer every repeat with its first result. The key is `taskId`,

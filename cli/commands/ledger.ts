@@ -76,7 +76,10 @@ function show(found: Found, options: Options): void {
   const entry = describe(found);
   const fields = Object.entries(entry).filter(([, value]) => value !== undefined);
   if (options.json) printJson(entry);
-  else console.log(table(fields.map(([name, value]) => [name, typeof value === "object" ? JSON.stringify(value) : value])));
+  else
+    console.log(
+      table(fields.map(([name, value]) => [name, typeof value === "object" ? JSON.stringify(value) : value])),
+    );
   if (options.json || entry.status !== "unknown") return;
   const command = `belay ledger resolve ${entry.key} --reason TEXT --as`;
   console.log(`\nAsk the provider whether it took effect, then run one of:`);
@@ -128,11 +131,15 @@ export function ledgerCommand(): Command {
     "Settle an unknown outcome",
     `resolve 5d41402a --as completed --result '{"id":"pay_81"}' --reason "the bank shows it"`,
   )
-    .addOption(new Option("--as <outcome>", "what happened").choices(["completed", "not_executed"]).makeOptionMandatory())
+    .addOption(
+      new Option("--as <outcome>", "what happened").choices(["completed", "not_executed"]).makeOptionMandatory(),
+    )
     .requiredOption("--reason <text>", "how you know")
     .option("--result <json>", "what a repeat of the call gets (default: a refusal that says it already ran)", json)
     .option("--by <name>", "who decided (default: your user name)")
-    .action((key: string, options: ResolveOptions) => withLedgers(options, (ledgers) => resolve(ledgers, key, options)));
+    .action((key: string, options: ResolveOptions) =>
+      withLedgers(options, (ledgers) => resolve(ledgers, key, options)),
+    );
   subcommand("prune", "Drop every result that is past its retention", "prune").action((options: Options) =>
     withLedgers(options, (ledgers) => prune(ledgers, options)),
   );

@@ -2,7 +2,10 @@ import { resolve } from "node:path";
 import { findPolicyFile } from "../../guards/policy/find.ts";
 import { noPolicy, type Policy } from "../../guards/policy/policy.ts";
 
-export const CONFIG_OPTION = ["--config <file>", "the app's policy file (default: BELAY_CONFIG, or belay.yaml)"] as const;
+export const CONFIG_OPTION = [
+  "--config <file>",
+  "the app's policy file (default: BELAY_CONFIG, or belay.yaml)",
+] as const;
 
 /** The policy that an app started in this folder would have, which says where its data is. */
 export async function appPolicy(config: string | undefined): Promise<Policy> {

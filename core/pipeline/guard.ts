@@ -59,9 +59,13 @@ export interface GuardDefinition {
   readonly passive?: boolean;
   /** A check that takes longer denies. Default 30 s; Infinity where the guard keeps its own time. */
   readonly timeoutMs?: number;
+  /** It also meets the inner layer of a call, if that has a `requestId`, which the outer one could not know. */
+  readonly readsRequestId?: boolean;
   readonly tool?: ToolChecks;
   readonly model?: ModelChecks;
   readonly agent?: AgentChecks;
+  /** Before a task starts. */
+  readonly task?: Check<Operation>;
   /** Whether every call to this tool would be denied, so that a gateway need not offer it. */
   readonly forbids?: (toolName: string) => boolean;
   /** For accounting: these cannot veto. */

@@ -11,7 +11,7 @@ import { failedClosed, Gate } from "./gate.ts";
 import { type Guard, type GuardDefinition, OPERATION_KEY } from "./guard.ts";
 import type { Decision, Denial, Finding } from "./verdict.ts";
 
-export type OperationKind = "agent" | "model" | "tool" | "other";
+export type OperationKind = "agent" | "model" | "tool" | "task" | "other";
 
 export interface OperationOptions {
   /** The framework's own conversation id. An enclosing `session()` outranks it. */
@@ -28,7 +28,7 @@ let processKey: string | undefined;
 export class Operation {
   readonly kind: OperationKind;
   readonly parent: Operation | undefined;
-  /** The outermost enclosing operation, or this one. */
+  /** The outermost enclosing agent, model or tool operation, or this one. */
   readonly root: Operation;
   readonly sessionId: string | undefined;
   readonly gate: Gate;
@@ -50,7 +50,9 @@ export class Operation {
     this.kind = kind;
     this.name = name;
     this.parent = scope?.operation;
-    this.root = this.parent?.root ?? this;
+    const outermost = this.parent?.root;
+    // An agent's run inside a task is a run of its own.
+    this.root = outermost && outermost.kind !== "task" && outermost.kind !== "other" ? outermost : this;
     this.sessionId = scope?.sessionId ?? options.sessionId ?? runtime.defaultSessionId;
     this.spanKind = options.spanKind ?? SpanKind.INTERNAL;
     this.gate = new Gate(this.enforcement.mode, name);

@@ -14,6 +14,8 @@ export interface ToolCall extends OperationOptions {
   readonly arguments: unknown;
   /** The id that the model gave. */
   readonly callId?: string;
+  /** A business key for the ledger. It comes from code, and never from the model. */
+  readonly requestId?: string;
   /** Which seam met the call. Two different layers around one call make one operation. */
   readonly layer: string;
   readonly signal?: AbortSignal;
@@ -59,7 +61,7 @@ export class ToolOperation extends Operation {
   refusal: VetoError | undefined;
   outcome: ToolOutcome | undefined;
   /** The same call as met by an outer layer, which holds the span and the counts. */
-  private readonly outer: ToolOperation | undefined;
+  readonly outer: ToolOperation | undefined;
   /** The same call as judged in the model's response. That one has the span, and this one lends it a gate. */
   private readonly judged: ToolOperation | undefined;
   private hasInner = false;
@@ -73,6 +75,9 @@ export class ToolOperation extends Operation {
     this.outer ??= this.judged;
     if (this.outer) {
       this.outer.learnFrom(call);
+      if (call.requestId !== undefined && !this.judged) {
+        this.gate.holds.push(...this.outer.gate.holds.filter((guard) => guard.readsRequestId));
+      }
       return;
     }
     this.start({
@@ -102,7 +107,8 @@ export class ToolOperation extends Operation {
 
   /** Passes the checks before the tool. Answers nothing if it may run, or else the outcome to `conclude` with. */
   admit(): MaybePromise<ToolOutcome | undefined> {
-    return andThen(this.outer ? this.recheck(this.outer) : this.passStages(0), (stop) => {
+    const passed = this.outer ? this.admitInner(this.outer) : this.passStages(0);
+    return andThen(passed, (stop) => {
       this.capture((recorder) => ({ [attr.ATTR_TOOL_ARGUMENTS]: recorder.value(this.arguments) }));
       if (!stop) return undefined;
       const { verdict } = stop;
@@ -188,6 +194,13 @@ export class ToolOperation extends Operation {
     if (outer.toolName !== this.toolName || outer.call.layer === this.call.layer) return undefined;
     outer.hasInner = true;
     return outer.outer ?? outer;
+  }
+
+  private admitInner(outer: ToolOperation): MaybePromise<Decision | undefined> {
+    return andThen(
+      this.recheck(outer),
+      (stop) => stop ?? (this.gate.holds.length > 0 ? this.passStages(0) : undefined),
+    );
   }
 
   /** The outer layer may have passed on other values than were judged, and those must meet the rules too. */

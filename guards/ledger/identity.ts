@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { digest } from "../../core/digest.ts";
 import { captureText } from "../../core/capture/value.ts";
+import { digest } from "../../core/digest.ts";
 import { warnOnce } from "../../core/log.ts";
 import { parseArguments } from "../../core/messages.ts";
 import type { Operation } from "../../core/pipeline/operation.ts";
@@ -39,7 +39,9 @@ function fieldAt(value: unknown, path: string): unknown {
   if (typeof value !== "object" || value === null) return undefined;
   if (Object.hasOwn(value, path)) return Reflect.get(value, path);
   const [first = "", ...rest] = path.split(".");
-  return rest.length > 0 && Object.hasOwn(value, first) ? fieldAt(Reflect.get(value, first), rest.join(".")) : undefined;
+  return rest.length > 0 && Object.hasOwn(value, first)
+    ? fieldAt(Reflect.get(value, first), rest.join("."))
+    : undefined;
 }
 
 /** A model writes 42 one time and "42" the next, and means the same invoice. */
@@ -48,7 +50,10 @@ function keyPart(value: unknown): string | undefined {
   return typeof value === "object" ? digest(value) : String(value).trim() || undefined;
 }
 
-function byFields({ name, arguments: args }: Subject, fields: readonly string[]): Omit<Identity, "argumentsDigest"> | Denial {
+function byFields(
+  { name, arguments: args }: Subject,
+  fields: readonly string[],
+): Omit<Identity, "argumentsDigest"> | Denial {
   const parsed = parseArguments(args);
   const parts: [string, string][] = [];
   for (const field of fields) {

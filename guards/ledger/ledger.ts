@@ -23,8 +23,7 @@ export interface Reading extends Stamped<Entry> {
 }
 
 export type Resolution =
-  | { readonly status: "completed"; readonly result?: unknown }
-  | { readonly status: "not_executed" };
+  { readonly status: "completed"; readonly result?: unknown } | { readonly status: "not_executed" };
 
 /** The entries of one kind in one store. */
 export class Ledger {

@@ -35,7 +35,9 @@ function addressOf(rules: StorageRules, key: "url" | "dsn", where: string): stri
   const variable = rules[`${key}_env`];
   const address = rules[key] ?? (variable && envText(variable));
   if (!address) {
-    const fix = variable ? `${variable} is not set. Set it` : `${rules.storage} needs "${key}" or "${key}_env". Set one`;
+    const fix = variable
+      ? `${variable} is not set. Set it`
+      : `${rules.storage} needs "${key}" or "${key}_env". Set one`;
     throw new ConfigurationError(`${where}: ${fix} to the server's address.`);
   }
   const scheme = key === "url" ? "redis" : "postgres";

@@ -1,6 +1,6 @@
 import { pathToFileURL } from "node:url";
 import { reportFault } from "../../core/log.ts";
-import { type MaybePromise } from "../../core/pipeline/verdict.ts";
+import type { MaybePromise } from "../../core/pipeline/verdict.ts";
 import { processWide } from "../../core/runtime.ts";
 import type { Resolution } from "./ledger.ts";
 

@@ -72,7 +72,8 @@ export async function find(ledgers: readonly Ledger[], given: string): Promise<F
   for (const ledger of /^[0-9a-f]+$/.test(key) ? ledgers : []) {
     for await (const reading of key.length < KEY_LENGTH ? ledger.readAll() : [await ledger.read(key)]) {
       if (!reading?.key.startsWith(key)) continue;
-      if (found.push({ ledger, reading }) > 1) throw new Error(`more than one entry starts with ${key}. Give more of it.`);
+      if (found.push({ ledger, reading }) > 1)
+        throw new Error(`more than one entry starts with ${key}. Give more of it.`);
     }
   }
   if (!found[0]) throw new Error(`the ledger has no entry ${given}. "belay ledger list" shows the keys.`);

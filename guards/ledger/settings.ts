@@ -120,7 +120,10 @@ export class LedgerSettings {
 
   private rulesWith(own: LedgerRules): LedgerRules {
     const { action_ledger, task_ledger } = this.policy.rules;
-    return inheriting<LedgerRules>(this.kind === "action" ? action_ledger : besideLedger(this.policy, task_ledger), own);
+    return inheriting<LedgerRules>(
+      this.kind === "action" ? action_ledger : besideLedger(this.policy, task_ledger),
+      own,
+    );
   }
 
   private ledger(own: LedgerRules): Ledger {

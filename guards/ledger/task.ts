@@ -1,6 +1,6 @@
+import { ATTR_TASK_NAME } from "../../core/attributes.ts";
 import { Operation } from "../../core/pipeline/operation.ts";
 import type { ToolOutcome } from "../../core/pipeline/tool.ts";
-import { ATTR_TASK_NAME } from "../../core/attributes.ts";
 import { Attempt } from "./attempt.ts";
 import type { Ledgered } from "./settings.ts";
 
@@ -30,7 +30,8 @@ export class TaskOperation extends Operation {
     const outcome = (await this.admit(attempt)) ?? (await this.execute(work));
     this.outcome = outcome;
     await attempt?.settle(outcome);
-    if (outcome.status === "denied") throw this.veto(`Belay blocked the task ${name}; it did not run.`, outcome.decision);
+    if (outcome.status === "denied")
+      throw this.veto(`Belay blocked the task ${name}; it did not run.`, outcome.decision);
     if ("error" in outcome) {
       this.fail(outcome.error);
       throw outcome.error;
@@ -47,7 +48,9 @@ export class TaskOperation extends Operation {
     const verdict = (await attempt?.lookUp(signal)) ?? (await attempt?.begin());
     if (!verdict) return signal?.aborted ? { status: "aborted", error: signal.reason } : undefined;
     const decision = this.gate.enforce({ guard: "ledger", verdict });
-    return verdict.action === "replay" ? { status: "replayed", result: verdict.result } : { status: "denied", decision };
+    return verdict.action === "replay"
+      ? { status: "replayed", result: verdict.result }
+      : { status: "denied", decision };
   }
 
   private async execute(work: () => unknown): Promise<ToolOutcome> {

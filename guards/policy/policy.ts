@@ -10,6 +10,8 @@ export interface Policy {
   readonly scope?: string;
   /** Absent where there is no policy at all. */
   readonly hash?: string;
+  /** For trying the policy out: its ledger and sessions start empty in memory, and it writes no receipts. */
+  readonly sandbox?: boolean;
 }
 
 export function noPolicy(): Policy {

@@ -65,7 +65,9 @@ export function algorithmOf(key: KeyObject): Receipt["algorithm"] {
 
 function signatureOf(receipt: UnsignedReceipt, key: KeyObject): string {
   const text = Buffer.from(canonical(receipt));
-  return (key.type === "secret" ? createHmac("sha256", key).update(text).digest() : sign(null, text, key)).toString("hex");
+  return (key.type === "secret" ? createHmac("sha256", key).update(text).digest() : sign(null, text, key)).toString(
+    "hex",
+  );
 }
 
 export function signReceipt(receipt: UnsignedReceipt, key: KeyObject): Receipt {
@@ -89,6 +91,7 @@ export function verifyReceipt(receipt: unknown, key: string | KeyObject): receip
   const { signature, ...fields } = (receipt ?? {}) as Receipt;
   const digits = usable.type === "secret" ? 64 : 128;
   if (typeof signature !== "string" || signature.length !== digits || !/^[0-9a-f]+$/.test(signature)) return false;
-  if (usable.type === "secret") return timingSafeEqual(Buffer.from(signatureOf(fields, usable)), Buffer.from(signature));
+  if (usable.type === "secret")
+    return timingSafeEqual(Buffer.from(signatureOf(fields, usable)), Buffer.from(signature));
   return verify(null, Buffer.from(canonical(fields)), usable, Buffer.from(signature, "hex"));
 }

@@ -34,7 +34,12 @@ async function* parse(lines: AsyncIterable<string> | Iterable<string>): AsyncGen
 }
 
 /** Reads on, to tell a receipt that was moved from one that is gone. */
-async function explainGap(found: Receipt, line: number, expected: number, rest: AsyncIterable<Numbered>): Promise<Problem> {
+async function explainGap(
+  found: Receipt,
+  line: number,
+  expected: number,
+  rest: AsyncIterable<Numbered>,
+): Promise<Problem> {
   const { writer, receipt_id } = found;
   for await (const later of rest) {
     if (later.receipt?.writer !== writer || later.receipt.sequence !== expected) continue;
@@ -73,7 +78,10 @@ export async function verifyChains(
     const expected = (head?.sequence ?? 0) + 1;
     if (sequence > expected) return stop(await explainGap(receipt, line, expected, numbered));
     if (sequence < expected) return stop({ kind: "repeated", line, receipt_id, message: `${receipt_id} is repeated` });
-    if (receipt.previous !== (head?.hash ?? null) || (known[writer]?.sequence === sequence && known[writer].hash !== hash)) {
+    if (
+      receipt.previous !== (head?.hash ?? null) ||
+      (known[writer]?.sequence === sequence && known[writer].hash !== hash)
+    ) {
       return stop({ kind: "edited", line, receipt_id, message: `the chain was rewritten at or before ${receipt_id}` });
     }
     heads[writer] = { sequence, hash };

@@ -88,7 +88,8 @@ export class StatefulRun<State> implements RunState<State> {
     } catch (error) {
       over = true;
       if (signal?.aborted || (error as Error | undefined)?.name === "AbortError") await cancel();
-      else await this.stop({ status: "error", reason: "error", error: captureText(errorMessage(error), MAX_ERROR_CHARS) });
+      else
+        await this.stop({ status: "error", reason: "error", error: captureText(errorMessage(error), MAX_ERROR_CHARS) });
       operation.fail(error);
       throw error;
     } finally {

@@ -25,7 +25,9 @@ function parse<Value>({ stamp, value: text }: Row): Stamped<Value> {
   }
   if (!stored?.format || !stored.value) throw new CorruptStoreError("A stored record is damaged.");
   if (stored.format > FORMAT) {
-    throw new ConfigurationError(`A record was written by a newer Belay (format ${stored.format}). Upgrade belay-otel.`);
+    throw new ConfigurationError(
+      `A record was written by a newer Belay (format ${stored.format}). Upgrade belay-otel.`,
+    );
   }
   return { stamp, value: stored.value };
 }
