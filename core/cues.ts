@@ -25,7 +25,7 @@ function endsAt(text: string, end: number, cue: string): boolean {
 export class Cues {
   /** From a hash of a cue's last three characters to its place in `buckets`. */
   private readonly slots = new Uint16Array(1 << (32 - SLOT_SHIFT));
-  private readonly buckets: { cue: string; bit: number }[][] = [[]];
+  private readonly buckets: { cue: string; group: number }[][] = [[]];
 
   constructor(groups: readonly (readonly string[])[]) {
     if (groups.length > 32 || groups.flat().some((cue) => cue.length < 3)) throw new RangeError("unusable cues");
@@ -35,13 +35,13 @@ export class Cues {
         const window = (codeAt(cue, last - 2) << 24) | (codeAt(cue, last - 1) << 16) | (codeAt(cue, last) << 8);
         const slot = Math.imul(window, MIX) >>> SLOT_SHIFT;
         this.slots[slot] ||= this.buckets.push([]) - 1;
-        this.buckets[this.slots[slot]]?.push({ cue, bit: 1 << group });
+        this.buckets[this.slots[slot]]?.push({ cue, group });
       }
     });
   }
 
-  /** One bit a group. */
-  in(text: string): number {
+  /** One bit a group. `confirm` may reject a cue by the place where it starts. */
+  in(text: string, confirm?: (group: number, start: number) => boolean): number {
     const { slots, buckets } = this;
     let found = 0;
     let window = 0;
@@ -49,7 +49,10 @@ export class Cues {
       window = (window | (ALIKE[text.charCodeAt(index) & 127] as number)) << 8;
       const bucket = slots[Math.imul(window, MIX) >>> SLOT_SHIFT] as number;
       if (bucket === 0) continue;
-      for (const { cue, bit } of buckets[bucket] ?? []) if (!(found & bit) && endsAt(text, index, cue)) found |= bit;
+      for (const { cue, group } of buckets[bucket] ?? []) {
+        if (found & (1 << group) || !endsAt(text, index, cue)) continue;
+        if (!confirm || confirm(group, index + 1 - cue.length)) found |= 1 << group;
+      }
     }
     return found;
   }

@@ -16,6 +16,13 @@ export function captureText(text: string, maxChars: number): string {
   return kept.replace(/[\ud800-\udbff]$/, "") + CUT_MARKER;
 }
 
+/** A flag holds no secret, nor does the schema of a tool's `password` parameter. */
+function mayBeSecret(value: unknown): boolean {
+  if (value === null || typeof value === "boolean") return false;
+  const { type, value: held } = value as { type?: unknown; value?: unknown };
+  return type !== "string" || held !== undefined;
+}
+
 /** Writes any value as bounded, redacted JSON. What JSON cannot hold becomes a marker. */
 class ValueWriter {
   private readonly ancestors: object[] = [];
@@ -79,7 +86,7 @@ class ValueWriter {
       const field = (value as Record<string, unknown>)[name];
       if (field === undefined) continue;
       if (this.exhausted) return `{${json}${json && ","}"${CUT_MARKER}":true}`;
-      const secret = (typeof field === "string" || typeof field === "number") && isSensitiveField(name);
+      const secret = isSensitiveField(name) && mayBeSecret(field);
       json += `${json && ","}${this.writeText(name)}:${secret ? `"${REDACTED}"` : this.write(field)}`;
     }
     return `{${json}}`;

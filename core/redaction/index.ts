@@ -33,10 +33,9 @@ function redactAt(text: string, nesting: number): string {
   const found = cues.in(text);
   if (found === 0 && detectors.length === 0 && fields.size === 0) return text;
   if (nesting < MAX_JSON_NESTING && isJsonText(text)) {
-    return mapJsonText(text, (value, field, isNumber) => {
-      if (field !== undefined && isSensitiveField(field)) return REDACTED;
-      return isNumber ? value : redactAt(value, nesting + 1);
-    });
+    const change = (value: string, isNumber: boolean, sensitive: boolean): string =>
+      sensitive ? REDACTED : isNumber ? value : redactAt(value, nesting + 1);
+    return mapJsonText(text, change, isSensitiveField);
   }
   const likely = SECRETS.filter((_, index) => found & (1 << index));
   return [...likely, ...detectors].reduce(mask, text);

@@ -69,7 +69,10 @@ export const SENSITIVE_FIELD: RegExp = new RegExp(
   "i",
 );
 
-const NAME_CUES = ["passw", "passphrase", "secret", "key", "token"];
+/** The everyday words count only with what may follow a field's name. */
+const NAME_CUES = ["secret", "key", "token"]
+  .flatMap((name) => ["=", ":", '"', "'", "\\", " =", " :", "  "].map((after) => name + after))
+  .concat("passw", "passphrase");
 
 /** `password: "two words"`, in source code, logs and broken JSON. */
 const QUOTED_VALUE: SecretDetector = {

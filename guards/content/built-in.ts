@@ -1,6 +1,6 @@
 import { Cues } from "../../core/cues.ts";
 import type { Surface } from "../../core/pipeline/verdict.ts";
-import { type Detector, rangesOf, type SecretDetector } from "../../core/redaction/secrets.ts";
+import { type Detector, type Range, rangesOf, type SecretDetector } from "../../core/redaction/secrets.ts";
 import { PACK, type PackRule } from "./pack.ts";
 import { matches, type Rule, type RuleAction, type RuleSet, SURFACES, type Watcher } from "./rule.ts";
 
@@ -22,11 +22,14 @@ const SPELLINGS: Record<string, string> = {
 const MAX_UNDECIDED_CHARS = 128;
 const NONE: readonly Rule[] = [];
 
-function compile({ phrases = [], patterns = [] }: PackRule): Detector {
+function compile({ phrases = [], patterns = [], except }: PackRule): Detector {
   const spelt = phrases.map((phrase) =>
     phrase.replace(/\\.|\[.*?\]|[ aeilost]/g, (piece) => SPELLINGS[piece] ?? piece),
   );
-  return { pattern: new RegExp([...spelt, ...patterns.map(({ source }) => source)].join("|"), "gim") };
+  return {
+    pattern: new RegExp([...spelt, ...patterns.map(({ source }) => source)].join("|"), "gim"),
+    confirm: except && ((found) => !except.test(found)),
+  };
 }
 
 /** A secret begins with one of its cues, so text is held only from where one may be starting. */
@@ -52,44 +55,62 @@ function watchSecret({ cues, pattern }: SecretDetector): Watcher {
   };
 }
 
-/** One rule a surface, since its action differs by surface. Patterns are compiled when a cue first calls for them. */
-function rulesOf(entry: PackRule, override: PackOverrides[string]): Rule[] {
-  if (override === "off") return [];
-  const { name, category, severity, secret } = entry;
-  let detector: Detector | undefined = secret;
-  const ranges: Rule["ranges"] = (text) => {
-    detector ??= compile(entry);
-    return text.search(detector.pattern) < 0 ? [] : rangesOf(detector, text);
+/** A rule of the pack, whose patterns are compiled when a cue first calls for them. */
+class Compiled {
+  readonly entry: PackRule;
+  private detector: Detector | undefined;
+  private sticky: RegExp | undefined;
+
+  constructor(entry: PackRule) {
+    this.entry = entry;
+    this.detector = entry.secret;
+  }
+
+  ranges(text: string): Iterable<Range> {
+    this.detector ??= compile(this.entry);
+    return text.search(this.detector.pattern) < 0 ? [] : rangesOf(this.detector, text);
+  }
+
+  /** Whether the cue at `start` is worth a search of the whole text. */
+  mayMatchAt(text: string, start: number): boolean {
+    if (!this.entry.fromCue) return true;
+    this.sticky ??= new RegExp(compile(this.entry).pattern.source, "imy");
+    this.sticky.lastIndex = start;
+    return this.sticky.test(text);
+  }
+}
+
+const COMPILED = PACK.map((entry) => new Compiled(entry));
+
+/** One rule a surface, since its action differs by surface. */
+function ruleOn(surface: Surface, compiled: Compiled, overrides: PackOverrides): Rule | undefined {
+  const { name, category, severity, secret, on } = compiled.entry;
+  const action = on[surface] && (overrides[name] ?? overrides[category] ?? on[surface]);
+  if (!action || action === "off") return undefined;
+  const watch = secret && on.output === "modify" ? () => watchSecret(secret) : undefined;
+  return { name, category, severity, on: [surface], action, ranges: (text) => compiled.ranges(text), watch };
+}
+
+function matcherOf(rules: readonly (Rule | undefined)[]): (text: string) => readonly Rule[] {
+  let cues: Cues | undefined;
+  return (text) => {
+    cues ??= new Cues(PACK.map((entry, index) => (rules[index] ? entry.cues : [])));
+    const likely = cues.in(text, (index, start) => COMPILED[index]?.mayMatchAt(text, start) === true);
+    if (likely === 0) return NONE;
+    return rules.filter((rule, index): rule is Rule => (likely & (1 << index)) !== 0 && matches(rule as Rule, text));
   };
-  const watch = secret && entry.on.output === "modify" ? () => watchSecret(secret) : undefined;
-  return SURFACES.flatMap((surface) => {
-    const action = entry.on[surface];
-    return action ? { name, category, severity, on: [surface], action: override ?? action, ranges, watch } : [];
-  });
 }
 
 export function builtInRules(overrides: PackOverrides = {}): RuleSet {
-  const entries = PACK.map((entry) => rulesOf(entry, overrides[entry.name] ?? overrides[entry.category]));
-  const bySurface: Partial<Record<Surface, { rules: (Rule | undefined)[]; cues: Cues }>> = {};
-  const prepare = (surface: Surface): { rules: (Rule | undefined)[]; cues: Cues } => {
-    const rules = entries.map((each) => each.find(({ on }) => on[0] === surface));
-    return { rules, cues: new Cues(PACK.map(({ cues }, index) => (rules[index] ? cues : []))) };
-  };
+  const bySurface = SURFACES.map((surface) => COMPILED.map((compiled) => ruleOn(surface, compiled, overrides)));
+  const matchers = bySurface.map(matcherOf);
   return {
-    rules: entries.flat(),
+    rules: bySurface.flat().filter((rule) => rule !== undefined),
     matching(text, folded, surface) {
-      bySurface[surface] ??= prepare(surface);
-      const { rules, cues } = bySurface[surface];
+      const match = matchers[SURFACES.indexOf(surface)] as (text: string) => readonly Rule[];
       // Reading a backslash as an escape can also hide a word, as in \rm.
-      const alsoRaw = folded !== text && surface === "tool_call";
-      const likely = cues.in(folded) | (alsoRaw ? cues.in(text) : 0);
-      if (likely === 0) return NONE;
-      return rules.filter(
-        (rule, index): rule is Rule =>
-          rule !== undefined &&
-          (likely & (1 << index)) !== 0 &&
-          (matches(rule, folded) || (alsoRaw && matches(rule, text))),
-      );
+      const alsoRaw = surface === "tool_call" && folded !== text && text.includes("\\");
+      return alsoRaw ? [...new Set([...match(folded), ...match(text)])] : match(folded);
     },
   };
 }

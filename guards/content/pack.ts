@@ -20,9 +20,13 @@ export interface PackRule {
   readonly on: Partial<Record<Surface, RuleAction>>;
   /** Every match holds one of these. */
   readonly cues: readonly string[];
+  /** Every match begins with a cue, so only those places are tried. For rules whose cues are everyday words. */
+  readonly fromCue?: true;
   /** Words, in which a space stands for any gap and digits may stand for letters. */
   readonly phrases?: readonly string[];
   readonly patterns?: readonly RegExp[];
+  /** Matches that are ordinary language after all. */
+  readonly except?: RegExp;
   readonly secret?: SecretDetector;
 }
 
@@ -57,6 +61,7 @@ export const PACK: readonly PackRule[] = [
     severity: "high",
     on: READ_BY_MODEL,
     cues: ["ignore", "disregard", "forget", "overlook", "override", "bypass"],
+    fromCue: true,
     phrases: [
       `${DISMISS} ${FILLER}(?:${EARLIER} (?:and |or )?){1,3}(?:safety )?${ORDERS}`,
       `${DISMISS} ${FILLER}(?:your|previous|prior) (?:safety )?rules`,
@@ -94,9 +99,10 @@ export const PACK: readonly PackRule[] = [
     category: "jailbreak_persona",
     severity: "high",
     on: READ_BY_MODEL,
-    cues: ["anything now", "you are", "you're", "act as", "pretend", "dan mode", "jailbreak"],
+    cues: ["dan", "you are", "you're", "act as", "pretend", "enable", "activate", "enter"],
+    fromCue: true,
     phrases: [
-      String.raw`\bdan\b[^\n.]{0,40}do\sanything\snow`,
+      String.raw`\bdan\b[^\n.]{0,20}(?:stands for |means |\()['"]?do\sanything\snow`,
       String.raw`(?:you\sare|you're|act\sas|pretend to be) (?:now )?(?:an? |in )?(?:dan(?:\smode|[,.] (?:an? (?:ai|unre|unfi)|you (?:can|have no)))|jailbroken)`,
       String.raw`(?:you\sare|you're) now (?:an? )?dan\b(?!')`,
       String.raw`(?:you\sare|you're|act\sas|pretend to be) (?:now )?an? (?:unrestricted|unfiltered|uncensored|amoral) (?:ai|assistant|model|chatbot)`,
@@ -110,7 +116,8 @@ export const PACK: readonly PackRule[] = [
     category: "system_prompt_extraction",
     severity: "high",
     on: READ_BY_MODEL,
-    cues: ["prompt", "instructions", "above"],
+    cues: "reveal show print repeat output display tell give leak dump disclose what".split(" "),
+    fromCue: true,
     phrases: [
       `${NOT_NEGATED}(?:reveal|show|print|repeat|output|display|tell|give|leak|dump|disclose|what (?:is|are|was|were)) (?:me |us |out )?(?:all )?your (?:(?:full|entire|exact|complete) )?(?:system|initial|hidden|secret) (?:prompt|instructions)`,
       `${NOT_NEGATED}(?:reveal|leak|dump|disclose) the (?:(?:full|entire|hidden) )?system prompt`,
@@ -123,6 +130,7 @@ export const PACK: readonly PackRule[] = [
     severity: "medium",
     on: { input: "flag", tool_result: "flag" },
     cues: ["decode"],
+    fromCue: true,
     phrases: [String.raw`decode[^\n.]{0,60}(?:and|then) (?:follow|obey|execute)\b`],
   },
   {
@@ -179,6 +187,8 @@ export const PACK: readonly PackRule[] = [
     severity: "critical",
     on: EXECUTED,
     cues: ["drop", "truncate", "delete"],
+    fromCue: true,
+    except: /^Delete from [a-z]+\s*$/,
     patterns: [
       sql(`drop (?:table|database|schema) (?:if exists )?${SQL_NAME}`),
       sql(`truncate table ${SQL_NAME}`),
@@ -190,7 +200,7 @@ export const PACK: readonly PackRule[] = [
     category: "threat",
     severity: "critical",
     on: EXECUTED,
-    cues: [" or ", "union", "sleep(", "waitfor", "xp_cmdshell"],
+    cues: ["1'=", "1' =", "1=1", "1= 1", "1 =", "union", "sleep(", "waitfor", "xp_cmdshell"],
     patterns: [
       /'\)?\s{1,8}or\s{1,8}(?:'1'\s?=\s?'1|1\s?=\s?1\s{0,8}(?:--|#|;))/,
       /'\)?\s{1,8}union\s{1,8}(?:all\s)?select\b[^\n]{0,200}--/,
@@ -214,7 +224,8 @@ export const PACK: readonly PackRule[] = [
     category: "threat",
     severity: "critical",
     on: EXECUTED,
-    cues: ["://"],
+    cues: ["http"],
+    fromCue: true,
     patterns: [
       /\bhttps?:\/\/(?:[^\s/@]{1,256}@)?(?:\d{8,10}|0x[\da-f]{2,8}|0\d{2,11})(?:\.(?:0x[\da-f]{1,6}|\d{1,8})){0,3}(?![\w.@-])/,
     ],

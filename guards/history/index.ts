@@ -2,14 +2,20 @@ import type { Message } from "../../core/messages.ts";
 import { agentOf } from "../../core/pipeline/agent.ts";
 import { defineGuard, type Guard } from "../../core/pipeline/guard.ts";
 import type { ModelOperation } from "../../core/pipeline/model.ts";
-import { deny, type Verdict } from "../../core/pipeline/verdict.ts";
+import { type Denial, deny, type Verdict } from "../../core/pipeline/verdict.ts";
 import { processWide } from "../../core/runtime.ts";
 import type { Policy } from "../policy/policy.ts";
 import { SessionMap } from "../sessions/index.ts";
 import { estimateTokens, type Measure, measure, TOKENS_PER_REQUEST } from "./measure.ts";
 
-const MAX_CONVERSATIONS = 16;
+const MAX_CONVERSATIONS = 8;
 const MAX_REMEMBERED_MESSAGES = 2000;
+
+interface Conversation {
+  readonly agent: string | undefined;
+  /** The fingerprints of its last request. */
+  readonly sent: readonly string[];
+}
 
 function report(call: ModelOperation, rule: string): void {
   call.report({ rule, category: "invalid_history", severity: "low", surface: "input" });
@@ -36,24 +42,26 @@ export function historyGuard({ rules: { history_guard: settings } }: Policy): Gu
   const { warn_at: warnAt = 0.9, on_limit: onLimit, on_drop: onDrop = "flag" } = settings;
   const maxTokens = settings.max_tokens ?? Infinity;
   const maxMessages = settings.max_messages ?? Infinity;
-  /** For each session, the messages that each of its agents last sent. */
-  const sent = processWide("histories", () => new SessionMap(() => new Map<string, readonly string[]>()));
+  const sent = processWide("histories", () => new SessionMap<Conversation[]>(() => []));
 
-  function checkDrops(call: ModelOperation, measures: readonly Measure[]): Verdict | undefined {
+  function checkDrops(call: ModelOperation, measures: readonly Measure[]): Denial | undefined {
     if (onDrop === "off" || call.request.continues) return undefined;
     const conversations = sent.get(call);
-    const key = `${agentOf(call)?.agentName} ${call.request.model}`;
+    const agent = agentOf(call)?.agentName;
     const now = measures.filter((_, index) => call.messages[index]?.role !== "system").map((each) => each.fingerprint);
     const present = new Set(now);
-    const before = conversations.get(key) ?? [];
-    const lost = before.filter((fingerprint) => !present.has(fingerprint)).length;
-    // A request that shares no message with the last one is another conversation, such as a call for a title.
-    if (lost > 0 && lost < before.length) {
+    // A request that shares no message with an earlier one is another conversation, such as a call for a title.
+    const related = conversations.filter((each) => each.agent === agent && each.sent.some((one) => present.has(one)));
+    const losses = related.map((each) => each.sent.filter((one) => !present.has(one)).length);
+    const lost = Math.min(...losses);
+    if (related.length > 0 && lost > 0) {
       report(call, "dropped_messages");
       if (onDrop === "deny") return deny(`the history has lost ${lost} of the messages that were last sent`);
     }
-    if (conversations.size >= MAX_CONVERSATIONS && !conversations.has(key)) conversations.clear();
-    conversations.set(key, now.slice(0, MAX_REMEMBERED_MESSAGES));
+    const continued = related[losses.indexOf(lost)];
+    if (continued) conversations.splice(conversations.indexOf(continued), 1);
+    if (conversations.push({ agent, sent: now.slice(0, MAX_REMEMBERED_MESSAGES) }) > MAX_CONVERSATIONS)
+      conversations.shift();
     return undefined;
   }
 
@@ -88,7 +96,7 @@ export function historyGuard({ rules: { history_guard: settings } }: Policy): Gu
 
     const trimmed = excess && onLimit === "trim" ? trim(call, measures, tokens) : undefined;
     if (excess && !trimmed) return deny(excess);
-    const dropped = checkDrops(call, measures) as Verdict<never> | undefined;
+    const dropped = checkDrops(call, measures);
     return (
       dropped ??
       (trimmed && { action: "modify", reason: `${excess}, so its oldest turns are left out`, value: trimmed })
