@@ -5,6 +5,7 @@ import { VERSION } from "../core/version.ts";
 import { approvalsCommand } from "./commands/approvals.ts";
 import { demoCommand } from "./commands/demo.ts";
 import { doctorCommand } from "./commands/doctor.ts";
+import { initCommand } from "./commands/init.ts";
 import { ledgerCommand } from "./commands/ledger.ts";
 import { mcpCommand } from "./commands/mcp.ts";
 import { receiptsCommand } from "./commands/receipts.ts";
@@ -15,6 +16,7 @@ import { tracesCommand } from "./commands/traces.ts";
 // A command imports what it needs inside its action, so that none pays for another.
 const COMMANDS: readonly (() => Command)[] = [
   demoCommand,
+  initCommand,
   runCommand,
   doctorCommand,
   serveCommand,

@@ -57,6 +57,8 @@ const inWorker = 'if (require("node:worker_threads").parentPort)';
 writeFileSync("dist/register-worker.cjs", `${inWorker} require("./host.cjs").register();\n`);
 writeFileSync("dist/doctor-probe.cjs", 'require("./host.cjs").probe(process.argv[2]);\n');
 
+writeFileSync("dist/belay.schema.json", execFileSync(process.execPath, ["dist/cli.js", "init", "--schema"]));
+
 const packageFolders = Object.keys(metafile.inputs).flatMap(
   (file) => file.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? [],
 );

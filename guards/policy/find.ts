@@ -12,11 +12,16 @@ function namesIn(folder: string): string[] {
   }
 }
 
+/** The working directory's `belay.yaml` in each spelling that it has. */
+export function policyFilesHere(): string[] {
+  return namesIn(".").filter((name) => /^belay\.ya?ml$/i.test(name));
+}
+
 /** The file that BELAY_CONFIG names, or else the working directory's `belay.yaml`, however that is spelt. */
 export function findPolicyFile(): string | undefined {
   const named = envText("BELAY_CONFIG");
   if (named) return resolve(named);
-  const found = namesIn(".").filter((name) => /^belay\.ya?ml$/i.test(name));
+  const found = policyFilesHere();
   if (found.length > 1) {
     throw new ConfigurationError(`found ${found.join(" and ")}. Keep one, or name one in BELAY_CONFIG.`);
   }

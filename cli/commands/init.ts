@@ -1,0 +1,51 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, relative, resolve, sep } from "node:path";
+import { Command, Option } from "commander";
+import { policyFilesHere } from "../../guards/policy/find.ts";
+import { printJson } from "../support/format.ts";
+import { examples } from "../support/options.ts";
+import { TEMPLATES } from "../support/policy-templates.ts";
+
+const DEFAULT_FILE = "belay.yaml";
+const SCHEMA_FILE = "node_modules/belay-otel/dist/belay.schema.json";
+
+interface Options {
+  output?: string;
+  minimal?: boolean;
+  full?: boolean;
+  force?: boolean;
+  schema?: boolean;
+}
+
+function writePolicy(policy: string, { output: named, force }: Options): void {
+  const usual = policyFilesHere()[0] ?? DEFAULT_FILE;
+  const output = named ?? usual;
+  const file = resolve(output);
+  const schema = relative(dirname(file), SCHEMA_FILE).replaceAll(sep, "/");
+  mkdirSync(dirname(file), { recursive: true });
+  try {
+    writeFileSync(file, `# yaml-language-server: $schema=${schema}\n${policy}`, { flag: force ? "w" : "wx" });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+    throw new Error(`${output} already exists. Pass --force to replace it, or -o to write another file.`);
+  }
+  const setting = file === resolve(usual) ? "" : `BELAY_CONFIG=${output} `;
+  console.log(`Wrote ${output}. Run your app with:\n  ${setting}node --import belay-otel/register app.js`);
+}
+
+async function init(options: Options): Promise<void> {
+  if (options.schema) return printJson((await import("../../guards/policy/json-schema.ts")).policyJsonSchema());
+  writePolicy(TEMPLATES[options.minimal ? "minimal" : options.full ? "full" : "standard"], options);
+}
+
+export function initCommand(): Command {
+  return new Command("init")
+    .description("Write a policy file to start from")
+    .addOption(new Option("--minimal", "only the built-in rules").conflicts("full"))
+    .option("--full", "every setting, explained")
+    .option("-o, --output <file>", `where to write it (default: ${DEFAULT_FILE})`)
+    .option("--force", "replace the file if it exists")
+    .option("--schema", "print the policy's JSON Schema, and write nothing")
+    .addHelpText("after", examples("belay init", "belay init --full -o config/belay.yaml"))
+    .action(init);
+}
