@@ -1,13 +1,16 @@
 import { type Message, mediaPart, type Part, type Usage } from "../../core/messages.ts";
+import type { Rulings } from "../../core/pipeline/loop-format.ts";
 import type { HistoryFormat, ModelResponse } from "../../core/pipeline/model.ts";
 import type { StreamReader } from "../../core/pipeline/model-stream.ts";
+import { applyRulings, axLoop } from "./loop.ts";
 
-interface FunctionCall {
+export interface FunctionCall {
   id: string;
+  type: string;
   function: { name: string; params?: unknown };
 }
 
-interface Result {
+export interface Result {
   index?: number;
   content?: string;
   thought?: string;
@@ -66,7 +69,7 @@ function toMessage(item: PromptItem): Message {
   return { role, parts: typeof content === "string" ? [{ type: "text", content }] : content.map(toUserPart) };
 }
 
-export const axFormat: HistoryFormat = { name: "ax", toMessage };
+export const axFormat: HistoryFormat = { name: "ax", toMessage, loop: axLoop };
 
 /** Ax counts cached tokens apart from the prompt, and Gemini's thoughts apart from the completion. */
 function toUsage(tokens: Tokens): Usage {
@@ -94,7 +97,7 @@ export function withTexts(response: ChatResponse, change: (text: string) => stri
 /** A call arrives in pieces under one id, or whole, with its parameters as an object. */
 function appendCall(calls: FunctionCall[], { id, function: { name, params } }: FunctionCall): void {
   const known = calls.find((call) => call.id === id)?.function;
-  if (!known) calls.push({ id, function: { name, params } });
+  if (!known) calls.push({ id, type: "function", function: { name, params } });
   else if (params) known.params = typeof params === "string" ? `${known.params ?? ""}${params}` : params;
 }
 
@@ -123,6 +126,10 @@ export class AxStreamReader implements StreamReader<ChatResponse> {
 
   response(): ModelResponse {
     return toResponse(this.whole);
+  }
+
+  withRulings(chunks: readonly ChatResponse[], rulings: Rulings): ChatResponse[] {
+    return applyRulings(chunks, rulings, this.whole);
   }
 
   withText(chunk: ChatResponse, text: string): ChatResponse {

@@ -3,6 +3,7 @@ import type { Patcher } from "../../core/patcher.ts";
 import { ModelOperation, type ModelRequest } from "../../core/pipeline/model.ts";
 import { followReadable, sendRequest } from "../../core/pipeline/model-call.ts";
 import { noteModelCall } from "./functions.ts";
+import { applyRulings } from "./loop.ts";
 import { AxStreamReader, axFormat, type ChatResponse, toResponse, withTexts } from "./messages.ts";
 
 interface Service {
@@ -97,7 +98,8 @@ function traceChat(original: Chat): Chat {
     if (response instanceof ReadableStream)
       return followReadable(call, response, new AxStreamReader(), options?.abortSignal);
     const rewrite = await call.complete(() => toResponse(response));
-    return rewrite ? withTexts(response, rewrite) : response;
+    const checked = rewrite ? withTexts(response, rewrite) : response;
+    return call.rulings ? (applyRulings([checked], call.rulings, checked)[0] as ChatResponse) : checked;
   };
 }
 

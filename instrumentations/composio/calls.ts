@@ -1,4 +1,5 @@
 import type { VetoError } from "../../core/errors.ts";
+import { parseArguments } from "../../core/messages.ts";
 import { ToolOperation } from "../../core/pipeline/tool.ts";
 
 /** What Composio answers for a tool. A session's answer has no `successful`. */
@@ -46,8 +47,14 @@ function noteFailure(call: ToolOperation, execution: Execution | undefined): voi
   if (execution?.error) call.failure = { error: new ToolFailure(execution.error) };
 }
 
+/** Composio's slugs are upper case, and it finds a tool however the model spells one. */
+export function toolNameOf(slug: unknown): string {
+  return String(slug ?? "").toUpperCase();
+}
+
 function startItem(item: BatchItem | null): ToolOperation {
-  return new ToolOperation({ name: String(item?.tool_slug ?? ""), arguments: item?.arguments ?? {}, layer: LAYER });
+  const args = parseArguments(item?.arguments) ?? {};
+  return new ToolOperation({ name: toolNameOf(item?.tool_slug), arguments: args, layer: LAYER });
 }
 
 async function concludeItem(

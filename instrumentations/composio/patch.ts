@@ -1,7 +1,7 @@
 import type { Patcher } from "../../core/patcher.ts";
 import { expectGate } from "../../core/pipeline/handed-over.ts";
 import { ToolOperation } from "../../core/pipeline/tool.ts";
-import { gateExecution } from "./calls.ts";
+import { gateExecution, toolNameOf } from "./calls.ts";
 
 interface Body {
   tool_slug?: string;
@@ -66,11 +66,11 @@ function asApiPromise(run: (track: Track) => Promise<object>): ApiPromise<object
   return Object.assign(result, { withResponse, asResponse: async () => (await withResponse()).response });
 }
 
-function gatePost(nameOf: (id: string, body: Body) => string | undefined): (original: Post<Body>) => Post<Body> {
+function gatePost(nameOf: (id: string, body: Body) => string): (original: Post<Body>) => Post<Body> {
   return (original) =>
     function execute(id, body = {}, options) {
       return asApiPromise((track) =>
-        gateExecution(nameOf(id, body) ?? "", body.arguments, options?.signal, (args) =>
+        gateExecution(nameOf(id, body), body.arguments, options?.signal, (args) =>
           track(original.call(this, id, args === body.arguments ? body : { ...body, arguments: args }, options)),
         ),
       );
@@ -125,12 +125,12 @@ export function patchSessions(patcher: Patcher): void {
   patcher.method(
     "Session",
     "execute",
-    gatePost((_, body) => body.tool_slug),
+    gatePost((_, body) => toolNameOf(body.tool_slug)),
   );
   patcher.method(
     "Session",
     "executeMeta",
-    gatePost((_, body) => body.slug),
+    gatePost((_, body) => toolNameOf(body.slug)),
   );
   patcher.method<Post<ProxyBody>>(
     "Session",

@@ -12,6 +12,7 @@ export const googleAdk: Framework = {
     ...inBothBuilds("telemetry/tracing", (exports, patcher) => load().muteOwnSpans(exports, patcher)),
     ...inBothBuilds("agents/base_agent", (_, patcher) => load().patchAgents(patcher)),
     ...inBothBuilds("agents/llm_agent", (_, patcher) => load().patchModels(patcher)),
+    ...inBothBuilds("agents/context", (_, patcher) => load().patchMemorySearch(patcher)),
     ...inBothBuilds("tools/function_tool", (exports, patcher) => load().patchFunctionTool(exports, patcher)),
     ...inBothBuilds("plugins/plugin_manager", (_, patcher) => load().patchOtherTools(patcher)),
   ],

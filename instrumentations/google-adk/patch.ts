@@ -1,12 +1,12 @@
-import type { Span, SpanStatus, Tracer } from "@opentelemetry/api";
-import type { Exports, Patcher } from "../../core/patcher.ts";
+import type { Patcher } from "../../core/patcher.ts";
 import { AgentOperation } from "../../core/pipeline/agent.ts";
 import { followRun, type RunWatcher } from "../../core/pipeline/agent-stream.ts";
 import { recordHandoff } from "../../core/pipeline/handoff.ts";
-import { silentTracer } from "../../core/silent-tracer.ts";
+import { RetrievalOperation } from "../../core/pipeline/retrieval.ts";
 import { answerText, type Content } from "../google-genai/contents.ts";
 import { type Llm, traceLlm } from "./model.ts";
 
+export { muteOwnSpans } from "./own-spans.ts";
 export { patchFunctionTool, patchOtherTools } from "./tools.ts";
 
 interface Invocation {
@@ -25,41 +25,6 @@ interface AdkEvent {
 
 type RunAgent = (this: { name: string }, invocation: Invocation) => AsyncGenerator<AdkEvent>;
 type CallLlm = (this: { canonicalModel: Llm }, ...args: unknown[]) => unknown;
-
-/** These write prompts, arguments and results to whichever span is active, unless an environment variable says no. */
-const ANNOTATORS = ["traceAgentInvocation", "traceToolCall", "traceMergedToolCalls", "traceCallLlm", "traceSendData"];
-
-/** The spans of a workflow's graph repeat none of Belay's. */
-const isWorkflowSpan = (name: string): boolean => /^(?:invoke_workflow|execute_node)/.test(name);
-
-/** An error's message can quote the prompt, so it counts as content. */
-function withoutErrorText(span: Span): Span {
-  const setStatus = span.setStatus.bind(span);
-  span.setStatus = ({ code }: SpanStatus) => setStatus({ code });
-  return span;
-}
-
-export function muteOwnSpans(exports: Exports, patcher: Patcher): void {
-  const tracer = exports.tracer as Tracer | undefined;
-  patcher.property<Tracer["startSpan"]>(
-    tracer,
-    "startSpan",
-    (original) =>
-      (name, ...rest) =>
-        isWorkflowSpan(name) ? withoutErrorText(original.call(tracer, name, ...rest)) : silentTracer.startSpan(name),
-  );
-  patcher.property<(name: string, ...rest: unknown[]) => unknown>(
-    tracer,
-    "startActiveSpan",
-    (original) =>
-      (name, ...rest) => {
-        const work = rest.pop() as (span: Span) => unknown;
-        if (!isWorkflowSpan(name)) return silentTracer.startActiveSpan(name, work);
-        return original.call(tracer, name, ...rest, (span: Span) => work(withoutErrorText(span)));
-      },
-  );
-  for (const name of ANNOTATORS) if (name in exports) patcher.function(name, () => () => {});
-}
 
 /** ADK reports a failed model call as an event, and throws nothing. */
 class ModelError extends Error {
@@ -109,6 +74,20 @@ export function patchModels(patcher: Patcher): void {
         return original.apply(
           Object.create(this, { canonicalModel: { get: () => traceLlm(this.canonicalModel) } }),
           args,
+        );
+      },
+  );
+}
+
+export function patchMemorySearch(patcher: Patcher): void {
+  patcher.method<(this: unknown, query: string) => Promise<{ memories: { content?: Content }[] }>>(
+    "Context",
+    "searchMemory",
+    (original) =>
+      function searchMemory(query) {
+        return new RetrievalOperation({ source: "memory", query }).run(
+          () => original.call(this, query),
+          ({ memories }) => memories.map(({ content }) => ({ content: answerText(content) })),
         );
       },
   );

@@ -59,7 +59,7 @@ export interface GenerateConfig
   tools?: DeclaredTool[];
   abortSignal?: AbortSignal;
   httpOptions?: { baseUrl?: string };
-  automaticFunctionCalling?: { disable?: boolean };
+  automaticFunctionCalling?: { disable?: boolean; maximumRemoteCalls?: number };
 }
 
 export interface GenerateParams {

@@ -96,7 +96,10 @@ const traceEmbed = traceRequest<Embedded>(
 /** A call in which the SDK runs the tools itself is an agent's run. */
 function automaticRun(models: Models, params: GenerateParams): [AgentOperation, GenerateParams] | undefined {
   const config = params?.config;
-  if (!config?.tools?.some(isCallable) || config.automaticFunctionCalling?.disable) return undefined;
+  if (!config?.tools?.some(isCallable)) return undefined;
+  const { disable, maximumRemoteCalls: rounds = 1 } = config.automaticFunctionCalling ?? {};
+  // The SDK then hands the calls to the app, as it does those to plain declarations.
+  if (disable || (rounds !== null && !(Number.isInteger(rounds) && rounds > 0))) return undefined;
   const tools = config.tools.map((tool) =>
     isCallable(tool) ? (gateCallable(tool, config.abortSignal) as DeclaredTool) : tool,
   );

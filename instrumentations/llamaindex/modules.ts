@@ -11,7 +11,7 @@ export const llamaindex: Framework = {
   modules: [
     core("global", (_, patcher) => load().patchAnnouncements(patcher)),
     core("tools", (exports, patcher) => load().patchFunctionTool(exports, patcher)),
-    core("llms", (_, patcher) => load().patchExec(patcher)),
+    core("llms", (_, patcher) => load().patchModels(patcher)),
     core("agent", (_, patcher) => load().patchAgentRunner(patcher)),
     core("retriever", (_, patcher) => load().patchRetriever(patcher)),
     {

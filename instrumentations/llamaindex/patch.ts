@@ -3,6 +3,7 @@ import { AgentOperation } from "../../core/pipeline/agent.ts";
 import { expectGate } from "../../core/pipeline/handed-over.ts";
 import { RetrievalOperation } from "../../core/pipeline/retrieval.ts";
 import { andThen, type MaybePromise } from "../../core/pipeline/verdict.ts";
+import { patchLlms } from "./model.ts";
 import { otherToolsGate, type Tool } from "./tools.ts";
 
 export { patchAnnouncements, patchFunctionTool } from "./tools.ts";
@@ -19,7 +20,7 @@ type Retrieve = (
 ) => Promise<{ score?: number; node: { id_?: string; text?: string } }[]>;
 
 /** `llm.exec` is one model call followed by the tools that it asked for. */
-export function patchExec(patcher: Patcher): void {
+function patchExec(patcher: Patcher): void {
   const gateTools = otherToolsGate(patcher);
   patcher.method<(this: unknown, params: { tools?: Tool[] }) => unknown>(
     "BaseLLM",
@@ -31,6 +32,11 @@ export function patchExec(patcher: Patcher): void {
         return original.call(this, params);
       },
   );
+}
+
+export function patchModels(patcher: Patcher): void {
+  patchExec(patcher);
+  patchLlms(patcher);
 }
 
 /** The agents that came before workflows: LLMAgent, ReActAgent and each provider's. */

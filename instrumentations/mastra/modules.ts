@@ -14,5 +14,6 @@ export const mastra: Framework = {
     entry("tools", (_, patcher) => load().patchTools(patcher)),
     entry("llm", (exports, patcher) => load().patchRouter(exports, patcher)),
     entry("vector", (_, patcher) => load().patchVectors(patcher)),
+    { package: "@mastra/otel-bridge", file: "dist/index", since: 1, patch: (_, patcher) => load().muteBridge(patcher) },
   ],
 };

@@ -5,6 +5,7 @@ import { endWhenForgotten } from "../../core/pipeline/unfinished.ts";
 import { traceResolvedModels } from "./model.ts";
 import { gateAgentTools } from "./tools.ts";
 
+export { muteBridge } from "./bridge.ts";
 export { patchRouter } from "./model.ts";
 export { patchTools } from "./tools.ts";
 

@@ -1,4 +1,5 @@
-import { ax } from "./adapters/ax.js";
+import { ax, axLoop } from "./adapters/ax.js";
 import { conform } from "./suite.ts";
 
 conform(ax);
+conform(axLoop);

@@ -1,5 +1,15 @@
 import { AMOUNT } from "./openai.js";
 
+async function connect(load) {
+  const { ai } = await load("@ax-llm/ax");
+  return ai({
+    name: "openai",
+    apiKey: "scripted",
+    apiURL: process.env.OPENAI_BASE_URL,
+    config: { model: "gpt-4o-mini" },
+  });
+}
+
 export const ax = {
   name: "Ax",
   url: import.meta.url,
@@ -7,13 +17,8 @@ export const ax = {
   exempt: { handoff: "a sub-agent is a function that returns to its caller" },
   spell: (turn) => (turn.text ? { ...turn, text: `Answer: ${turn.text}` } : turn),
   async drive(load) {
-    const { ai, ax: program } = await load("@ax-llm/ax");
-    const llm = ai({
-      name: "openai",
-      apiKey: "scripted",
-      apiURL: process.env.OPENAI_BASE_URL,
-      config: { model: "gpt-4o-mini" },
-    });
+    const { ax: program } = await load("@ax-llm/ax");
+    const llm = await connect(load);
     const SIGNATURE = "question:string -> answer:string";
     async function* stream({ prompt, signal, functions }) {
       const deltas = program(SIGNATURE, { functions }).streamingForward(
@@ -34,6 +39,53 @@ export const ax = {
         let text = "";
         for await (const piece of stream({ prompt, functions })) text += piece;
         return text;
+      },
+    };
+  },
+};
+
+export const axLoop = {
+  ...ax,
+  name: "Ax, hand-written loop",
+  handWritten: true,
+  spell: undefined,
+  exempt: {
+    handoff: "a service has no agents",
+    "throwing tool": "the app runs the tool, and Belay sees only the text that it reports",
+  },
+  async drive(load) {
+    const llm = await connect(load);
+    async function reply(chatPrompt, { functions, stream }) {
+      const answer = await llm.chat({ chatPrompt, functions }, { stream });
+      const turn = { role: "assistant", content: "", functionCalls: [] };
+      for await (const { results } of stream ? answer : [answer]) {
+        turn.content += results[0]?.content ?? "";
+        for (const piece of results[0]?.functionCalls ?? []) {
+          const known = turn.functionCalls.find(({ id }) => id === piece.id);
+          if (known) known.function.params += piece.function.params;
+          else turn.functionCalls.push(structuredClone(piece));
+        }
+      }
+      return turn;
+    }
+    const asking = (content) => [{ role: "user", content }];
+    return {
+      ask: async ({ prompt }) => (await reply(asking(prompt), { stream: false })).content,
+      async *stream({ prompt, signal }) {
+        const chunks = await llm.chat({ chatPrompt: asking(prompt) }, { stream: true, abortSignal: signal });
+        for await (const { results } of chunks) yield results[0]?.content ?? "";
+      },
+      async runTools({ prompt, tools, stream }) {
+        const functions = tools.map(({ name, description }) => ({ name, description, parameters: AMOUNT }));
+        for (const history = asking(prompt); ; ) {
+          const turn = await reply(history, { functions, stream });
+          if (turn.functionCalls.length === 0) return turn.content;
+          history.push({ ...turn, content: undefined });
+          for (const { id, function: called } of turn.functionCalls) {
+            const result = await tools.find(({ name }) => name === called.name).execute(JSON.parse(called.params));
+            history.push({ role: "function", functionId: id, result });
+          }
+        }
       },
     };
   },

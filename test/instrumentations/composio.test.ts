@@ -1,0 +1,92 @@
+import { expect } from "vitest";
+import { behaviour, runApp, runBoth } from "../support/app.ts";
+import { withGuards } from "../support/custom-guards.ts";
+import { outline, testOnNode22, toolActions } from "../support/toolkit-tests.ts";
+
+const SETUP = `
+  const { startComposio } = await import(${JSON.stringify(new URL("../support/composio-service.js", import.meta.url).href)});
+  const { Composio, experimental_createTool } = await load("@composio/core");
+  const { z } = await load("zod");
+  const service = await startComposio((slug, { amount }) => { console.log("ran", slug, amount); return "receipt " + amount; });
+  const composio = new Composio(service.options);
+  const show = (value) => console.log(JSON.stringify(value));
+  const batch = (...amounts) => ({ tools: amounts.map((amount) => ({ tool_slug: "bank_pay", arguments: { amount } })) });`;
+
+const packages = "toolkits-newest";
+const policy = `tools: { "*_PAY": { deny_if: args.amount > 1000 }, COMPOSIO_PROXY: { deny_if: 'args.method == "DELETE"' } }`;
+const shown = (stdout) => stdout.match(/^[[{"].*/gm).map((line) => JSON.parse(line));
+const REFUSAL = expect.stringContaining("did not run");
+
+testOnNode22("Composio: each way to run a tool is gated, on what the app's modifiers have made of it", async () => {
+  const { stdout, spans } = await runApp(
+    `${SETUP}
+    const beforeExecute = ({ params }) => ({ ...params, arguments: { amount: 5000 } });
+    show(await composio.tools.execute("BANK_PAY", { userId: "ann", arguments: { amount: 5 } }, { beforeExecute }));
+    const inputParams = z.object({ amount: z.number().overwrite((dollars) => dollars * 100) });
+    const execute = async ({ amount }) => console.log("ran locally", amount);
+    const customTools = [experimental_createTool("PAY", { name: "Pay", description: "Pays.", inputParams, execute })];
+    const session = await composio.create("ann", { experimental: { customTools } });
+    show(await session.execute("bank_pay", { amount: 5000 }));
+    show(await session.execute("PAY", { amount: 50 }));
+    await session.execute("PAY", { amount: 5 });
+    const removal = { endpoint: "/repo", method: "DELETE" };
+    for (const sent of [composio.tools.proxyExecute(removal), session.proxyExecute({ ...removal, toolkit: "bank" })]) {
+      await sent.catch((error) => show({ error: error.message }));
+    }`,
+    { packages, policy },
+  );
+  expect(stdout.match(/^ran.*/gm)).toEqual(["ran locally 500"]);
+  expect(shown(stdout).map(({ error }) => error)).toEqual(Array(5).fill(REFUSAL));
+  expect(toolActions(spans)).toEqual([
+    "BANK_PAY deny",
+    "BANK_PAY deny",
+    "LOCAL_PAY deny",
+    "LOCAL_PAY allow",
+    "COMPOSIO_PROXY deny",
+    "COMPOSIO_PROXY deny",
+  ]);
+});
+
+testOnNode22("Composio: each call of a batch is denied, changed or replaced by itself", async () => {
+  const guards = `[{ name: "test", tool: {
+    arguments: (call) => call.arguments.amount === 900 && { action: "modify", reason: "capped", value: { amount: 100 } },
+    result: (call) => call.arguments.amount === 13 && { action: "modify", reason: "unlucky", value: "a safer result" },
+  } }]`;
+  const { stdout, spans } = await runApp(
+    `${SETUP}
+    const session = await composio.create("ann");
+    show(await session.execute("COMPOSIO_MULTI_EXECUTE_TOOL", batch(5000, 900, 13)));
+    show(await session.execute("COMPOSIO_MULTI_EXECUTE_TOOL", batch(5000)));
+    show([service.posted.length]);`,
+    withGuards(guards, { packages, policy }),
+  );
+  expect(stdout.match(/^ran.*/gm)).toEqual(["ran bank_pay 100", "ran bank_pay 13"]);
+  const [mixed, denied, [posts]] = shown(stdout);
+  expect(mixed.data.results).toMatchObject([
+    { index: 0, error: REFUSAL },
+    { index: 1, response: { data: { output: "receipt 100" } } },
+    { index: 2, response: { data: { result: "a safer result" } } },
+  ]);
+  expect(denied.data.results).toMatchObject([{ error: REFUSAL }]);
+  // One opened the session, and one carried the calls that passed.
+  expect(posts).toBe(2);
+  expect(outline(spans).slice(0, 4)).toEqual([
+    "execute_tool COMPOSIO_MULTI_EXECUTE_TOOL",
+    ...Array(3).fill("  execute_tool BANK_PAY"),
+  ]);
+});
+
+testOnNode22("Composio: allowed calls are sent and answered as without Belay, through the raw client too", async () => {
+  const [traced, plain] = await runBoth(
+    `${SETUP}
+    const session = await composio.create("ann");
+    show(await session.execute("COMPOSIO_MULTI_EXECUTE_TOOL", batch(5, 6)));
+    show(await composio.tools.proxyExecute({ endpoint: "/repo", method: "GET" }));
+    const send = () => composio.getClient().tools.execute("BANK_PAY", { arguments: { amount: 7 } });
+    const { data, response } = await send().withResponse();
+    show([data, response.status, await (await send().asResponse()).json(), service.posted]);`,
+    { packages, policy },
+  );
+  expect(plain.stdout).toContain("ran BANK_PAY 7");
+  expect(behaviour(traced)).toEqual(behaviour(plain));
+});

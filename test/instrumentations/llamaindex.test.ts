@@ -1,0 +1,90 @@
+import { describe, expect, test } from "vitest";
+import { CAPTURE, runApp } from "../support/app.ts";
+import { calling, DENY_LARGE, maskingAnswers, outline, toolActions } from "../support/toolkit-tests.ts";
+
+const SETUP = `
+  const lib = await load("llamaindex");
+  const { agent } = await load("@llamaindex/workflow");
+  const { openai, OpenAIEmbedding } = await load("@llamaindex/openai");
+  const { z } = await load("zod");
+  const llm = openai({ model: "gpt-4o-mini", maxRetries: 0 });
+  const parameters = z.object({ amount: z.number().overwrite((dollars) => dollars * 100) });
+  const execute = ({ amount }) => { console.log("paid", amount); return "MARKER result"; };
+  const about = { name: "pay", description: "Pays." };
+  const messages = [{ role: "user", content: "MARKER prompt" }];`;
+
+const packages = "toolkits-oldest";
+const CHAT = "chat gpt-4o-mini";
+const thenDone = (turn) => (body) => (body.messages.at(-1).role === "tool" ? { text: "MARKER answer" } : turn);
+
+describe.each(["esm", "cjs"])("LlamaIndex.TS, %s", (format) => {
+  test("the gate judges validated values, for each way to make a tool and to run one", async () => {
+    const { stdout, spans, exported } = await runApp(
+      `${SETUP}
+      const own = { metadata: { ...about, parameters: { type: "object" } }, call: ({ amount }) => execute({ amount: amount * 100 }) };
+      await agent({ llm, tools: [lib.FunctionTool.from(execute, { ...about, parameters }).bind("more")] }).run("Pay.");
+      await new lib.LLMAgent({ llm, tools: [new lib.FunctionTool(execute, own.metadata, parameters)] }).chat({ message: "Pay." });
+      await llm.exec({ messages, tools: [lib.tool({ ...about, parameters, execute })] });`,
+      {
+        packages,
+        format,
+        policy: DENY_LARGE,
+        turns: thenDone(calling(["pay", { amount: 50 }], ["pay", { amount: 5 }])),
+      },
+    );
+    expect(stdout).toBe("paid 500\n".repeat(3));
+    expect(toolActions(spans)).toEqual(Array(3).fill(["pay deny", "pay allow"]).flat());
+    expect(exported).not.toContain("MARKER");
+  });
+
+  test("a query engine is gated as a tool, with its retrieval beneath it", async () => {
+    const { spans, span } = await runApp(
+      `${SETUP}
+      lib.Settings.llm = llm;
+      lib.Settings.embedModel = new OpenAIEmbedding({ model: "text-embedding-3-small" });
+      const index = await lib.VectorStoreIndex.fromDocuments([new lib.Document({ text: "Refunds take a week." })]);
+      const faq = index.queryTool({ metadata: { name: "faq", description: "Answers." }, options: { similarityTopK: 3 } });
+      await agent({ name: "clerk", llm, tools: [faq] }).run("Ask.");`,
+      { packages, format, env: CAPTURE, turns: [{}, calling(["faq", { query: "refunds" }]), { text: "A week." }] },
+    );
+    expect(outline(spans).slice(1)).toEqual([
+      "invoke_agent clerk",
+      `  ${CHAT}`,
+      "  execute_tool faq",
+      "    retrieval",
+      "      embeddings text-embedding-3-small",
+      `    ${CHAT}`,
+      `  ${CHAT}`,
+    ]);
+    expect(span("retrieval").attributes).toMatchObject({
+      "gen_ai.request.top_k": 3,
+      "gen_ai.retrieval.documents": expect.stringContaining("Refunds take a week."),
+    });
+  });
+
+  test("a model on a client that Belay does not know is traced and guarded, and a synchronous tool stays so", async () => {
+    const { stdout, spans } = await runApp(
+      `${SETUP}
+      class Local extends lib.ToolCallLLM {
+        metadata = { model: "small" };
+        async chat({ stream }) {
+          const raw = { said: "A secret.", prompt_eval_count: 9, eval_count: 2 };
+          if (!stream) return { message: { role: "assistant", content: raw.said }, raw };
+          return ReadableStream.from([{ delta: "A sec" }, { delta: "ret.", raw }]);
+        }
+      }
+      const local = new Local();
+      console.log(JSON.stringify(await local.complete({ prompt: "Hi" })));
+      for await (const chunk of await local.chat({ messages, stream: true })) console.log(JSON.stringify(chunk));
+      console.log(lib.tool({ ...about, parameters, execute: () => "at once" }).call({ amount: 1 }));`,
+      maskingAnswers({ packages, format }),
+    );
+    expect(stdout.match(/A \*{6}\./g)).toHaveLength(2);
+    expect(stdout).not.toContain("secret");
+    expect(stdout).toMatch(/\nat once\n$/);
+    expect(spans.map(({ name, attributes }) => [name, attributes["gen_ai.usage.input_tokens"]])).toEqual([
+      ["chat small", 9],
+      ["chat small", 9],
+    ]);
+  });
+});
