@@ -2,6 +2,7 @@ import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import threads, { type WorkerOptions } from "node:worker_threads";
+import { warnOnce } from "../../core/log.ts";
 
 const SETTINGS = /^(BELAY|OTEL|MIMORI)_/;
 
@@ -11,10 +12,20 @@ function withSettings(env: WorkerOptions["env"]): WorkerOptions["env"] {
   return { ...Object.fromEntries(Object.entries(process.env).filter(([name]) => SETTINGS.test(name))), ...env };
 }
 
+/** A sandbox, such as Ax runs a model's code in, may not read Belay's files, and must not be given its keys. */
+function isSandbox(execArgv: readonly string[] = []): boolean {
+  if (!execArgv.some((flag) => /^--(?:experimental-)?permission$/.test(flag))) return false;
+  if (execArgv.some((flag) => flag.startsWith("--allow-fs-read"))) {
+    warnOnce("a worker thread has permissions of its own, so any framework that it loads is not traced or guarded");
+  }
+  return true;
+}
+
 /** Puts the preload into every worker thread. Node leaves it out of those with `eval` or an `execArgv` of their own. */
 export function preloadWorkers(): void {
   (threads as { Worker: unknown }).Worker = new Proxy(threads.Worker, {
     construct(Worker, [source, given], newTarget) {
+      if (isSandbox(given?.execArgv)) return Reflect.construct(Worker, [source, given], newTarget);
       const options: WorkerOptions = { ...given, env: withSettings(given?.env) };
       const start = (execArgv?: string[]): object =>
         Reflect.construct(Worker, [source, { ...options, execArgv }], newTarget);
