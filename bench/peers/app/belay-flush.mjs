@@ -1,0 +1,1 @@
+globalThis.flushSpans = async () => (await import(process.env.BENCH_BELAY)).flush();
