@@ -1,0 +1,4 @@
+import { mcp } from "./adapters/mcp.js";
+import { conform } from "./suite.ts";
+
+conform(mcp);
