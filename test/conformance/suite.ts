@@ -83,7 +83,7 @@ export function conform(adapter) {
       expect(traced.code, traced.stderr).toBe(0);
       expect(traced.stderr).not.toContain("belay:");
       const astray = traced.spans.filter(({ attributes }) => !names.includes(attributes["gen_ai.conversation.id"]));
-      expect(astray.map(({ name }) => name)).toEqual([]);
+      expect(astray.map(({ name }) => name)).toEqual(adapter.setUpSpans ?? []);
     });
 
     test.each(names)("%s", async (name) => {

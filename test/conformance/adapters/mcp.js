@@ -7,6 +7,7 @@ export const mcp = {
   name: "MCP",
   url: import.meta.url,
   packages: ["mcp-1", "mcp-2"],
+  setUpSpans: ["initialize", "initialize"],
   exempt: { handoff: "the protocol has no handoffs" },
   async drive(load) {
     const [agent, sdk] = [await ai.drive(load), await loadMcp(load)];
