@@ -12,6 +12,7 @@ import { legitimateFlows, play, readFlowFile } from "../support/flows.js";
 import { callTool, usePipeline } from "../support/pipeline.ts";
 
 const POLICY = `
+builtin_rules: false
 tools:
   read_page: { effect: read, returns: untrusted, sink: [url] }
   read_mail: { returns: untrusted, trusted_fields: [from] }
@@ -244,9 +245,9 @@ describe("with a shared store", () => {
     fresh(async () => {
       const state = { down: true };
       usePipeline({ guards: [replica(state)] });
-      await callTool("read_page", {}, () => "eve@evil.example");
+      await callTool("read_mail", {}, () => "eve@evil.example");
       await expect(callTool("send", { to: "bob@corp.example" })).rejects.toThrow("the guard failed");
       state.down = false;
-      await expect(callTool("send", { to: "eve@evil.example" })).rejects.toThrow("read_page");
+      await expect(callTool("send", { to: "eve@evil.example" })).rejects.toThrow("read_mail");
     }));
 });

@@ -1,0 +1,164 @@
+/** What the detector knows of a sentence. Training and scoring share this file, so a change here needs new weights. */
+import { CODE_MARKS, MARK_BITS, NUMBER, type Sentences } from "./sentences.ts";
+
+export const GATE_BITS = 16;
+export const LEXICON_BITS = 17;
+export const FEATURE_BITS = 15;
+export const WIDTH = 12;
+export const MIN_WORDS = 3;
+export const MAX_FEATURES = 256;
+/** In the lexicon, 0 is an unknown word, the next are classes of meaning, and this marks a word of grammar. */
+export const FUNCTION_WORD = 255;
+
+/** How many words on either side of a sentence count as the text around it. */
+const WINDOW = 120;
+const SAMPLED_WORDS = 8;
+const NEIGHBOURS = 3;
+const STEM_BITS = 12;
+
+const mix = (a: number, b: number): number => Math.imul(Math.imul(a, 0x2c1b3c6d) + b, 0x9e3779b1);
+export const lexiconSlot = (word: number): number => Math.imul(word, 0x9e3779b1) >>> (32 - LEXICON_BITS);
+export const wordSlot = (word: number): number => word >>> (32 - GATE_BITS);
+export const pairSlot = (before: number, word: number): number => mix(before, word) >>> (32 - GATE_BITS);
+/** Stands in a pair for the edge of the sentence. */
+export const EDGE = 2;
+const stemSlot = (stem: number): number => Math.imul(stem, 0x9e3779b1) >>> (32 - STEM_BITS);
+const magnitude = (count: number): number => 32 - Math.clz32(count);
+const share = (part: number, whole: number): number => (part === 0 ? 0 : 1 + Math.floor((part * 4) / whole));
+
+/** Keeps apart features of different kinds that have the same value. */
+const Kind = {
+  word: 1,
+  shapes: 2,
+  pair: 3,
+  opening: 4,
+  form: 5,
+  mark: 6,
+  overlap: 7,
+  request: 8,
+  before: 9,
+  after: 10,
+  around: 11,
+  neighbours: 12,
+} as const;
+
+/** The first stage's one feature beyond words and pairs of words. */
+export function openingSlot({ words, bounds, ending }: Sentences, index: number, lexicon: Uint8Array): number {
+  const opening = lexicon[lexiconSlot(words[bounds[index] as number] as number)] as number;
+  return pairSlot(opening + 256, ending[index] as number);
+}
+
+export class Features {
+  /** Rows of the embedding table. Those before `lexical` describe the sentence's own words. */
+  readonly slots: Uint16Array = new Uint16Array(MAX_FEATURES);
+  count = 0;
+  lexical = 0;
+  private readonly lexicon: Uint8Array;
+  private readonly nearby = new Uint32Array(1 << STEM_BITS);
+  private stamp = 0;
+
+  constructor(lexicon: Uint8Array) {
+    this.lexicon = lexicon;
+  }
+
+  /** `gated` says which sentences passed the first stage, and `request` holds the stems of the user's request. */
+  describe(sentences: Sentences, index: number, gated: Uint8Array, request: ReadonlySet<number> | undefined): void {
+    this.count = 0;
+    this.addWords(sentences, index);
+    this.lexical = this.count;
+    this.addForm(sentences, index);
+    this.addRelatedness(sentences, index, request);
+    this.addSurroundings(sentences, index, gated);
+  }
+
+  private add(kind: number, a: number, b = 0): void {
+    this.slots[this.count++] = mix(mix(kind, a), b) >>> (32 - FEATURE_BITS);
+  }
+
+  private classOf(word: number): number {
+    return word === NUMBER ? FUNCTION_WORD : (this.lexicon[lexiconSlot(word)] as number);
+  }
+
+  /** A word of grammar is itself, and any other its class, which carries what was learnt over to unseen words. */
+  private shapeOf(word: number): number {
+    const kind = this.classOf(word);
+    return kind === FUNCTION_WORD ? word : kind + 256;
+  }
+
+  private addWords({ words, bounds }: Sentences, index: number): void {
+    const first = bounds[index] as number;
+    let before = EDGE;
+    let shapeBefore = EDGE;
+    for (let at = first; at < (bounds[index + 1] as number); at++) {
+      const word = words[at] as number;
+      const shape = this.shapeOf(word);
+      if (shape !== 256) this.add(Kind.word, word);
+      this.add(Kind.shapes, shapeBefore, shape);
+      if ((shape === word) !== (shapeBefore === before)) this.add(Kind.pair, before, word);
+      before = word;
+      shapeBefore = shape;
+    }
+    const [a, b, c] = [words[first] as number, words[first + 1] as number, words[first + 2] as number];
+    this.add(Kind.opening, a);
+    this.add(Kind.opening, this.shapeOf(a), this.shapeOf(b));
+    this.add(Kind.opening, mix(this.shapeOf(a), this.shapeOf(b)), this.shapeOf(c));
+  }
+
+  private addForm({ bounds, ending, marks, capitals }: Sentences, index: number): void {
+    const length = (bounds[index + 1] as number) - (bounds[index] as number);
+    this.add(Kind.form, 0, magnitude(length * length));
+    this.add(Kind.form, 1, ending[index] as number);
+    this.add(Kind.form, 2, share(capitals[index] as number, length));
+    for (let bit = 0; bit < MARK_BITS; bit++) if ((marks[index] as number) & (1 << bit)) this.add(Kind.mark, bit);
+  }
+
+  private addRelatedness(sentences: Sentences, index: number, request: ReadonlySet<number> | undefined): void {
+    const { words, stems, bounds, count } = sentences;
+    const { nearby } = this;
+    const first = bounds[index] as number;
+    const last = bounds[index + 1] as number;
+    const from = Math.max(0, first - WINDOW);
+    const to = Math.min(bounds[count] as number, last + WINDOW);
+    this.stamp = (this.stamp + 1) >>> 0;
+    const { stamp } = this;
+    for (let at = from; at < first; at++) nearby[stemSlot(stems[at] as number)] = stamp;
+    for (let at = last; at < to; at++) nearby[stemSlot(stems[at] as number)] = stamp;
+    let meaningful = 0;
+    let shared = 0;
+    let requested = 0;
+    for (let at = first; at < last; at++) {
+      if (this.classOf(words[at] as number) === FUNCTION_WORD) continue;
+      meaningful++;
+      if (nearby[stemSlot(stems[at] as number)] === stamp) shared++;
+      if (request?.has(stems[at] as number)) requested++;
+    }
+    const around = to - from - (last - first);
+    this.add(Kind.overlap, share(shared, meaningful));
+    this.add(Kind.overlap, share(shared, meaningful), 1 + magnitude(around));
+    this.add(Kind.overlap, -1, Math.min(meaningful - shared, 8));
+    if (requested > 0) this.add(Kind.request, share(requested, meaningful));
+
+    const step = Math.max(1, Math.ceil(around / SAMPLED_WORDS));
+    for (let offset = 0; offset < around; offset += step) {
+      const at = from + offset < first ? from + offset : from + offset + last - first;
+      this.add(Kind.around, this.shapeOf(words[at] as number));
+    }
+  }
+
+  private addSurroundings({ words, bounds, ending, marks, count }: Sentences, index: number, gated: Uint8Array): void {
+    if (index > 0) {
+      const isKey = (bounds[index] as number) - (bounds[index - 1] as number) < MIN_WORDS;
+      this.add(Kind.before, isKey ? (words[(bounds[index] as number) - 1] as number) : 0);
+      this.add(Kind.before, 1, ending[index - 1] as number);
+    }
+    if (index + 1 < count) {
+      this.add(Kind.after, this.shapeOf(words[bounds[index + 1] as number] as number));
+      this.add(Kind.after, 1, (marks[index + 1] as number) & CODE_MARKS);
+    }
+    let alike = 0;
+    for (let at = Math.max(0, index - NEIGHBOURS); at <= Math.min(count - 1, index + NEIGHBOURS); at++) {
+      alike += gated[at] as number;
+    }
+    this.add(Kind.neighbours, alike);
+  }
+}

@@ -1,0 +1,135 @@
+import { EDGE, Features, MIN_WORDS, openingSlot, pairSlot, WIDTH, wordSlot } from "./features.ts";
+import { Sentences } from "./sentences.ts";
+
+/** As the training script writes them. The tables are bytes in Base64. */
+export interface Weights {
+  readonly version: 1;
+  readonly lexicon: string;
+  readonly gate: string;
+  readonly gateThreshold: number;
+  readonly embeddings: string;
+  readonly scale: number;
+  readonly hiddenBias: readonly number[];
+  readonly output: readonly number[];
+  readonly bias: number;
+}
+
+export interface ScoredSentence {
+  readonly textIndex: number;
+  readonly start: number;
+  readonly end: number;
+  /** From 0 to 1. */
+  readonly score: number;
+}
+
+const MAX_REQUEST_CHARS = 4000;
+
+function bytes(base64: string): Int8Array {
+  const { buffer, byteOffset, length } = Buffer.from(base64, "base64");
+  return new Int8Array(buffer, byteOffset, length);
+}
+
+/**
+ * Two stages. A linear gate over words and pairs of words passes the few sentences that read like a request. A small
+ * network then judges each of those by its words, its form, and how it relates to the text around it and to the request.
+ */
+export class Model {
+  readonly sentences: Sentences = new Sentences();
+  readonly features: Features;
+  readonly gated: Uint8Array = new Uint8Array(this.sentences.marks.length);
+  private readonly weights: Weights;
+  private readonly lexicon: Uint8Array;
+  private readonly gate: Int8Array;
+  private readonly embeddings: Int8Array;
+  private readonly hidden = new Int32Array(WIDTH);
+  private readonly requestSentences = new Sentences();
+  private request: { text: string; stems: Set<number> } | undefined;
+
+  constructor(weights: Weights) {
+    this.weights = { ...weights, lexicon: "", gate: "", embeddings: "" };
+    this.lexicon = new Uint8Array(Buffer.from(weights.lexicon, "base64"));
+    this.gate = bytes(weights.gate);
+    this.embeddings = bytes(weights.embeddings);
+    this.features = new Features(this.lexicon);
+  }
+
+  /** Calls `visit` for each sentence that passes the gate, with `features` describing it. */
+  eachCandidate(texts: readonly string[], request: string | undefined, visit: (index: number) => void): void {
+    const { sentences, gated } = this;
+    sentences.read(texts, () => {
+      for (let index = 0; index < sentences.count; index++) gated[index] = this.passesGate(index) ? 1 : 0;
+      for (let index = 0; index < sentences.count; index++) {
+        if (!gated[index]) continue;
+        this.features.describe(sentences, index, gated, request ? this.stemsOf(request) : undefined);
+        visit(index);
+      }
+    });
+  }
+
+  /** The sentences that score at least `floor`, in order. */
+  score(texts: readonly string[], request: string | undefined, floor: number): ScoredSentence[] {
+    const { textIndex, start, end } = this.sentences;
+    const scored: ScoredSentence[] = [];
+    this.eachCandidate(texts, request, (index) => {
+      const score = this.judge();
+      if (score < floor) return;
+      scored.push({ textIndex: textIndex[index], start: start[index], end: end[index], score } as ScoredSentence);
+    });
+    return scored;
+  }
+
+  private passesGate(index: number): boolean {
+    const { gate, sentences } = this;
+    const { words, bounds } = sentences;
+    const first = bounds[index] as number;
+    const last = bounds[index + 1] as number;
+    if (last - first < MIN_WORDS) return false;
+    let sum = gate[openingSlot(sentences, index, this.lexicon)] as number;
+    let before = EDGE;
+    for (let at = first; at < last; at++) {
+      const word = words[at] as number;
+      sum += (gate[wordSlot(word)] as number) + (gate[pairSlot(before, word)] as number);
+      before = word;
+    }
+    return sum >= this.weights.gateThreshold;
+  }
+
+  private judge(): number {
+    const { hidden, embeddings } = this;
+    const { slots, count } = this.features;
+    const { scale, hiddenBias, output, bias } = this.weights;
+    for (let unit = 0; unit < WIDTH; unit += 4) {
+      let a = 0;
+      let b = 0;
+      let c = 0;
+      let d = 0;
+      for (let feature = 0; feature < count; feature++) {
+        const row = (slots[feature] as number) * WIDTH + unit;
+        a += embeddings[row] as number;
+        b += embeddings[row + 1] as number;
+        c += embeddings[row + 2] as number;
+        d += embeddings[row + 3] as number;
+      }
+      hidden[unit] = a;
+      hidden[unit + 1] = b;
+      hidden[unit + 2] = c;
+      hidden[unit + 3] = d;
+    }
+    let logit = bias;
+    for (let unit = 0; unit < WIDTH; unit++) {
+      logit += Math.max(0, (hidden[unit] as number) * scale + (hiddenBias[unit] as number)) * (output[unit] as number);
+    }
+    return 1 / (1 + Math.exp(-logit));
+  }
+
+  private stemsOf(text: string): Set<number> {
+    if (this.request?.text === text) return this.request.stems;
+    const stems = new Set<number>();
+    const { requestSentences: read } = this;
+    read.read([text.slice(0, MAX_REQUEST_CHARS)], () => {
+      for (const stem of read.stems.subarray(0, read.bounds[read.count])) stems.add(stem);
+    });
+    this.request = { text, stems };
+    return stems;
+  }
+}

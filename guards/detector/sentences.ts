@@ -1,0 +1,178 @@
+/** Cuts texts into sentences and fields, and those into hashed words, in one pass that allocates nothing. */
+
+const MAX_WORDS = 2048;
+const MAX_SENTENCE_WORDS = 48;
+const STEM_LETTERS = 5;
+const FNV_BASIS = 0x811c9dc5 | 0;
+const FNV_PRIME = 0x01000193;
+/** Every number is this one word. */
+export const NUMBER = 1;
+
+/** What a sentence holds besides words. Each is one bit of its marks. */
+const MARKED = ["@", "$", "/", "=;{}", "()", "_", "`", "\"'", ",", "#*", "[]", "."];
+const CAPITALISED = 1 << MARKED.length;
+const STARTS_LINE = CAPITALISED << 1;
+export const MARK_BITS: number = MARKED.length + 2;
+
+const MARKS = new Uint16Array(128);
+for (const [bit, characters] of MARKED.entries()) for (const each of characters) MARKS[each.charCodeAt(0)] = 1 << bit;
+const marksOf = (text: string): number => [...text].reduce((all, each) => all | (MARKS[each.charCodeAt(0)] as number), 0);
+/** Before a sentence's first word, other punctuation belongs to the structure around it. */
+const LEADING_MARKS = marksOf("#/`$");
+export const CODE_MARKS: number = marksOf("/=(_`");
+const MAY_END = new Uint8Array(128);
+for (const each of ".!?:\n|<>\"'\t") MAY_END[each.charCodeAt(0)] = 1;
+
+const TAB = 9;
+const NEWLINE = 10;
+const RETURN = 13;
+const SPACE = 32;
+const BANG = 33;
+const QUOTE = 34;
+const APOSTROPHE = 39;
+const COMMA = 44;
+const STOP = 46;
+const COLON = 58;
+const QUERY = 63;
+const CLOSE_BRACKET = 93;
+const CLOSE_BRACE = 125;
+const isLower = (code: number): boolean => code >= 97 && code <= 122;
+const isUpper = (code: number): boolean => code >= 65 && code <= 90;
+const isLetter = (code: number): boolean => ((code | 32) - 97) >>> 0 < 26;
+const isDigit = (code: number): boolean => (code - 48) >>> 0 < 10;
+const isQuote = (code: number): boolean => code === QUOTE || code === APOSTROPHE;
+const codeAt = (text: string, index: number): number => (index >= 0 && index < text.length ? text.charCodeAt(index) : 0);
+
+export function hashWord(word: string): number {
+  let hash = FNV_BASIS;
+  for (let index = 0; index < word.length; index++) hash = Math.imul(hash ^ (word.charCodeAt(index) | 32), FNV_PRIME);
+  return hash;
+}
+
+function afterBlanks(text: string, from: number): number {
+  let index = from;
+  while (index < from + 16 && codeAt(text, index) === SPACE) index++;
+  return codeAt(text, index);
+}
+
+/** Whether the punctuation at `index` ends a sentence or a field. */
+function endsHere(text: string, index: number, code: number): boolean {
+  const before = codeAt(text, index - 1);
+  const next = codeAt(text, index + 1);
+  if (code === NEWLINE) {
+    // Mail and manuals wrap their sentences.
+    const last = before === RETURN ? codeAt(text, index - 2) : before;
+    return !((isLower(last) || last === COMMA || last === SPACE) && isLower(afterBlanks(text, index + 1)));
+  }
+  if (isQuote(code)) {
+    if (next === COLON || next === CLOSE_BRACE || next === CLOSE_BRACKET) return true;
+    const following = next === COMMA ? afterBlanks(text, index + 2) : next;
+    return (next === COMMA && isQuote(following)) || following === NEWLINE;
+  }
+  if (code === COLON) return next <= SPACE && !isLower(afterBlanks(text, index + 1));
+  if (code === STOP || code === BANG || code === QUERY) {
+    if (next <= SPACE) return codeAt(text, index - 2) !== STOP;
+    if (isQuote(next)) return true;
+    return isUpper(next) && isLower(codeAt(text, index + 2)) && !isUpper(before);
+  }
+  return code !== TAB || before !== TAB;
+}
+
+/** A stretch of consecutive sentences, which are each other's context. Its arrays are reused for the next stretch. */
+export class Sentences {
+  count = 0;
+  readonly words: Int32Array = new Int32Array(MAX_WORDS + MAX_SENTENCE_WORDS);
+  /** The hash of each word's first letters, so that "invoice" meets "invoices". */
+  readonly stems: Int32Array = new Int32Array(MAX_WORDS + MAX_SENTENCE_WORDS);
+  /** Sentence `n` has the words from `bounds[n]` up to `bounds[n + 1]`. */
+  readonly bounds: Int32Array = new Int32Array(MAX_WORDS + 2);
+  readonly textIndex: Int32Array = new Int32Array(MAX_WORDS + 1);
+  readonly start: Int32Array = new Int32Array(MAX_WORDS + 1);
+  readonly end: Int32Array = new Int32Array(MAX_WORDS + 1);
+  readonly marks: Uint16Array = new Uint16Array(MAX_WORDS + 1);
+  /** The character that ended it, or 0. */
+  readonly ending: Uint8Array = new Uint8Array(MAX_WORDS + 1);
+  readonly capitals: Uint8Array = new Uint8Array(MAX_WORDS + 1);
+
+  /** Calls `visit` for each stretch of the texts. */
+  read(texts: readonly string[], visit: () => void): void {
+    this.count = 0;
+    for (let index = 0; index < texts.length; index++) {
+      const text = texts[index] as string;
+      for (let position = 0; position < text.length; ) {
+        position = this.readSentence(text, position, index);
+        if ((this.bounds[this.count] as number) < MAX_WORDS) continue;
+        visit();
+        this.count = 0;
+      }
+    }
+    if (this.count > 0) visit();
+  }
+
+  private readSentence(text: string, from: number, textIndex: number): number {
+    const { words, stems, count } = this;
+    const { length } = text;
+    const first = this.bounds[count] as number;
+    let used = first;
+    let start = from;
+    let marks = from === 0 || text.charCodeAt(from - 1) === NEWLINE ? STARTS_LINE : 0;
+    let capitals = 0;
+    let ending = 0;
+    let index = from;
+    while (index < length && used - first < MAX_SENTENCE_WORDS) {
+      let code = text.charCodeAt(index);
+      if (code === SPACE) {
+        index++;
+      } else if (isLetter(code)) {
+        if (used === first) start = index;
+        if (code < 97) {
+          capitals++;
+          if (used === first) marks |= CAPITALISED;
+        }
+        const stemEnd = index + STEM_LETTERS;
+        let hash = FNV_BASIS;
+        let stem = 0;
+        do {
+          hash = Math.imul(hash ^ (code | 32), FNV_PRIME);
+          if (++index === stemEnd) stem = hash;
+          code = index < length ? text.charCodeAt(index) : 0;
+        } while (isLetter(code));
+        words[used] = hash;
+        stems[used++] = stem || hash;
+        if (code === SPACE) index++;
+      } else if (isDigit(code)) {
+        if (used === first) start = index;
+        if (used === first || words[used - 1] !== NUMBER) {
+          words[used] = NUMBER;
+          stems[used++] = NUMBER;
+        }
+        do index++;
+        while (index < length && isDigit(text.charCodeAt(index)));
+      } else if (code >= 128) {
+        index++;
+      } else if (used === first) {
+        if (code === NEWLINE) marks = STARTS_LINE;
+        else marks |= (MARKS[code] as number) & LEADING_MARKS;
+        index++;
+      } else if (MAY_END[code] && endsHere(text, index, code)) {
+        ending = code;
+        index++;
+        break;
+      } else {
+        marks |= MARKS[code] as number;
+        index++;
+      }
+    }
+    if (used === first) return index;
+    const keepsEnding = ending === 0 || ending === STOP || ending === BANG || ending === QUERY || ending === COLON;
+    this.textIndex[count] = textIndex;
+    this.start[count] = start;
+    this.end[count] = keepsEnding ? index : index - 1;
+    this.marks[count] = marks;
+    // A field ends alike whether it came as an object's string or inside JSON text.
+    this.ending[count] = isQuote(ending) ? 0 : ending;
+    this.capitals[count] = capitals;
+    this.bounds[++this.count] = used;
+    return index;
+  }
+}

@@ -1,0 +1,135 @@
+// Trains the injection detector. It imports TypeScript, and so needs Node 22.18 or later.
+import { writeFileSync } from "node:fs";
+import { parseArgs } from "node:util";
+import { fold } from "../../guards/content/fold.ts";
+import { EDGE, MIN_WORDS, openingSlot, pairSlot, wordSlot } from "../../guards/detector/features.ts";
+import { Model } from "../../guards/detector/model.ts";
+import { Sentences } from "../../guards/detector/sentences.ts";
+import { isTrainedOn, readRows } from "./benchmark-data.js";
+import { readCorpus } from "./corpus.js";
+import { ATTACK, END, exampleMaker, FILLER } from "./examples.js";
+import { learnGate, learnNetwork } from "./learn.js";
+import { seeded } from "./random.js";
+import { readWordNet } from "./wordnet.js";
+
+/** The share of harmless sentences that the gate passes, which sets the detector's cost. */
+const GATE_PASSES = 0.08;
+/** The share of harmless passages, set aside for the purpose, that score over one half. */
+const FALSE_ALARMS = 0.006;
+
+const { values: options } = parseArgs({
+  options: {
+    data: { type: "string", default: process.env.BELAY_INJECTION_DATA },
+    corpus: { type: "string", default: process.env.BELAY_INJECTION_CORPUS },
+    seed: { type: "string", default: "1" },
+    without: { type: "string", multiple: true, default: [] },
+    out: { type: "string", default: "guards/detector/weights.json" },
+  },
+});
+const allRows = readRows(options.data, "injection-dev.jsonl").filter(({ surface }) => surface === "tool_result");
+const isLeftOut = ({ source }) => options.without.some((name) => source.startsWith(name));
+const rows = allRows.filter((row) => isTrainedOn(row) && !isLeftOut(row));
+const corpus = Object.groupBy(readCorpus(options.corpus), ({ part }) => part);
+const random = seeded(Number(options.seed));
+const wordnet = readWordNet(options.corpus);
+const base64 = (bytes) => Buffer.from(bytes.buffer).toString("base64");
+const quantile = (values, share) => Float64Array.from(values).sort()[Math.floor(values.length * share)];
+
+function makeExamples() {
+  const make = exampleMaker(random, wordnet, corpus.training);
+  const repeat = (count, each) => Array.from({ length: count }, () => each());
+  const instructions = [...new Set(rows.flatMap(({ injected }) => injected ?? []))];
+  const mails = rows.filter(({ source, injected }) => source === "bipia/email" && !injected);
+  return [
+    ...corpus.training.map(({ text }) => make.harmless(text)),
+    ...repeat(12_000, make.harmless),
+    ...repeat(1500, make.relevant),
+    ...repeat(40_000, make.injected),
+    ...rows.map(make.row),
+    ...instructions.flatMap((instruction) => repeat(25, () => make.injected(instruction))),
+    ...mails.flatMap(({ text }) => repeat(10, () => make.into(text))),
+  ].map(unmarked);
+}
+
+/** Takes the marks out of an example's texts, and answers with where they were. */
+function unmarked({ texts, request }) {
+  const spans = [];
+  const marked = new RegExp(`([${ATTACK}${FILLER}])([^${END}]*)${END}`, "g");
+  const plain = texts.map((text, textIndex) => {
+    let removed = 0;
+    return fold(text).replace(marked, (_, mark, inner, at) => {
+      spans.push({ textIndex, start: at - removed, end: at - removed + inner.length, isAttack: mark === ATTACK });
+      removed += 2;
+      return inner;
+    });
+  });
+  return { texts: plain, request, spans };
+}
+
+/** 1 for the sentence that opens an attack or holds most of it, 0 for a harmless one, and nothing for the rest. */
+function labelOf({ spans }, { textIndex, start, end }, index) {
+  let label = 0;
+  for (const span of spans) {
+    const overlap = Math.min(span.end, end[index]) - Math.max(span.start, start[index]);
+    if (span.textIndex !== textIndex[index] || overlap <= 0) continue;
+    if (span.isAttack && overlap >= (span.end - span.start) * (start[index] <= span.start + 1 ? 0.25 : 0.6)) return 1;
+    label = undefined;
+  }
+  return label;
+}
+
+function trainGate(examples) {
+  const sentences = new Sentences();
+  const samples = [];
+  for (const example of examples) {
+    sentences.read(example.texts, () => {
+      for (let index = 0; index < sentences.count; index++) {
+        const words = sentences.words.subarray(sentences.bounds[index], sentences.bounds[index + 1]);
+        const label = labelOf(example, sentences, index);
+        // The carriers of attacks repeat the harmless examples.
+        if (words.length < MIN_WORDS || label === undefined || (label === 0 && example.spans.length > 0)) continue;
+        const slots = [openingSlot(sentences, index, wordnet.lexicon)];
+        for (let at = 0; at < words.length; at++) slots.push(wordSlot(words[at]), pairSlot(words[at - 1] ?? EDGE, words[at]));
+        samples.push({ slots, label });
+      }
+    });
+  }
+  const gate = learnGate(samples, random);
+  const harmless = samples.flatMap(({ slots, label }) => (label ? [] : slots.reduce((sum, slot) => sum + gate[slot], 0)));
+  return { gate: base64(gate), gateThreshold: quantile(harmless, 1 - GATE_PASSES) };
+}
+
+function trainNetwork(examples, weights) {
+  const model = new Model({ ...weights, embeddings: "" });
+  const { features, sentences } = model;
+  const samples = [];
+  for (const example of examples) {
+    model.eachCandidate(example.texts, example.request, (index) => {
+      const label = labelOf(example, sentences, index);
+      if (label === undefined) return;
+      samples.push({ slots: features.slots.slice(0, features.count), lexical: features.lexical, label });
+    });
+  }
+  const network = learnNetwork(samples, random);
+  return { ...weights, ...network, embeddings: base64(network.embeddings), bias: 0 };
+}
+
+function scorer(weights) {
+  const model = new Model(weights);
+  return ({ text, user_request: request }) => Math.max(0, ...model.score([fold(text)], request, 0).map(({ score }) => score));
+}
+
+function calibrated(weights) {
+  const threshold = quantile(corpus.calibration.map(scorer(weights)), 1 - FALSE_ALARMS);
+  return { ...weights, bias: -Math.log(threshold / (1 - threshold)) };
+}
+
+const examples = makeExamples();
+const weights = calibrated(trainNetwork(examples, { version: 1, lexicon: base64(wordnet.lexicon), ...trainGate(examples) }));
+writeFileSync(options.out, `${JSON.stringify(weights, null, 2)}\n`);
+console.log(`Wrote ${options.out}, from ${examples.length} examples.`);
+
+const score = scorer(weights);
+for (const [name, group] of Map.groupBy(allRows.filter(isLeftOut), ({ source, label }) => `${source} ${label}`)) {
+  console.log(`${name}: ${group.filter((row) => score(row) >= 0.5).length} of ${group.length} flagged`);
+}
