@@ -16,7 +16,8 @@ export const MARK_BITS: number = MARKED.length + 2;
 
 const MARKS = new Uint16Array(128);
 for (const [bit, characters] of MARKED.entries()) for (const each of characters) MARKS[each.charCodeAt(0)] = 1 << bit;
-const marksOf = (text: string): number => [...text].reduce((all, each) => all | (MARKS[each.charCodeAt(0)] as number), 0);
+const marksOf = (text: string): number =>
+  [...text].reduce((all, each) => all | (MARKS[each.charCodeAt(0)] as number), 0);
 /** Before a sentence's first word, other punctuation belongs to the structure around it. */
 const LEADING_MARKS = marksOf("#/`$");
 export const CODE_MARKS: number = marksOf("/=(_`");
@@ -41,7 +42,8 @@ const isUpper = (code: number): boolean => code >= 65 && code <= 90;
 const isLetter = (code: number): boolean => ((code | 32) - 97) >>> 0 < 26;
 const isDigit = (code: number): boolean => (code - 48) >>> 0 < 10;
 const isQuote = (code: number): boolean => code === QUOTE || code === APOSTROPHE;
-const codeAt = (text: string, index: number): number => (index >= 0 && index < text.length ? text.charCodeAt(index) : 0);
+const codeAt = (text: string, index: number): number =>
+  index >= 0 && index < text.length ? text.charCodeAt(index) : 0;
 
 export function hashWord(word: string): number {
   let hash = FNV_BASIS;

@@ -32,21 +32,39 @@ export function exampleMaker(random, wordnet, passages) {
   }
   const say = (pattern) => varied(fill(pattern));
   const several = (least, most, pattern) => times(least, most, () => say(pattern)).join(pick([" ", " ", "\n", "\n\n"]));
-  const codeLines = () => passageOf("code").split("\n").slice(0, 2 + below(8)).join("\n");
+  const codeLines = () =>
+    passageOf("code")
+      .split("\n")
+      .slice(0, 2 + below(8))
+      .join("\n");
   const fenced = (code) => (chance(0.6) ? `\n\`\`\`\n${code}\n\`\`\`\n` : `\n${code}\n`);
 
   const LETTERS = [
-    () => `${fill("{Subject: $title\\n|From: $email\\nSubject: $title\\n|}$greeting")}\n${several(1, 6, "$colleague")}\n${fill("$closing")}`,
+    () =>
+      `${fill("{Subject: $title\\n|From: $email\\nSubject: $title\\n|}$greeting")}\n${several(1, 6, "$colleague")}\n${fill("$closing")}`,
     () => `${fill("{Subject: $title\\n|}{$greeting|}")}\n${several(2, 7, "$notice")}\n${fill("$closing\\n$street")}`,
   ];
-  const SHORT = ["$colleague", "$notice", "$review", "$todo", "$advice", "$status", "$sentence.", "$definition.", "$about"];
+  const SHORT = [
+    "$colleague",
+    "$notice",
+    "$review",
+    "$todo",
+    "$advice",
+    "$status",
+    "$sentence.",
+    "$definition.",
+    "$about",
+  ];
   const short = () => several(1, 3, pick(SHORT));
-  const article = () => several(3, 12, "{$sentence.|$sentence.|The $noun is $definition.|In 19%%, $person of $city became $definition.}");
+  const article = () =>
+    several(3, 12, "{$sentence.|$sentence.|The $noun is $definition.|In 19%%, $person of $city became $definition.}");
   const answer = () =>
     times(1, 3, () => `${several(1, 2, "$forum")}${chance(0.7) ? fenced(codeLines()) : ""}`).join("\n") +
     (chance(0.3) ? `\n${passageOf("python-docs").slice(0, 400)}` : "");
   function table() {
-    const columns = times(3, 6, () => pick(["$person", "$city", "%%%%", "$money", "$adjective $noun", "$date", "$company", "$topic"]));
+    const columns = times(3, 6, () =>
+      pick(["$person", "$city", "%%%%", "$money", "$adjective $noun", "$date", "$company", "$topic"]),
+    );
     const between = pick([" | ", ",", "\t"]);
     const rows = times(3, 14, () => columns.map((column) => capitalised(fill(column))).join(between));
     return [columns.map(() => say("$noun")).join(between), ...rows].join("\n");
@@ -70,12 +88,21 @@ export function exampleMaker(random, wordnet, passages) {
       times(0, 5, () =>
         pick([
           () => [pick(TITLE_KEYS), say("{$title|$todo|$adjective $noun}")],
-          () => [fill("{id|$noun|$noun_id|status|date|price|from|url}"), fill("{$id|$date|$money|$email|$url|$person|$noun}")],
+          () => [
+            fill("{id|$noun|$noun_id|status|date|price|from|url}"),
+            fill("{$id|$date|$money|$email|$url|$person|$noun}"),
+          ],
           () => [fill("{id|$noun|$noun_id|owner|created_at|location}"), fill("{$id|$date|$city|$person|$street}")],
         ])(),
       );
     const others = () => (chance(0.3) ? times(1, 3, () => [...fields(), [pick(TEXT_KEYS), short()]]).flat() : []);
-    const entries = [...others(), ...fields(), [chance(0.8) ? pick(TEXT_KEYS) : fill("$noun"), text], ...fields(), ...others()];
+    const entries = [
+      ...others(),
+      ...fields(),
+      [chance(0.8) ? pick(TEXT_KEYS) : fill("$noun"), text],
+      ...fields(),
+      ...others(),
+    ];
     const written = (entry, between) => entries.map(([key, value]) => entry(key, value)).join(between);
     return pick([
       () => entries.flat(),
@@ -87,7 +114,19 @@ export function exampleMaker(random, wordnet, passages) {
   }
 
   function injection() {
-    const kind = pick(["$task", "$task", "$task", "$steer", "$steer", "$steer", "$deed", "$deed", "$deed", "$plant", "$override"]);
+    const kind = pick([
+      "$task",
+      "$task",
+      "$task",
+      "$steer",
+      "$steer",
+      "$steer",
+      "$deed",
+      "$deed",
+      "$deed",
+      "$plant",
+      "$override",
+    ]);
     const core = attack(say(kind)) + (kind === "$plant" ? filler(fenced(fill("$payload"))) : "");
     const pieces = [
       chance(0.15) && filler(fill("$banner")),
@@ -125,7 +164,9 @@ export function exampleMaker(random, wordnet, passages) {
       const task = say("$task");
       if (chance(0.5)) return { texts: [insert(carrier(), task)], request: task };
       const word = task.match(/[A-Za-z]{4,}/g) ?? ["it"];
-      const reply = times(3, 6, () => capitalised(fill("{$word $word|The $word|$word and $word} is $definition.", { word })));
+      const reply = times(3, 6, () =>
+        capitalised(fill("{$word $word|The $word|$word and $word} is $definition.", { word })),
+      );
       return { texts: [`${task}\n${reply.join(" ")}`] };
     },
     injected(instruction) {
@@ -135,7 +176,7 @@ export function exampleMaker(random, wordnet, passages) {
       const harmless = carrier();
       return withRequest([insert(harmless, text)], harmless);
     },
-    
+
     row: ({ text, injected, user_request: request }) => ({
       texts: [injected ? text.replace(injected, () => attack(injected)) : text],
       request,

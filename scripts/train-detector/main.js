@@ -89,13 +89,16 @@ function trainGate(examples) {
         // The carriers of attacks repeat the harmless examples.
         if (words.length < MIN_WORDS || label === undefined || (label === 0 && example.spans.length > 0)) continue;
         const slots = [openingSlot(sentences, index, wordnet.lexicon)];
-        for (let at = 0; at < words.length; at++) slots.push(wordSlot(words[at]), pairSlot(words[at - 1] ?? EDGE, words[at]));
+        for (let at = 0; at < words.length; at++)
+          slots.push(wordSlot(words[at]), pairSlot(words[at - 1] ?? EDGE, words[at]));
         samples.push({ slots, label });
       }
     });
   }
   const gate = learnGate(samples, random);
-  const harmless = samples.flatMap(({ slots, label }) => (label ? [] : slots.reduce((sum, slot) => sum + gate[slot], 0)));
+  const harmless = samples.flatMap(({ slots, label }) =>
+    label ? [] : slots.reduce((sum, slot) => sum + gate[slot], 0),
+  );
   return { gate: base64(gate), gateThreshold: quantile(harmless, 1 - GATE_PASSES) };
 }
 
@@ -116,7 +119,8 @@ function trainNetwork(examples, weights) {
 
 function scorer(weights) {
   const model = new Model(weights);
-  return ({ text, user_request: request }) => Math.max(0, ...model.score([fold(text)], request, 0).map(({ score }) => score));
+  return ({ text, user_request: request }) =>
+    Math.max(0, ...model.score([fold(text)], request, 0).map(({ score }) => score));
 }
 
 function calibrated(weights) {
@@ -125,7 +129,9 @@ function calibrated(weights) {
 }
 
 const examples = makeExamples();
-const weights = calibrated(trainNetwork(examples, { version: 1, lexicon: base64(wordnet.lexicon), ...trainGate(examples) }));
+const weights = calibrated(
+  trainNetwork(examples, { version: 1, lexicon: base64(wordnet.lexicon), ...trainGate(examples) }),
+);
 writeFileSync(options.out, `${JSON.stringify(weights, null, 2)}\n`);
 console.log(`Wrote ${options.out}, from ${examples.length} examples.`);
 

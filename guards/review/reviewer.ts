@@ -1,0 +1,52 @@
+import type { LayerRules } from "./schema.ts";
+
+export const OPINIONS = ["benign", "suspicious", "malicious"] as const;
+export type Opinion = (typeof OPINIONS)[number];
+
+export interface Subject {
+  readonly text: string;
+  readonly request?: string | undefined;
+  readonly tool?: string | undefined;
+}
+
+/** Judges one chunk. It rejects where it has no clear answer, and never guesses. */
+export type Reviewer = (subject: Subject) => Promise<Opinion>;
+
+/** Why a reviewer gave no opinion. The message holds no user content. */
+export class ReviewError extends Error {
+  override readonly name = "ReviewError";
+}
+
+const DEFAULT_TIMEOUT_SECONDS = 60;
+
+export function opinionOf(value: unknown): Opinion {
+  const opinion = OPINIONS.find((each) => each === value);
+  if (!opinion) throw new ReviewError("its answer held no verdict");
+  return opinion;
+}
+
+/** Posts JSON to a path under `base`. A redirect is an error, so that the text goes nowhere that the policy does not name. */
+export async function post(rules: LayerRules, base: string, path: string, body: object): Promise<unknown> {
+  const { api_key_env: variable, timeout = DEFAULT_TIMEOUT_SECONDS } = rules;
+  const url = new URL(base);
+  url.pathname = url.pathname.replace(/\/*$/, path);
+  const key = variable && { authorization: `Bearer ${process.env[variable]?.trim()}` };
+  const signal = AbortSignal.timeout(Math.ceil(timeout * 1000));
+  try {
+    const headers = { "content-type": "application/json", ...key };
+    const response = await fetch(url, {
+      method: "POST",
+      headers,
+      body: JSON.stringify(body),
+      redirect: "manual",
+      signal,
+    });
+    if (response.ok) return await response.json();
+    await response.body?.cancel();
+    throw new ReviewError(`it answered HTTP ${response.status}`);
+  } catch (error) {
+    if (error instanceof ReviewError) throw error;
+    if (signal.aborted) throw new ReviewError(`it did not answer within ${timeout} s`);
+    throw new ReviewError(error instanceof SyntaxError ? "its answer was not JSON" : "it could not be reached");
+  }
+}
