@@ -2,7 +2,9 @@ import { failedClosed } from "../core/pipeline/gate.ts";
 import type { Denial, Finding, MaybePromise, Surface } from "../core/pipeline/verdict.ts";
 import { contentScanner } from "./content/index.ts";
 import { SURFACES } from "./content/rule.ts";
+import { detectorScanner } from "./detector/index.ts";
 import type { Policy } from "./policy/policy.ts";
+import { reviewScanner } from "./review/index.ts";
 
 export interface EvaluateOptions {
   /** Where the text is met. Default: `input`. */
@@ -25,7 +27,7 @@ export interface Evaluation {
 export type Scanner = (text: string, options: EvaluateOptions & { surface: Surface }) => MaybePromise<Evaluation>;
 export type ScannerFactory = (policy: Policy) => Scanner | undefined;
 
-const SCANNERS: readonly ScannerFactory[] = [contentScanner];
+const SCANNERS: readonly ScannerFactory[] = [contentScanner, detectorScanner, reviewScanner];
 
 const scannersOf = new WeakMap<Policy, Scanner[]>();
 

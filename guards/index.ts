@@ -4,6 +4,7 @@ import type { Mode } from "../core/settings.ts";
 import { approvalGuard } from "./approval/index.ts";
 import { contentGuard } from "./content/index.ts";
 import { moduleGuards } from "./custom/modules.ts";
+import { detectorGuard } from "./detector/index.ts";
 import { historyGuard } from "./history/index.ts";
 import { ledgerGuard } from "./ledger/index.ts";
 import { LIMIT_FACTORIES } from "./limits.ts";
@@ -11,6 +12,7 @@ import { messageValidatorGuard } from "./messages/index.ts";
 import type { Policy } from "./policy/policy.ts";
 import { protectGuard } from "./protect/index.ts";
 import { receiptsGuard } from "./receipts/index.ts";
+import { reviewGuard } from "./review/index.ts";
 import { taintGuard } from "./taint/index.ts";
 import { toolNamesGuard } from "./tool-names/index.ts";
 
@@ -22,6 +24,8 @@ const FACTORIES: readonly GuardFactory[] = [
   toolNamesGuard,
   ...LIMIT_FACTORIES,
   contentGuard,
+  detectorGuard,
+  reviewGuard,
   taintGuard,
   protectGuard,
   messageValidatorGuard,

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 import { constants } from "./constants.js";
 
@@ -23,11 +23,14 @@ const { metafile } = await build({
   target: "node20.19",
   mainFields: ["module", "main"],
   conditions: ["module"],
-  external,
+  external: [...external, "./weights.json"],
   define: await constants(),
   metafile: true,
   logLevel: "warning",
 });
+
+// The detector's weights stay out of the bundle, so that start-up does not read them.
+copyFileSync("guards/detector/weights.json", "dist/weights.json");
 
 await build({
   entryPoints: ["sdk/loader/hooks-thread.ts"],

@@ -36,13 +36,18 @@ export function tool<Args, Result, Options extends object = object>(
 }
 
 /**
- * Runs `work` as one run of an agent: the parent of the model and tool calls made inside it.
+ * Runs `work` as one run of an agent: the parent of the model and tool calls made inside it. `input` is the
+ * user's request, which guards need only where Belay does not see the model calls.
  *
  * @example
  * const answer = await agent("billing", () => loop(question));
  */
-export function agent<Result>(name: string, work: () => Result): Promise<Awaited<Result>> {
-  return new AgentOperation({ name, ungatedTools: true }).run(work) as Promise<Awaited<Result>>;
+export function agent<Result>(
+  name: string,
+  work: () => Result,
+  options?: { input?: string },
+): Promise<Awaited<Result>> {
+  return new AgentOperation({ name, input: options?.input, ungatedTools: true }).run(work) as Promise<Awaited<Result>>;
 }
 
 /**

@@ -3,6 +3,7 @@ import { MODES } from "../../core/settings.ts";
 import { condition } from "../conditions/schema.ts";
 import type { RuleSet } from "../content/rule.ts";
 import { builtInRulesSchema, redactionSchema, rulesSchema } from "../content/schema.ts";
+import { detectorSchema } from "../detector/schema.ts";
 import { historyGuardSchema } from "../history/schema.ts";
 import { ledgeredKeys, ledgerSections } from "../ledger/schema.ts";
 import { messageValidatorSchema } from "../messages/schema.ts";
@@ -10,6 +11,7 @@ import { pricesSchema } from "../prices/schema.ts";
 import { protectSchema } from "../protect/schema.ts";
 import { receiptSchema } from "../receipts/schema.ts";
 import { registrySchema } from "../registry/schema.ts";
+import { reviewSchema } from "../review/schema.ts";
 import { limitKeys, limitSections } from "../runner/schema.ts";
 import { stateSections } from "../state/schema.ts";
 import { taintSchema, taintToolKeys } from "../taint/schema.ts";
@@ -36,6 +38,8 @@ export const policySchema = section({
   rule_packs: z.array(z.string()).optional().describe("Files of content rules."),
   builtin_rules: builtInRulesSchema.optional().describe("false, or another action by rule or category."),
   redaction: redactionSchema.optional().describe("What is masked in telemetry besides secrets."),
+  detector: detectorSchema.optional().describe("The in-process detector of injected instructions."),
+  review: reviewSchema.optional().describe("Models that judge tool results, asked in order."),
   taint: taintSchema.optional().describe("The data-flow guard."),
   message_validator: messageValidatorSchema.optional().describe("Repairs a history that the provider would refuse."),
   history_guard: historyGuardSchema.optional().describe("Limits the history of a request."),

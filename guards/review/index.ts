@@ -18,7 +18,7 @@ import type { Review } from "./layers.ts";
 const NAME = "review";
 /** A refusal of Belay's own, which a history brings back in the result's place. */
 const REFUSAL =
-  /^[\w.-]+ ran, but Belay withheld its result\. Reason \(review\): the \w+ reviewer judged the result \w+\.$/;
+  /^[\w.-]{1,64} ran, but Belay withheld its result\. Reason \(review\): the \w+ reviewer judged the result \w+\.$/;
 
 interface Outcome {
   readonly reason: string;

@@ -4,6 +4,7 @@ import type { Operation } from "../../core/pipeline/operation.ts";
 import type { ToolOperation } from "../../core/pipeline/tool.ts";
 import { andThen, deny, type Verdict } from "../../core/pipeline/verdict.ts";
 import { processWide } from "../../core/runtime.ts";
+import { requestOf } from "../detector/conversation.ts";
 import type { Policy } from "../policy/policy.ts";
 import { toolSetting } from "../policy/tool-rules.ts";
 import { SessionMap, type SessionStore, sessionStore } from "../sessions/index.ts";
@@ -48,10 +49,9 @@ export function taintGuard(policy: Policy, store: SessionStore = sessionStore(po
   const effectsOf = rules.taint?.strict ? toolSetting(rules, "effect") : undefined;
   if (!sinksOf && !effectsOf) return undefined;
   const memories = memoriesIn(store);
-  const sources = new Sources(rules, {
-    isFlagged: () => false,
-    isTainted: (reader) => sessionsOf(reader).some((session) => memories.get(session).sources.length > 0),
-  });
+  const sources = new Sources(rules, (reader) =>
+    sessionsOf(reader).some((each) => memories.get(each).sources.length > 0),
+  );
   const relaying = new WeakSet<Operation>();
 
   function stop(call: ToolOperation, rule: string, reason: string): Verdict {
@@ -100,8 +100,15 @@ export function taintGuard(policy: Policy, store: SessionStore = sessionStore(po
         if (value === undefined) return undefined;
         const memory = memories.get(call);
         const { toolName: tool, arguments: args } = call;
-        const result = { tool, value, arguments: args, openWorld: call.call.openWorld, relays: relaying.has(call) };
-        if (sources.noteResult(memory, result, call)) for (const outer of enclosingTools(call)) relaying.add(outer);
+        const result = {
+          tool,
+          value,
+          arguments: args,
+          openWorld: call.call.openWorld,
+          relays: relaying.has(call),
+          request: requestOf(call),
+        };
+        if (sources.noteResult(memory, result)) for (const outer of enclosingTools(call)) relaying.add(outer);
         return memory.save(call);
       },
     },

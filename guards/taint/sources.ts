@@ -1,10 +1,12 @@
 import { openWorldToolNames } from "../../core/mcp/open-world.ts";
-import { parseArguments, type ToolCallPart, textOf } from "../../core/messages.ts";
+import { parseArguments, textOf } from "../../core/messages.ts";
 import type { ModelOperation } from "../../core/pipeline/model.ts";
 import type { Operation } from "../../core/pipeline/operation.ts";
 import type { ToolOperation } from "../../core/pipeline/tool.ts";
 import { redact } from "../../core/redaction/index.ts";
 import { TextCache } from "../../core/text-cache.ts";
+import { type PastResult, resultsIn } from "../detector/conversation.ts";
+import { type FlagTest, flagTest } from "../detector/index.ts";
 import type { PolicyRules } from "../policy/schema.ts";
 import { toolSetting } from "../policy/tool-rules.ts";
 import { type Field, fieldsOf, isNamed, joined, unwrapped } from "./fields.ts";
@@ -16,16 +18,12 @@ export interface Result {
   readonly tool: string;
   readonly arguments: unknown;
   readonly value: unknown;
+  readonly request: string | undefined;
   /** The tool declares an open world. */
   readonly openWorld?: boolean;
   /** The tool passes on what an untrusted one inside it returned. */
   readonly relays?: boolean;
   readonly fromHistory?: boolean;
-}
-
-export interface Signals {
-  isFlagged(value: unknown, reader: Operation): boolean;
-  isTainted(reader: Operation): boolean;
 }
 
 export function enclosingTools(operation: Operation): ToolOperation[] {
@@ -39,16 +37,18 @@ export function enclosingTools(operation: Operation): ToolOperation[] {
 /** Sorts what a session reads into what taints it and what vouches for a destination. */
 export class Sources {
   private readonly rules: PolicyRules;
-  private readonly signals: Signals;
+  private readonly isTainted: (reader: Operation) => boolean;
+  private readonly isFlagged: FlagTest;
   private readonly returnsOf;
   private readonly trustedFieldsOf;
   private readonly effectsOf;
   /** Who last noted a text of a history, since each turn sends them all again. */
   private readonly noted = new TextCache<{ memory?: WeakRef<TaintMemory>; as?: string }>(() => ({}));
 
-  constructor(rules: PolicyRules, signals: Signals) {
+  constructor(rules: PolicyRules, isTainted: (reader: Operation) => boolean) {
     this.rules = rules;
-    this.signals = signals;
+    this.isTainted = isTainted;
+    this.isFlagged = flagTest(rules);
     this.returnsOf = toolSetting(rules, "returns");
     this.trustedFieldsOf = toolSetting(rules, "trusted_fields");
     this.effectsOf = toolSetting(rules, "effect");
@@ -60,10 +60,10 @@ export class Sources {
   }
 
   /** Answers whether the result tainted the session. */
-  noteResult(memory: TaintMemory, result: Result, reader: Operation): boolean {
+  noteResult(memory: TaintMemory, result: Result): boolean {
     const { tool, value } = result;
     const fields = fieldsOf(unwrapped(value));
-    const untrusted = result.relays || this.isUntrusted(result) || this.signals.isFlagged(value, reader);
+    const untrusted = result.relays || this.isUntrusted(result) || this.isFlagged(value, result.request, tool);
     const names = this.trustedFieldsOf?.(tool).flat() ?? [];
     const trusted = untrusted ? fields.filter((field) => names.some((name) => isNamed(field, name))) : fields;
     if (untrusted) memory.note("untrusted", { tool, text: joined(fields) });
@@ -77,7 +77,7 @@ export class Sources {
   noteMessage(memory: TaintMemory, role: "user" | "system", text: string, reader: Operation): void {
     const outer = enclosingTools(reader);
     if (!this.isNew(memory, role, text)) return;
-    const late = this.signals.isTainted(reader);
+    const late = this.isTainted(reader);
     if (late && outer.length > 0 && role === "user") return;
     const asked = late ? redact(joined(fieldsOf(outer.map((call) => call.arguments)))) : undefined;
     memory.note("trusted", { text: redact(text), late, asked });
@@ -85,22 +85,20 @@ export class Sources {
 
   /** Rebuilds what the session has read from the history that a model call sends. Answers whether that adds taint. */
   noteHistory(memory: TaintMemory, call: ModelOperation): boolean {
+    const { messages } = call;
+    const results = resultsIn(messages);
+    let next = 0;
     let tainted = false;
-    const calls = new Map<string | undefined, ToolCallPart>();
     this.noteMessage(memory, "system", call.request.system ?? "", call);
-    for (const message of call.messages) {
-      const { role, parts } = message;
-      if (role === "user" || role === "system") this.noteMessage(memory, role, textOf(message), call);
-      for (const part of parts) {
-        if (part.type === "tool_call") calls.set(part.id ?? part.name, part);
-        if (part.type !== "tool_call_response") continue;
-        const asked = calls.get(part.id ?? part.name);
-        const tool = part.name || asked?.name || UNNAMED;
-        const { response: value } = part;
+    for (const [index, message] of messages.entries()) {
+      for (; results[next]?.index === index; next++) {
+        const { tool = UNNAMED, value, request, arguments: args } = results[next] as PastResult;
         if (typeof value === "string" && !this.isNew(memory, tool, value)) continue;
-        const result = { tool, value, arguments: parseArguments(asked?.arguments), fromHistory: true };
-        tainted = this.noteResult(memory, result, call) || tainted;
+        const result = { tool, value, request, arguments: parseArguments(args), fromHistory: true };
+        tainted = this.noteResult(memory, result) || tainted;
       }
+      const { role } = message;
+      if (role === "user" || role === "system") this.noteMessage(memory, role, textOf(message), call);
     }
     return tainted;
   }
