@@ -10,9 +10,11 @@ const MAX_LAUNCHER_WORDS = 200;
 const SHELLS = new Set(["sh", "bash", "dash", "ash", "ksh", "zsh"]);
 /** Programs whose arguments are another command. */
 const LAUNCHERS = new Set(
-  `builtin busybox chroot command doas env exec flock ionice nice nohup setsid stdbuf sudo time timeout watch
+  `builtin busybox chroot command doas env exec flock ionice nice nohup setsid stdbuf su sudo time timeout watch
    xargs`.split(/\s+/),
 );
+/** Launchers that may take the command as one text, in a syntax of their own. */
+const TEXT_LAUNCHERS = new Set(["env", "flock", "su", "watch"]);
 /** Built-ins that run text later, or give a command another name. */
 const INDIRECT = new Set(["alias", "hash", "source", ".", "trap"]);
 
@@ -48,6 +50,17 @@ function launches([name, ...words]: readonly ShellWord[]): boolean {
   return LAUNCHERS.has(program) || (program === "find" && words.some((word) => /^-(?:exec|ok)/.test(word ?? "")));
 }
 
+function launchedWords(words: readonly string[]): readonly string[] {
+  if (words.length > MAX_LAUNCHER_WORDS) throw new OpaqueShellError(`a launcher has over ${MAX_LAUNCHER_WORDS} words`);
+  const splitsText = words.some((word) => TEXT_LAUNCHERS.has(programOf(word)));
+  const hidden = (word: string): boolean => splitsText && /^-S|[\s;&|$`(<>'"\\]/.test(word);
+  const runsBuiltIn = words[0] === "command" || words[0] === "builtin";
+  if (words.some((word) => hidden(word) || (runsBuiltIn && INDIRECT.has(word)))) {
+    throw new OpaqueShellError("a launcher is given a command as text");
+  }
+  return words.slice(1);
+}
+
 /** Judges every command in a line. A list of words is one command, run with no shell. */
 export function commandCheck(
   allowedCommands: readonly string[] | undefined,
@@ -75,14 +88,11 @@ export function commandCheck(
       return deny("a command is not on the allowed list", `This use of "${name.slice(0, 80)}" is not. ${hint}`);
     }
     if (denied.length === 0 || !launches(words)) return undefined;
-    // Where the launcher's options end is its own affair, so any word may begin the command.
-    const rest = fixed(words.slice(1)).flatMap((word, index, all) =>
-      SHELLS.has(programOf(all[index - 2] ?? "")) ? word : word.split(/\s+/),
-    );
-    if (rest.length > MAX_LAUNCHER_WORDS) throw new OpaqueShellError(`a launcher has over ${MAX_LAUNCHER_WORDS} words`);
-    // What follows `eval` is judged whole, and judging each later `eval` again would multiply the work.
-    const starts = rest.slice(0, rest.indexOf("eval") + 1 || undefined).keys();
-    return firstOf(starts, (index) => forbidden(rest.slice(index), depth));
+    const launched = launchedWords(fixed(words));
+    // Where the launcher's options end is its own affair, so any word may begin the command. What follows `eval` is
+    // judged whole, and judging each later `eval` again would multiply the work.
+    const starts = launched.slice(0, launched.indexOf("eval") + 1 || undefined).keys();
+    return firstOf(starts, (index) => forbidden(launched.slice(index), depth));
   }
 
   function judgeLine(source: string, depth: number): Denial | undefined {

@@ -33,17 +33,29 @@ function toVerdict(answer: Answer<unknown>): Verdict | undefined {
   }
 }
 
-const judging = new AsyncLocalStorage<true>();
+const judging = new AsyncLocalStorage<{ answered: boolean }>();
 
 /** A guard may itself call a model. Guarding that call with the same guards would never end. */
 export function isInsideGuard(): boolean {
-  return judging.getStore() === true;
+  return judging.getStore()?.answered === false;
 }
 
 /** Runs a user's check, and puts its answer in the pipeline's terms. */
 export function consult(check: () => unknown): MaybePromise<Verdict | undefined> {
-  const answer = judging.run(true, check);
-  return typeof (answer as PromiseLike<unknown> | undefined)?.then === "function"
-    ? Promise.resolve(answer as PromiseLike<Answer<unknown>>).then(toVerdict)
-    : toVerdict(answer as Answer<unknown>);
+  // Work that the check leaves behind, such as a timer, is guarded again once it has answered.
+  const state = { answered: false };
+  const done = (): void => {
+    state.answered = true;
+  };
+  let pending = false;
+  try {
+    const answer = judging.run(state, check);
+    pending = typeof (answer as PromiseLike<unknown> | undefined)?.then === "function";
+    if (!pending) return toVerdict(answer as Answer<unknown>);
+    return Promise.resolve(answer as PromiseLike<Answer<unknown>>)
+      .finally(done)
+      .then(toVerdict);
+  } finally {
+    if (!pending) done();
+  }
 }

@@ -90,3 +90,11 @@ test("a guard may call a model itself", async () => {
     await ask("hi");`);
   expect(run.requests.map(({ messages }) => messages[0].content)).toEqual(["Judge: hi", "hi"]);
 });
+
+test("work that a guard leaves behind is guarded", async () => {
+  const run = await runApp(`${API}
+    const echo = tool("echo", (n) => n);
+    addGuard({ name: "late", tool: ({ arguments: n }) => n === 1 && void setTimeout(() => attempt(echo(2))) });
+    await attempt(echo(1));`);
+  expect(lines(run)).toEqual(["1", "late the guard blocked it"]);
+});
