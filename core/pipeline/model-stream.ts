@@ -28,8 +28,7 @@ function liveScans(call: ModelOperation): LiveScan[] {
     if (!guard.model?.output || !call.gate.enforces(guard)) return [];
     const scan = guard.model.live ? guard.model.live(call) : holdEverything;
     if (!scan) return [];
-    // The chunks of several choices interleave, and a scan follows one text.
-    return (call.request.choiceCount ?? 1) > 1 ? holdEverything : scan;
+    return call.interleavesChoices ? holdEverything : scan;
   });
 }
 

@@ -121,6 +121,12 @@ export class ModelOperation extends Operation {
     return this.gate.holds.some((guard) => guard.model?.output && this.gate.enforces(guard)) || this.holdsCalls;
   }
 
+  /** A stream of several answers at once is no single text, so it can be neither scanned live nor rewritten. */
+  get interleavesChoices(): boolean {
+    const { stream, choiceCount } = this.inner?.request ?? this.request;
+    return stream === true && (choiceCount ?? 1) > 1;
+  }
+
   gateFollows(toolName: string): boolean {
     return expectsGate(toolName) || this.outermost.request.gatesTool?.(toolName) === true;
   }
@@ -195,7 +201,11 @@ export class ModelOperation extends Operation {
       }
     };
     return andThen(
-      this.gate.pass<ModelOperation>(this, (guard) => guard.model?.output, replace),
+      this.gate.pass<ModelOperation>(
+        this,
+        (guard) => guard.model?.output,
+        this.interleavesChoices ? undefined : replace,
+      ),
       (stop) => {
         if (stop) throw this.veto("Belay withheld the model's answer.", stop);
         const messages = this.response?.messages ?? [];

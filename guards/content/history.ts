@@ -28,7 +28,11 @@ function toolNamed(id: string | undefined, messages: readonly Message[], before:
 }
 
 /** Scans what users and tools said. The app wrote the system messages, and answers were scanned as they came. */
-export function scanHistory(engine: RuleEngine, messages: readonly Message[]): Hit[] {
+export function scanHistory(
+  engine: RuleEngine,
+  messages: readonly Message[],
+  scanned?: WeakMap<object, readonly Rule[]>,
+): Hit[] {
   const hits: Hit[] = [];
   for (let index = 0; index < messages.length; index++) {
     const { role, parts } = messages[index] as Message;
@@ -37,7 +41,9 @@ export function scanHistory(engine: RuleEngine, messages: readonly Message[]): H
       if (!isResult && !(part.type === "text" && (role === "user" || role === "tool"))) continue;
       const surface = isResult || role === "tool" ? "tool_result" : "input";
       const content = contentOf(part);
-      let rules = engine.scan(content, surface);
+      const isObject = typeof content === "object" && content !== null;
+      let rules = (isObject && scanned?.get(content)) || engine.scan(content, surface);
+      if (isObject) scanned?.set(content, rules);
       if (rules.length === 0) continue;
       if (isResult) rules = engine.withoutSkipped(rules, part.name ?? toolNamed(part.id, messages, index) ?? "");
       if (rules.length > 0) hits.push({ index, surface, content, rules, callId: isResult ? part.id : undefined });

@@ -49,6 +49,8 @@ export function contentGuard({ rules: policy }: Policy): Guard | undefined {
   const engine = new RuleEngine(policy);
   const changesArguments = modifying(engine.rulesOn("tool_call")).length > 0;
   const actingOnOutput = engine.rulesOn("output").filter(({ action }) => action !== "flag");
+  /** An app can change an object between turns, so only a mode that stops nothing goes by identity. */
+  const scannedObjects = new WeakMap<object, readonly Rule[]>();
   const sightings = new TextCache(() => ({ reported: false }));
   /** Calls whose results were reported on their own spans, and have yet to be met in a history. */
   const reportedResults = new Set<string | undefined>();
@@ -89,7 +91,7 @@ export function contentGuard({ rules: policy }: Policy): Guard | undefined {
   }
 
   function judgeInput(call: ModelOperation): Verdict<readonly unknown[]> | undefined {
-    const hits = scanHistory(engine, call.messages);
+    const hits = scanHistory(engine, call.messages, call.gate.mode === "block" ? undefined : scannedObjects);
     if (hits.length === 0) return undefined;
     const lastAnswer = call.messages.findLastIndex(({ role }) => role === "assistant");
     for (const hit of hits) if (isNews(hit, lastAnswer)) report(call, hit.rules, hit.surface);
@@ -109,16 +111,21 @@ export function contentGuard({ rules: policy }: Policy): Guard | undefined {
   }
 
   function judgeOutput(call: ModelOperation): Verdict<TextRewrite> | undefined {
-    let found: readonly Rule[] = [];
-    for (const { parts } of call.response?.messages ?? []) {
-      const texts = parts.flatMap((part) => (part.type === "text" ? part.content : []));
-      // The app may read the parts one by one, or joined.
-      found = found.concat(engine.scan(texts.length === 1 ? texts[0] : [...texts, texts.join("")], "output"));
-    }
+    const answers = (call.response?.messages ?? []).map(({ parts }) =>
+      parts.filter((part) => part.type === "text").map(({ content }) => content),
+    );
+    // The app may read an answer's parts one by one, or joined.
+    const found = engine.scan(
+      answers.flatMap((texts) => (texts.length > 1 ? [...texts, texts.join("")] : texts)),
+      "output",
+    );
     if (found.length === 0) return undefined;
-    report(call, [...new Set(found)], "output");
-    const rules = modifying([...new Set(found)]);
-    return denialOf(found) ?? modification(rules, () => (text: string) => rewriteText(text, rules));
+    report(call, found, "output");
+    const rules = modifying(found);
+    const rewrite: TextRewrite = (text) => rewriteText(text, rules);
+    const spansParts = (texts: string[]): boolean =>
+      texts.length > 1 && texts.map(rewrite).join("") !== rewrite(texts.join(""));
+    return denialOf(found) ?? modification(rules, () => (answers.some(spansParts) ? undefined : rewrite));
   }
 
   return defineGuard({

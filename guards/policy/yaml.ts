@@ -12,6 +12,11 @@ const SYNTAX_FIXES: Partial<Record<YAMLError["code"], string>> = {
   MULTIPLE_DOCS: "Keep one document in the file.",
   BLOCK_AS_IMPLICIT_KEY: 'Check the indentation, and put quotes around a value that holds ": ".',
 };
+/** What comes along from a web page or a chat, and gives a syntax error that says nothing of it. */
+const PASTING_FIXES = [
+  [/^```/m, "this is a Markdown fence. Remove it, and the one that closes it."],
+  [/(?<=^|[:-])\u00a0/m, "this line has a no-break space. Type an ordinary space in its place."],
+] as const;
 const EMPTY_FIXES = {
   policy: 'Add a rule such as "mode: audit", or remove the file.',
   "rule pack": "Give it a name, a version and rules.",
@@ -52,6 +57,7 @@ function describeIssue(issue: z.core.$ZodIssue): string {
     object: "keys and values, indented below it",
     record: "names with their settings, indented below it",
     boolean: "true or false",
+    string: "a text, in quotes if it looks like a number",
   };
   return `${place}write ${shapes[issue.expected] ?? `a ${issue.expected}`}.`;
 }
@@ -77,11 +83,17 @@ export function parseYaml<Value>(
     throw new ConfigurationError(`${name}: a ${kind} may hold ${MAX_CHARS} characters at most.`);
   }
   const lines = new LineCounter();
-  const document = parseDocument(source, { lineCounter: lines, prettyErrors: false, merge: true });
+  const document = parseDocument(source.replace(/\r(?!\n)/g, "\n"), {
+    lineCounter: lines,
+    prettyErrors: false,
+    merge: true,
+  });
   const at = (offset: number, problem: string): string => `${name}:${lines.linePos(offset).line}: ${problem}`;
 
   const [syntax] = document.errors;
   if (syntax) {
+    const pasted = PASTING_FIXES.find(([mark]) => mark.test(source));
+    if (pasted) throw new ConfigurationError(at(source.search(pasted[0]), pasted[1]));
     throw new ConfigurationError(at(syntax.pos[0], `${syntax.message}. ${SYNTAX_FIXES[syntax.code] ?? GENERAL_FIX}`));
   }
   // YAML reads a leading "!" as a tag and drops it, which would turn a condition into its opposite.

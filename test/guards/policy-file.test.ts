@@ -20,6 +20,9 @@ test.each([
   ["tools:\n  pay:\n    deny_if: ! args.approved", /policy:3: .*quotes/],
   ["tools:\n  pay:\n    deny_if: !args.approved", /policy:3: .*quotes/],
   ["mode: block\nregistry:\n  denied: [*_table]", /policy:3: .*quotes/],
+  ["```yaml\nmode: block\n```", /policy:1: .*Markdown fence/],
+  ["mode: block\nregistry:\u00a0{}", /policy:2: .*no-break space/],
+  ["mode: block\rregistri: {}", /policy:2: .*Did you mean "registry"\?/],
   ["# nothing\n", /policy:1: the policy is empty/],
 ])("%j is refused with its line and a fix", (source, message) => {
   expect(() => parsePolicy(source)).toThrow(message);
