@@ -1,4 +1,5 @@
 import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { errorMessage } from "../core/log.ts";
@@ -39,9 +40,11 @@ function moduleFolders(appFolder: string): Set<string> {
 async function probe(modules: readonly HookedModule[], folder: string): Promise<string | undefined> {
   const problem = layoutProblem(modules, folder);
   if (problem) return problem;
-  for (const file of modules.flatMap((module) => filesOf(module, folder))) {
+  for (const file of modules.flatMap((module) => filesOf({ ...module, file: module.entry ?? module.file }, folder))) {
     try {
-      await import(pathToFileURL(file).href);
+      // As an app would: an import sees only those exports of a CommonJS file that Node can guess.
+      if (file.endsWith(".cjs")) createRequire(file)(file);
+      else await import(pathToFileURL(file).href);
     } catch (error) {
       return `it does not load here (${errorMessage(error).split("\n")[0]})`;
     }

@@ -3,7 +3,13 @@ import type { Framework, HookedModule } from "../../core/patcher.ts";
 const load = (): typeof import("./patch.ts") => require("./patch.ts");
 
 function inBothBuilds(file: string, patch: HookedModule["patch"]): HookedModule[] {
-  return ["esm", "cjs"].map((build) => ({ package: "@google/adk", file: `dist/${build}/${file}`, since: 1, patch }));
+  return ["esm", "cjs"].map((build) => ({
+    package: "@google/adk",
+    file: `dist/${build}/${file}`,
+    entry: `dist/${build}/index`,
+    since: 1,
+    patch,
+  }));
 }
 
 export const googleAdk: Framework = {
