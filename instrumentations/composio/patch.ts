@@ -1,7 +1,8 @@
 import type { Patcher } from "../../core/patcher.ts";
 import { expectGate } from "../../core/pipeline/handed-over.ts";
 import { ToolOperation } from "../../core/pipeline/tool.ts";
-import { gateExecution, toolNameOf } from "./calls.ts";
+import { gateExecution } from "./calls.ts";
+import { LAYER, toolNameOf } from "./execution.ts";
 
 interface Body {
   tool_slug?: string;
@@ -87,7 +88,7 @@ function gateProxy(
   const given = Object.entries({ toolkit_slug, endpoint, method, body, parameters });
   const args = Object.fromEntries(given.filter(([, value]) => value !== undefined));
   return asApiPromise(async (track) => {
-    const call = new ToolOperation({ name: PROXY, arguments: args, signal: options?.signal, layer: "composio" });
+    const call = new ToolOperation({ name: PROXY, arguments: args, signal: options?.signal, layer: LAYER });
     const result = await call.run((judged) => track(send({ ...request, ...(judged as ProxyBody) })));
     return typeof result === "object" && result !== null ? result : { status: 200, data: result };
   });
@@ -146,7 +147,7 @@ export function patchSessions(patcher: Patcher): void {
 function gateLocal(tool: LocalTool): void {
   const { finalSlug: name, handle } = tool;
   const execute: typeof handle.execute = (args, context) =>
-    new ToolOperation({ name, arguments: args, signal: context?.signal, layer: "composio" }).run((judged) =>
+    new ToolOperation({ name, arguments: args, signal: context?.signal, layer: LAYER }).run((judged) =>
       handle.execute(judged, context),
     );
   tool.handle = { ...handle, execute };

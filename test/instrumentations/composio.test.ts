@@ -90,3 +90,13 @@ testOnNode22("Composio: allowed calls are sent and answered as without Belay, th
   expect(plain.stdout).toContain("ran BANK_PAY 7");
   expect(behaviour(traced)).toEqual(behaviour(plain));
 });
+
+testOnNode22("Composio: a ledgered call that a batch repeats runs once", async () => {
+  const { stdout } = await runApp(
+    `${SETUP} show(await (await composio.create("ann")).execute("COMPOSIO_MULTI_EXECUTE_TOOL", batch(5, 5, 6)));`,
+    { packages, policy: "tools: { BANK_PAY: { ledger: true, id_from: [amount] } }" },
+  );
+  expect(stdout.match(/^ran.*/gm).sort()).toEqual(["ran bank_pay 5", "ran bank_pay 6"]);
+  const outputs = shown(stdout)[0].data.results.map(({ response }) => response.data.output);
+  expect(outputs).toEqual(["receipt 5", "receipt 5", "receipt 6"]);
+});
