@@ -19,7 +19,7 @@ interface Flushable {
 const allGuards = (): Guard[] => [...runtime.enforcement.guards, ...runtime.addedGuards];
 
 export async function flushAll(): Promise<void> {
-  outlets.beforeSeal?.();
+  outlets.beforeFlush?.();
   const registered = appGlobals()?.trace as Flushable | undefined;
   const flushables: (Flushable | undefined)[] = [
     ...outlets.open,

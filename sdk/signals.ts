@@ -34,7 +34,9 @@ export function beforeFatalSignal(lastWords: () => void): void {
     dying = true;
     emitter.emit("removeListener", signal, lastWords);
     kill.call(process, process.pid, signal);
-    // Only the first process of a container outlives its own signal.
+    // An app that has removed all of the process's listeners has removed Node's way to let go of a signal.
+    if (process.pid !== 1) process.exit(128 + constants.signals[signal]);
+    // The first process of a container outlives a signal that it does not handle.
     dying = false;
     watch(signal);
     return true;

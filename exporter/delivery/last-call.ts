@@ -72,22 +72,28 @@ function runCourier(parked: readonly Parked[], deadline: number): void {
   void worker.terminate();
 }
 
-function isWorthTrying({ outlet: { destination, outbox, spool }, parcels }: Parked, deadline: number): boolean {
-  if (outbox.notBefore >= deadline || (destination.implicit && outbox.setback?.unreachable)) return false;
-  return parcels.length > 0 || spool?.hasFiles() === true;
+function isWorthTrying({ outlet: { outbox, spool }, parcels }: Parked, deadline: number): boolean {
+  return Math.max(outbox.notBefore, Date.now()) < deadline && (parcels.length > 0 || spool?.hasFiles() === true);
+}
+
+/** Brings all that is left to send within reach of each outlet's outbox. */
+function gather(): OpenOutlet[] {
+  outlets.beforeFlush?.();
+  for (const outlet of outlets.open) {
+    outlet.cut();
+    if (isMainThread) outlet.spool?.releaseThreadsClaims();
+  }
+  return [...outlets.open];
 }
 
 /** Puts every span on disk, then blocks while another thread sends them, for at most `budgetMs`. */
 export function deliverBeforeExit(budgetMs: number): void {
   const deadline = Date.now() + budgetMs - WIND_DOWN_MS;
-  outlets.beforeSeal?.();
-  const parked = [...outlets.open].map((outlet): Parked => {
-    outlet.cut();
-    const left = outlet.outbox.park();
-    if (isMainThread) outlet.spool?.releaseOwnClaims();
-    return { outlet, ...left };
-  });
-  const jobs = deadline > Date.now() ? parked.filter((each) => isWorthTrying(each, deadline)) : [];
+  const parked = gather().map((outlet): Parked => ({ outlet, ...outlet.outbox.park() }));
+  const noBackend = parked.some(({ outlet }) => outlet.destination.implicit && outlet.outbox.setback?.unreachable);
+  const jobs = parked.filter(
+    (each) => isWorthTrying(each, deadline) && !(noBackend && each.outlet.destination.implicit),
+  );
   try {
     if (jobs.length > 0) runCourier(jobs, deadline);
   } catch {
@@ -101,8 +107,6 @@ export function deliverBeforeExit(budgetMs: number): void {
 
 /** Sends what there is on this thread, which costs far less than starting another. Undefined if there is nothing. */
 export function deliverWhileAlive(budgetMs: number): Promise<unknown> | undefined {
-  outlets.beforeSeal?.();
-  for (const outlet of outlets.open) outlet.cut();
-  const busy = [...outlets.open].filter(({ outbox }) => outbox.hasWork);
+  const busy = gather().filter(({ outbox }) => outbox.hasWork);
   return busy.length > 0 ? Promise.all(busy.map(({ outbox }) => outbox.drain(budgetMs))) : undefined;
 }

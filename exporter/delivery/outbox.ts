@@ -28,10 +28,12 @@ interface Sending {
 }
 
 const MAX_QUEUE_BYTES = 64 * 2 ** 20;
+/** For a default endpoint that is not there, and may never be. */
+const IMPLICIT_QUEUE_BYTES = 4 * 2 ** 20;
 const MAX_PARALLEL = 4;
 const FIRST_BACKOFF_MS = 100;
 const MAX_BACKOFF_MS = 4000;
-const MAX_FAILURES_IN_DRAIN = 4;
+const FAILURES_TO_GIVE_UP = 4;
 const UNREACHABLE = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|EADDRNOTAVAIL|ERR_)|CERT|SIGNATURE/;
 
 /** A body keeps the whole buffer that it was written in. */
@@ -88,7 +90,7 @@ export class Outbox {
   /** Sends until nothing is left, the destination is plainly down, or the time is up. Keeps the process alive meanwhile. */
   drain(timeoutMs: number): Promise<void> {
     const deadline = Date.now() + timeoutMs;
-    const failuresBefore = this.failures;
+    const earlier = this.setback;
     this.backoffUntil = 0;
     return new Promise((resolve) => {
       const finish = (): void => {
@@ -98,8 +100,8 @@ export class Outbox {
       };
       const check = (): void => {
         if (this.sending.size > 0) return;
-        const failures = this.failures - failuresBefore;
-        const hopeless = failures >= MAX_FAILURES_IN_DRAIN || (failures > 0 && this.setback?.unreachable);
+        const hopeless =
+          this.setback !== earlier && (this.setback?.unreachable || this.failures >= FAILURES_TO_GIVE_UP);
         if (!this.waiting || this.resumeAt >= deadline || hopeless || !this.hasWork) finish();
       };
       const timer = setTimeout(finish, timeoutMs);
@@ -139,9 +141,9 @@ export class Outbox {
   }
 
   private keep(parcel: Parcel, preferDisk: boolean): boolean {
-    const { spool, maxQueueSpans = Infinity, dropped } = this.options;
-    const fits =
-      this.queuedBytes + memoryOf(parcel) <= MAX_QUEUE_BYTES && this.queuedSpans + parcel.count <= maxQueueSpans;
+    const { spool, maxQueueSpans = Infinity, dropped, destination } = this.options;
+    const maxBytes = destination.implicit && this.setback ? IMPLICIT_QUEUE_BYTES : MAX_QUEUE_BYTES;
+    const fits = this.queuedBytes + memoryOf(parcel) <= maxBytes && this.queuedSpans + parcel.count <= maxQueueSpans;
     const refusal = preferDisk || !fits ? (spool ? spool.append(parcel) : "the queue is full") : "";
     if (refusal === undefined) return false;
     if (!fits) {
@@ -228,8 +230,11 @@ export class Outbox {
 
   private backOff(setback: Setback): void {
     const now = Date.now();
-    const backoff = Math.min(FIRST_BACKOFF_MS * 2 ** this.failures++, MAX_BACKOFF_MS);
-    this.backoffUntil = now + backoff * (0.5 + Math.random() / 2);
+    // Requests that fail together are one failure.
+    if (now >= this.backoffUntil) {
+      const backoff = Math.min(FIRST_BACKOFF_MS * 2 ** this.failures++, MAX_BACKOFF_MS);
+      this.backoffUntil = now + backoff * (0.5 + Math.random() / 2);
+    }
     this.notBefore = Math.max(this.notBefore, now + (setback.retryAfterMs ?? 0));
     this.setback = setback;
     this.options.failed?.(setback);

@@ -33,17 +33,18 @@ export const outlets = processWide("outlets", () => ({
   /** Called once, when the process first has a span that it could lose. */
   onFirstSpan: undefined as (() => void) | undefined,
   /** Called before a flush or the last send, to add what is not a span. */
-  beforeSeal: undefined as (() => void) | undefined,
+  beforeFlush: undefined as (() => void) | undefined,
   onDropped: undefined as ((destination: Destination, count: number) => void) | undefined,
 }));
 
 const DEFAULT_DELAY_MS = 1000;
 const DEFAULT_BATCH_SPANS = 512;
 const MAX_BATCH_BYTES = 1_000_000;
-const DEFAULT_SPOOL_MB = 256;
+const DEFAULT_SPOOL_MB = 1024;
 /** Many apps never run anything on the default endpoint, and should not pay for it in disk. */
 const IMPLICIT_SPOOL_MB = 32;
 const NO_SUCH_ROUTE = /^HTTP (404|405|501)$/;
+const FIRST_REPORT_MS = 10_000;
 const MAX_FLUSH_MS = 30_000;
 
 function untraced<Result>(send: () => Result): Result {
@@ -75,7 +76,7 @@ export class Outlet<Item> {
   private timer: NodeJS.Timeout | undefined;
   private dropReason = "";
   private reportedDrops = 0;
-  private reportedSetback = false;
+  private hasFailed = false;
 
   constructor(destination: Destination, newBatch: () => Batch<Item>) {
     const maxQueueSpans = otelNumber("OTEL_BSP_MAX_QUEUE_SIZE");
@@ -149,7 +150,7 @@ export class Outlet<Item> {
     const first = this.droppedSpans === 0;
     this.droppedSpans += count;
     this.dropReason = reason;
-    if (first) setTimeout(() => this.reportDrops(), DEFAULT_DELAY_MS).unref();
+    if (first) setTimeout(() => this.reportDrops(), FIRST_REPORT_MS).unref();
   }
 
   /** Writes a line if spans have been dropped since the last one. */
@@ -157,7 +158,8 @@ export class Outlet<Item> {
     const { destination, droppedSpans } = this;
     if (droppedSpans === this.reportedDrops) return;
     this.reportedDrops = droppedSpans;
-    if (destination.implicit && this.spool?.isFirstToReport() === false) return;
+    // Every run of an app that has no backend would otherwise end with this line.
+    if (destination.implicit && this.hasFailed && this.spool?.isFirstToReport() === false) return;
     warn(`dropped ${droppedSpans} span${droppedSpans === 1 ? "" : "s"} for ${this.origin}: ${this.dropReason}.`);
   }
 
@@ -166,8 +168,9 @@ export class Outlet<Item> {
   }
 
   failed({ reason, retryAfterMs }: Setback): void {
-    if (this.reportedSetback || this.destination.implicit || retryAfterMs !== undefined) return;
-    this.reportedSetback = true;
+    if (this.hasFailed || retryAfterMs !== undefined) return;
+    this.hasFailed = true;
+    if (this.destination.implicit) return;
     warn(`cannot send to ${this.origin} (${reason}). Spans are kept for another try.`);
   }
 

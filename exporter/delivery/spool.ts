@@ -23,11 +23,12 @@ export interface Claim {
 }
 
 const MAX_FILE_BYTES = 1_000_000;
-const MAX_FILES = 2000;
+const MAX_FILES = 10_000;
 const MAX_AGE_MS = 7 * 86_400_000;
 /** After this, a claim counts as left behind even if its process id is in use, as it is in a restarted container. */
 const CLAIM_MS = 120_000;
-const RECOUNT_MS = 1000;
+/** Other processes fill and empty the folder too. */
+const RECOUNT_MS = 5000;
 /** `<time>-<random>.v1`, and while it is being sent, `<time>-<random>.v1.<pid>`. */
 const FILE_NAME = /^(\d+)-[\w-]+\.v1(?:\.(\d+))?$/;
 
@@ -63,6 +64,8 @@ export class Spool {
   private open: { path: string; bytes: number; count: number } | undefined;
   private usage = { bytes: 0, files: 0, countedAt: 0 };
   private listed: string[] = [];
+  /** The names of the files that this thread is sending. */
+  private readonly held = new Set<string>();
 
   constructor(settings: SpoolSettings, { url, protocol, headers, tls }: Destination) {
     this.settings = settings;
@@ -91,9 +94,11 @@ export class Spool {
     return namesIn(this.folder).some((name) => FILE_NAME.test(name));
   }
 
-  /** Frees the files that any thread of this process is sending, because the process is about to end. */
-  releaseOwnClaims(): void {
-    for (const name of namesIn(this.folder).filter((each) => each.endsWith(`.v1.${process.pid}`))) {
+  /** Frees the files that this process's other threads were sending, because it is about to end. */
+  releaseThreadsClaims(): void {
+    for (const name of namesIn(this.folder).filter(
+      (each) => each.endsWith(`.v1.${process.pid}`) && !this.held.has(each),
+    )) {
       tolerantly(() => fs.renameSync(join(this.folder, name), join(this.folder, newName())));
     }
   }
@@ -143,20 +148,28 @@ export class Spool {
   }
 
   private claim(name: string): Claim {
-    const path = join(this.folder, `${newName()}.${process.pid}`);
+    const claimed = `${newName()}.${process.pid}`;
+    const path = join(this.folder, claimed);
     fs.renameSync(join(this.folder, name), path);
-    const expired = fs.statSync(path).mtimeMs < Date.now() - MAX_AGE_MS;
+    const { mtimeMs, size } = fs.statSync(path);
+    const expired = mtimeMs < Date.now() - MAX_AGE_MS;
     const { parcel, torn } = parseFrames(fs.readFileSync(path));
     const damage = torn > 0 ? { count: torn, reason: "a spool file was damaged" } : undefined;
+    this.held.add(claimed);
     return {
       parcel: expired ? { body: new Uint8Array(), count: 0 } : parcel,
       lost: expired ? { count: parcel.count + torn, reason: "they waited for 7 days" } : damage,
       remove: () => {
+        this.held.delete(claimed);
         tolerantly(() => fs.unlinkSync(path));
-        this.usage.countedAt = 0;
+        this.usage.bytes -= size;
+        this.usage.files--;
       },
       // Under a new name it goes to the back, so that a file which keeps failing holds up no other.
-      putBack: () => tolerantly(() => fs.renameSync(path, join(this.folder, newName()))),
+      putBack: () => {
+        this.held.delete(claimed);
+        tolerantly(() => fs.renameSync(path, join(this.folder, newName())));
+      },
     };
   }
 

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { Attributes, MeterProvider } from "@opentelemetry/api";
 import type { SpanProcessor } from "@opentelemetry/sdk-trace-node";
 import { ATTR_OPERATION, ATTR_SERVER_ADDRESS } from "../../core/attributes.ts";
@@ -34,7 +35,9 @@ function otlpDestination(): Destination | undefined {
 }
 
 /** Belay's own way out for metrics, if the environment leaves one. */
-function startOwnExport(resource: Attributes): SpanMetrics | undefined {
+function startOwnExport(traced: Attributes): SpanMetrics | undefined {
+  // Replicas and threads each keep sums of their own, which a backend must not take for one series.
+  const resource = { "service.instance.id": randomUUID(), ...traced };
   const destination = otlpDestination();
   const printed = exporterNames("METRICS").includes("console");
   if (!destination && !printed) return undefined;
@@ -47,7 +50,7 @@ function startOwnExport(resource: Attributes): SpanMetrics | undefined {
     if (snapshot && printed) printJson(snapshot.metrics);
     if (snapshot && !outlet?.unwanted) outlet?.onEnd(snapshot);
   };
-  outlets.beforeSeal = () => publish(true);
+  outlets.beforeFlush = () => publish(true);
   setInterval(() => {
     publish(false);
     outlet?.cut();

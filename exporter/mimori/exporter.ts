@@ -49,7 +49,10 @@ export class MimoriExporter implements SpanExporter {
     if (this.closed) return void finish("The MIMORI exporter has been shut down.");
     const droppedBefore = this.outlet.droppedSpans;
     for (const span of spans) this.outlet.onEnd(span);
-    void this.forceFlush().then(() => finish(this.outlet.droppedSpans > droppedBefore ? "Spans were dropped." : ""));
+    this.outlet.cut();
+    // Waiting out a setback would fill the queue of the caller, which has no spool.
+    const sent = this.outlet.outbox.setback ? Promise.resolve() : this.forceFlush();
+    void sent.then(() => finish(this.outlet.droppedSpans > droppedBefore ? "Spans were dropped." : ""));
   }
 
   /** Queues spans that did not come from an SDK, such as those that the collector has received. Never throws. */

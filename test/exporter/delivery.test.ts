@@ -1,7 +1,8 @@
 import { statSync, truncateSync, utimesSync } from "node:fs";
 import { dirname } from "node:path";
 import { describe, expect, test, vi } from "vitest";
-import { CAPTURE, runApp, startApp } from "../support/app.ts";
+import { appFolder, CAPTURE, runApp, startApp } from "../support/app.ts";
+import { start } from "../support/process.ts";
 import { answers, hangsUp, PRELUDE, spoolFiles, startEndpoint } from "./support.ts";
 
 const calls = (count) => `${PRELUDE} await Promise.all(Array.from({ length: ${count} }, () => call({})));`;
@@ -159,4 +160,30 @@ test("large spans arrive intact while their buffers are reused", async () => {
     endpoint.spans.map(({ attributes }) => JSON.parse(attributes["gen_ai.tool.call.arguments"]).text),
   );
   expect(Array.from({ length: 150 }, (_, i) => i).filter((i) => !texts.has(`${i} `.repeat(20_000)))).toEqual([]);
+});
+
+test.skipIf(process.platform === "win32")(
+  "on a disk that fills up, no torn file is left and the loss is counted",
+  async () => {
+    const endpoint = await startEndpoint(hangsUp);
+    const cwd = appFolder("oldest", { "app.mjs": BIG_CALLS });
+    const env = { ...endpoint.env, ...CAPTURE, BELAY_STATE_DIR: cwd };
+    const { code, stderr } = await start("sh", ["-c", 'ulimit -f 100; exec "$0" app.mjs', process.execPath], {
+      cwd,
+      env,
+    }).done;
+    expect([code, spoolFiles(`${cwd}/spool`)]).toEqual([0, []]);
+    expect(stderr).toContain(`dropped 40 spans for ${endpoint.url}: the spool cannot be written`);
+  },
+);
+
+test("spans from an outage survive a SIGKILL", async () => {
+  const endpoint = await startEndpoint(hangsUp);
+  const app = await startApp(`${calls(3)} setInterval(() => {}, 1000);`, { env: endpoint.env });
+  await until(() => endpoint.attempts.length > 1);
+  app.child.kill("SIGKILL");
+  await app.done;
+  endpoint.misbehave = undefined;
+  await runApp(PRELUDE, { folder: app.folder, env: endpoint.env });
+  expect(endpoint.distinct()).toBe(3);
 });

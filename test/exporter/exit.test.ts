@@ -1,4 +1,6 @@
-import { describe, expect, test } from "vitest";
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { behaviour, runApp, runBoth, startApp } from "../support/app.ts";
 import { PRELUDE, spoolFiles, startEndpoint } from "./support.ts";
 
@@ -119,4 +121,47 @@ test.each(["", "process.exit();"])("an endpoint that never answers does not hold
 test("a process with nothing to send makes no request", async () => {
   const [natural, explicit] = await Promise.all([runApp(PRELUDE), runApp(`${PRELUDE} process.exit();`)]);
   expect([...natural.sink.requests, ...explicit.sink.requests]).toEqual([]);
+});
+
+test("an endpoint that stops reading does not hold up a natural exit", async () => {
+  const sockets = [];
+  const server = createServer({ pauseOnConnect: true }, (socket) => sockets.push(socket)).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  onTestFinished(() => {
+    for (const socket of sockets) socket.destroy();
+    server.close();
+  });
+  const source = `const tracer = (await load("@opentelemetry/api")).trace.getTracer("app");
+    tracer.startSpan("large", { attributes: { text: "x".repeat(30_000_000) } }).end();
+    await new Promise((resolve) => setTimeout(resolve, 500));`;
+  const env = {
+    OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${server.address().port}`,
+    OTEL_EXPORTER_OTLP_TIMEOUT: "0",
+  };
+  const { code, folder } = await runApp(source, { env });
+  expect([code, spoolFiles(`${folder}/.state`).length]).toEqual([0, 1]);
+});
+
+test("OpenAI Agents, which exits only if its listener is the sole one, ends as it does without Belay", async () => {
+  const source = `(await load("@openai/agents")).getGlobalTraceProvider(); ${CHAT} ${STAY}`;
+  const options = { packages: "agents-newest", env: { OPENAI_AGENTS_DISABLE_TRACING: "1" } };
+  const [traced, plain] = await Promise.all(
+    [true, false].map((preload) => signalled(source, "SIGINT", { ...options, preload })),
+  );
+  expect([traced.code, plain.code, traced.spans.length]).toEqual([130, 130, 1]);
+});
+
+test("a signal ends an app that has removed every listener of the process", async () => {
+  const run = await signalled(`${PRELUDE} await call({}); process.removeAllListeners(); ${STAY}`, "SIGTERM");
+  expect([run.code ?? run.signal, run.spans.length]).toEqual([expect.toBeOneOf([143, "SIGTERM"]), 1]);
+});
+
+test("what a stopped worker was sending is sent at the main thread's natural exit", async () => {
+  const endpoint = await startEndpoint(() => endpoint.attempts.length === 1 && app.child.stdin.end("go"));
+  const files = { "worker.mjs": `${PRELUDE} await call({}); await flush();` };
+  const source = `const worker = new (await load("node:worker_threads")).Worker("./worker.mjs");
+    process.stdin.once("data", () => worker.terminate());`;
+  const app = await startApp(source, { files, env: endpoint.env });
+  await app.done;
+  expect(endpoint.distinct()).toBe(1);
 });
