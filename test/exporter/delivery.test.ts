@@ -77,6 +77,14 @@ describe("the spool", () => {
     expect([endpoint.spans.length, files()]).toEqual([1, []]);
   });
 
+  test("old files for a key that is no longer used are removed and counted", async () => {
+    const { env, folder, files } = await leaveSpans();
+    utimesSync(dirname(files()[0].path), 0, Date.now() / 1000 - 8 * 86_400);
+    const rotated = { ...env, OTEL_EXPORTER_OTLP_HEADERS: "x-key=rotated" };
+    const { stderr } = await runApp("setTimeout(() => {}, 1500);", { folder, env: rotated });
+    expect([stderr, files()]).toEqual([expect.stringContaining("dropped 3 spans that waited for 7 days"), []]);
+  });
+
   test("past its cap, every span is either kept or counted", async () => {
     const endpoint = await startEndpoint(hangsUp);
     const env = { ...endpoint.env, ...CAPTURE, BELAY_SPOOL_MAX_MB: "2" };

@@ -17,7 +17,7 @@ function isStorable(value) {
   return typeof value !== "object" || value === null || Object.entries(value).flat().every(isStorable);
 }
 
-/** MIMORI's ingest route, written from its source code's rules. `failAfterStoring` answers 500 that many times. */
+/** MIMORI's ingest route, written from notes on its source code. `failAfterStoring` answers 500 that many times. */
 export async function startMimori({ eventsPerWindow = 1200, windowMs = 60_000 } = {}) {
   const sessions = new Map();
   const mock = { statuses: [], batches: [], failAfterStoring: 0, down: false };
