@@ -48,20 +48,30 @@ export class Patcher {
   }
 
   /** Wraps a method of an exported class. */
-  method<Method extends AnyFunction>(className: string, name: string, wrap: (original: Method) => Method): void {
+  method<Method extends AnyFunction>(
+    className: string,
+    name: string | symbol,
+    wrap: (original: Method) => Method,
+  ): void {
     const prototype = (this.exports[className] as { prototype?: Exports } | undefined)?.prototype;
-    this.property(prototype, name, wrap, `${className}.prototype.${name}`);
+    this.property(prototype, name, wrap, `${className}.prototype.${String(name)}`);
   }
 
   /** Wraps a function held by any object. */
   property<Method extends AnyFunction>(
     owner: object | undefined,
-    name: string,
+    name: string | symbol,
     wrap: (original: Method) => Method,
-    label: string = name,
+    label: string = String(name),
   ): void {
-    const value = this.wrap((owner as Exports | undefined)?.[name], label, wrap);
+    const value = this.wrap(owner && Reflect.get(owner, name), label, wrap);
     Object.defineProperty(owner, name, { value, writable: true, configurable: true });
+  }
+
+  /** Wraps a method that a subclass brings, where an instance of it finds it. Does nothing the second time. */
+  methodOf<Method extends AnyFunction>(instance: object, name: string, wrap: (original: Method) => Method): void {
+    if (wrappers.has(Reflect.get(instance, name))) return;
+    this.property(Object.hasOwn(instance, name) ? instance : Object.getPrototypeOf(instance), name, wrap);
   }
 
   /** Wraps an exported function. */

@@ -1,5 +1,6 @@
 import type { Framework } from "../core/patcher.ts";
 import { ai } from "./ai/modules.ts";
+import { anthropic } from "./anthropic/modules.ts";
 import { ax } from "./ax/modules.ts";
 import { composio } from "./composio/modules.ts";
 import { googleAdk } from "./google-adk/modules.ts";
@@ -10,10 +11,12 @@ import { mastra } from "./mastra/modules.ts";
 import { mcp } from "./mcp/modules.ts";
 import { mitm } from "./mitm/modules.ts";
 import { openai } from "./openai/modules.ts";
+import { openaiAgents } from "./openai-agents/modules.ts";
 
 /** Every framework that Belay hooks. */
 export const FRAMEWORKS: readonly Framework[] = [
   ai,
+  anthropic,
   ax,
   composio,
   googleAdk,
@@ -24,4 +27,5 @@ export const FRAMEWORKS: readonly Framework[] = [
   mcp,
   mitm,
   openai,
+  openaiAgents,
 ];

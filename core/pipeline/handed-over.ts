@@ -33,6 +33,18 @@ const memory = processWide("handed-over", () => ({
   gatedNames: new Set<string>(),
 }));
 
+/** Turns whose every call was withheld, for APIs that want their refusals even so. Oldest first. */
+export const refusedTurns: Map<string, readonly Ruling[]> = processWide("refused-turns", () => new Map());
+
+/** Keeps a refused turn under each id by which a later request may refer to it. */
+export function rememberRefused(ids: readonly (string | undefined)[], turn: readonly Ruling[]): void {
+  for (const id of ids) if (id) refusedTurns.set(id, turn);
+  for (const id of refusedTurns.keys()) {
+    if (refusedTurns.size <= MAX_CALLS) break;
+    refusedTurns.delete(id);
+  }
+}
+
 /** Says that calls to this tool will meet a gate around their execution, so that a response need not be judged for them. */
 export function expectGate(toolName: string): void {
   memory.gatedNames.add(toolName);

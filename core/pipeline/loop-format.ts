@@ -7,8 +7,8 @@ export interface Ruling {
   refusal?: string;
   /** Set if a guard changed the arguments. */
   arguments?: unknown;
-  /** For the format's own use: what it took out of the response, to put back later. */
-  source?: unknown;
+  /** Set by `applyTurn`: the call as the response spelt it, and what came before it there. */
+  source?: { readonly item: unknown; readonly before: unknown };
 }
 
 /** For each message of a response, a ruling for each of its tool calls in order. */
@@ -57,13 +57,13 @@ export function applyTurn<Item>(
 export function restoreTurn<Item>(
   items: readonly Item[],
   turn: readonly Ruling[],
-  spell: (call: ToolCallPart) => Item,
+  spell: (ruling: Ruling) => Item,
   isCall: (item: Item) => boolean = () => true,
 ): Item[] {
   const restored = [...items];
   let at = restored.findIndex(isCall);
   for (const ruling of turn) {
-    if (isWithheld(ruling)) restored.splice(at, 0, spell(ruling.call));
+    if (isWithheld(ruling)) restored.splice(at, 0, spell(ruling));
     else while (at < restored.length && !isCall(restored[at] as Item)) at++;
     at = Math.min(at + 1, restored.length);
   }

@@ -47,3 +47,23 @@ export function followReadable<Chunk>(
   endWhenForgotten(stream, call);
   return stream;
 }
+
+/** An iterator to hand to the app in place of a generator that sends its request on its first step. */
+export function followGenerator<Chunk>(
+  call: ModelOperation,
+  open: (history: readonly unknown[] | undefined) => AsyncIterable<Chunk>,
+  reader: StreamReader<Chunk>,
+  signal?: AbortSignal,
+): AsyncIterableIterator<Chunk> {
+  let source: AsyncIterator<Chunk> | undefined;
+  const first = (history: readonly unknown[] | undefined): Promise<IteratorResult<Chunk>> => {
+    source = open(history)[Symbol.asyncIterator]();
+    return source.next();
+  };
+  const chunks = new ModelStream(call, reader, signal).follow({
+    next: () => (source ? call.enter(() => (source as AsyncIterator<Chunk>).next()) : sendRequest(call, first)),
+    return: async (value) => (await source?.return?.(value)) ?? { done: true, value },
+  });
+  endWhenForgotten(chunks, call);
+  return chunks;
+}

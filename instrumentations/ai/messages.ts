@@ -1,5 +1,5 @@
 import { type Message, mediaPart, type Part, type Role, type Usage } from "../../core/messages.ts";
-import type { HistoryFormat, ModelResponse } from "../../core/pipeline/model.ts";
+import type { ModelResponse, TextRewrite } from "../../core/pipeline/model.ts";
 
 export interface Content {
   type: string;
@@ -7,9 +7,15 @@ export interface Content {
   toolCallId?: string;
   toolName?: string;
   input?: unknown;
-  output?: { value?: unknown };
+  providerExecuted?: boolean;
+  output?: { type?: string; value?: unknown };
   data?: unknown;
   mediaType?: string;
+}
+
+export interface PromptMessage {
+  role: Role;
+  content: string | Content[];
 }
 
 /** Plain numbers in version 2 of the model specification, and breakdowns from version 3. */
@@ -29,20 +35,23 @@ export interface Generation {
 
 const FINISH_REASONS: Record<string, string> = { "tool-calls": "tool_call", "content-filter": "content_filter" };
 
+/** A call that the app is to run, and not one that the provider has run itself. */
+export function isToolCall({ type, providerExecuted }: Content): boolean {
+  return type === "tool-call" && !providerExecuted;
+}
+
 function toPart(content: Content): Part {
   const { type, toolCallId: id, toolName: name = "" } = content;
   if (type === "text" || type === "reasoning") return { type, content: content.text ?? "" };
-  if (type === "tool-call") return { type: "tool_call", id, name, arguments: content.input };
+  if (isToolCall(content)) return { type: "tool_call", id, name, arguments: content.input };
   if (type === "tool-result") return { type: "tool_call_response", id, name, response: content.output?.value };
   if (type === "file") return mediaPart(content.mediaType?.split("/")[0] ?? "file", content.data, content.mediaType);
   return { type: "other", kind: type };
 }
 
-function toMessage({ role, content }: { role: Role; content: string | Content[] }): Message {
+export function toMessage({ role, content }: PromptMessage): Message {
   return { role, parts: typeof content === "string" ? [{ type: "text", content }] : content.map(toPart) };
 }
-
-export const promptFormat: HistoryFormat = { name: "ai-sdk", toMessage };
 
 function toUsage({ inputTokens, outputTokens, cachedInputTokens, reasoningTokens }: ModelUsage): Usage {
   const input = typeof inputTokens === "object" ? inputTokens : { total: inputTokens, cacheRead: cachedInputTokens };
@@ -61,4 +70,11 @@ export function toResponse({ content, finishReason, usage, response }: Generatio
     ],
     usage: usage && toUsage(usage),
   };
+}
+
+export function rewriteGeneration(generation: Generation, rewrite: TextRewrite): Generation {
+  const content = generation.content.map((part) =>
+    part.type === "text" ? { ...part, text: rewrite(part.text ?? "") } : part,
+  );
+  return { ...generation, content };
 }

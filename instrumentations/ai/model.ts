@@ -1,10 +1,10 @@
 import type { ToolDefinition } from "../../core/messages.ts";
-import { ModelOperation, type ModelRequest } from "../../core/pipeline/model.ts";
-import { ModelStream } from "../../core/pipeline/model-stream.ts";
+import { type HistoryFormat, ModelOperation, type ModelRequest } from "../../core/pipeline/model.ts";
+import { followReadable, sendRequest } from "../../core/pipeline/model-call.ts";
 import type { Operation } from "../../core/pipeline/operation.ts";
-import { endWhenForgotten } from "../../core/pipeline/unfinished.ts";
-import { currentOperation } from "../../core/runtime.ts";
-import { type Generation, promptFormat, toResponse } from "./messages.ts";
+import { aiLoop, ruledGeneration } from "./loop.ts";
+import { type Generation, rewriteGeneration, toMessage, toResponse } from "./messages.ts";
+import { isLeftToApp, within } from "./run.ts";
 import { AiStreamReader, type StreamPart } from "./stream-reader.ts";
 
 interface CallOptions
@@ -42,16 +42,13 @@ const PROVIDERS: Record<string, string> = {
   xai: "x_ai",
 };
 
+const promptFormat: HistoryFormat = { name: "ai-sdk", toMessage, loop: aiLoop };
+
 const UNTRACED = Symbol("untraced model");
 
 export function providerOf(model: Model): string {
   const name = String(model.provider).split(".", 1)[0] as string;
   return PROVIDERS[name] ?? name;
-}
-
-/** The SDK resumes its streams from the reader's context, which may lie outside the run. */
-export function within<Result>(run: Operation | undefined, work: () => Result): Result {
-  return !run || currentOperation() === run ? work() : run.enter(work);
 }
 
 /** A proxy, since providers' models keep private state that a copy would lose. */
@@ -64,7 +61,7 @@ function override<Target extends Model>(model: Target, methods: Partial<Target>)
   });
 }
 
-function toRequest(model: Model, options: CallOptions, stream: boolean): ModelRequest {
+function toRequest(model: Model, options: CallOptions, stream: boolean, run?: Operation): ModelRequest {
   const { tools } = options;
   return {
     operation: "chat",
@@ -82,6 +79,7 @@ function toRequest(model: Model, options: CallOptions, stream: boolean): ModelRe
     stopSequences: options.stopSequences,
     history: options.prompt,
     format: promptFormat,
+    gatesTool: (name) => !isLeftToApp(run, name),
     continues: Object.values(options.providerOptions ?? {}).some((own) => own?.previousResponseId ?? own?.conversation),
     tools:
       tools &&
@@ -95,71 +93,28 @@ function toRequest(model: Model, options: CallOptions, stream: boolean): ModelRe
   };
 }
 
-async function send<Result>(
-  call: ModelOperation,
-  options: CallOptions,
-  request: (options: CallOptions) => PromiseLike<Result>,
-): Promise<Result> {
-  try {
-    const admitted = call.admit();
-    if (admitted) await admitted;
-    const prompt = call.history ?? options.prompt;
-    return await call.enter(() => request(prompt === options.prompt ? options : { ...options, prompt }));
-  } catch (error) {
-    call.fail(error);
-    throw error;
-  }
-}
-
-function followStream(
-  call: ModelOperation,
-  source: ReadableStream<StreamPart>,
-  signal: AbortSignal | undefined,
-  run: Operation | undefined,
-): ReadableStream<StreamPart> {
-  const reader = source.getReader();
-  const parts = new ModelStream(call, new AiStreamReader(), signal).follow({
-    next: () => reader.read() as Promise<IteratorResult<StreamPart>>,
-    return: (reason) => reader.cancel(reason).then(() => ({ done: true, value: undefined })),
-  });
-  const stream = new ReadableStream<StreamPart>(
-    {
-      pull: (controller) =>
-        parts.next().then(
-          (step) => (step.done ? controller.close() : controller.enqueue(step.value)),
-          (error) => {
-            // The SDK calls none of its callbacks when a body breaks, so nothing else would end the run.
-            run?.fail(error);
-            throw error;
-          },
-        ),
-      cancel: async (reason) => void (await parts.return?.(reason)),
-    },
-    { highWaterMark: 0 },
-  );
-  endWhenForgotten(stream, call);
-  return stream;
-}
-
 /** Traces each request of a language model as part of `run`. */
 export function traceLanguageModel(given: LanguageModel, run?: Operation): LanguageModel {
   // `prepareStep` can hand back the traced model that it was given.
   const model = (given as { [UNTRACED]?: LanguageModel })[UNTRACED] ?? given;
   return override(model, {
     async doGenerate(options) {
-      const call = within(run, () => new ModelOperation(toRequest(model, options, false)));
-      const generation = await send(call, options, (sent) => model.doGenerate(sent));
-      const rewrite = await call.complete(() => toResponse(generation));
-      if (!rewrite) return generation;
-      const content = generation.content.map((part) =>
-        part.type === "text" ? { ...part, text: rewrite(part.text ?? "") } : part,
+      const call = within(run, () => new ModelOperation(toRequest(model, options, false, run)));
+      const generation = await sendRequest(call, (prompt) =>
+        model.doGenerate(prompt ? { ...options, prompt } : options),
       );
-      return { ...generation, content };
+      const rewrite = await call.complete(() => toResponse(generation));
+      const turn = call.rulings?.[0];
+      const checked = rewrite ? rewriteGeneration(generation, rewrite) : generation;
+      return turn ? ruledGeneration(checked, turn) : checked;
     },
     async doStream(options) {
-      const call = within(run, () => new ModelOperation(toRequest(model, options, true)));
-      const result = await send(call, options, (sent) => model.doStream(sent));
-      return { ...result, stream: followStream(call, result.stream, options.abortSignal, run) };
+      const call = within(run, () => new ModelOperation(toRequest(model, options, true, run)));
+      const result = await sendRequest(call, (prompt) => model.doStream(prompt ? { ...options, prompt } : options));
+      // The SDK calls none of its callbacks when a body breaks, so nothing else would end the run.
+      const onError = (error: unknown): void => run?.fail(error);
+      const reader = new AiStreamReader(call.holdsCalls);
+      return { ...result, stream: followReadable(call, result.stream, reader, options.abortSignal, onError) };
     },
   });
 }
@@ -168,7 +123,7 @@ export function traceEmbeddingModel(model: EmbeddingModel): EmbeddingModel {
   return override(model, {
     async doEmbed(options) {
       const call = new ModelOperation({ operation: "embeddings", provider: providerOf(model), model: model.modelId });
-      const result = await send(call, options as CallOptions, (sent) => model.doEmbed(sent));
+      const result = await sendRequest(call, () => model.doEmbed(options));
       const { embeddings, usage } = result;
       await call.complete(() => ({ messages: [], dimensions: embeddings[0]?.length, usage: { input: usage?.tokens } }));
       return result;

@@ -1,5 +1,7 @@
+import type { Rulings } from "../../core/pipeline/loop-format.ts";
 import type { ModelResponse } from "../../core/pipeline/model.ts";
 import type { StreamReader } from "../../core/pipeline/model-stream.ts";
+import { ruledParts } from "./loop.ts";
 import { type Content, type Generation, toResponse } from "./messages.ts";
 
 export interface StreamPart extends Content, Pick<Generation, "finishReason" | "usage"> {
@@ -13,6 +15,12 @@ export class AiStreamReader implements StreamReader<StreamPart> {
   callsTools = false;
   error: unknown;
   private readonly generation: Generation = { content: [] };
+  private readonly holdsInput: boolean;
+
+  /** The SDK acts on whole calls only, so a call's input may stream ahead unless the call can still be withheld. */
+  constructor(holdsInput: boolean) {
+    this.holdsInput = holdsInput;
+  }
 
   read(part: StreamPart): string | undefined {
     switch (part.type) {
@@ -21,6 +29,9 @@ export class AiStreamReader implements StreamReader<StreamPart> {
         return part.delta;
       case "reasoning-delta":
         this.append("reasoning", part.delta);
+        break;
+      case "tool-input-start":
+        this.callsTools ||= this.holdsInput && !part.providerExecuted;
         break;
       case "tool-call":
         this.callsTools = true;
@@ -45,6 +56,10 @@ export class AiStreamReader implements StreamReader<StreamPart> {
 
   withText(part: StreamPart, delta: string): StreamPart {
     return part.type === "text-delta" ? { ...part, delta } : part;
+  }
+
+  withRulings(parts: readonly StreamPart[], [turn = []]: Rulings): StreamPart[] {
+    return ruledParts(parts, this.generation, turn);
   }
 
   private append(type: string, delta = ""): void {

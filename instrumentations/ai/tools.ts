@@ -1,7 +1,7 @@
 import { types } from "node:util";
 import type { Operation } from "../../core/pipeline/operation.ts";
 import { ToolOperation } from "../../core/pipeline/tool.ts";
-import { within } from "./model.ts";
+import { leaveToApp, within } from "./run.ts";
 
 interface ExecuteOptions {
   toolCallId: string;
@@ -44,7 +44,10 @@ class Previews {
 
 function gateTool(name: string, tool: Tool, run: Operation): Tool {
   const { execute, toModelOutput } = tool;
-  if (typeof execute !== "function") return tool;
+  if (typeof execute !== "function") {
+    leaveToApp(run, name);
+    return tool;
+  }
   let replacedByText: Set<string> | undefined;
 
   function gated(input: unknown, options: ExecuteOptions): unknown {

@@ -4,7 +4,7 @@ import { type Part, parseArguments } from "../../core/messages.ts";
 import type { ModelOperation } from "../../core/pipeline/model.ts";
 import type { Operation } from "../../core/pipeline/operation.ts";
 import { ToolOperation } from "../../core/pipeline/tool.ts";
-import { within } from "../ai/model.ts";
+import { within } from "../ai/run.ts";
 
 interface Extra {
   abortSignal?: AbortSignal;

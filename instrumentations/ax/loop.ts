@@ -35,7 +35,7 @@ export const axLoop: LoopFormat = {
   restore(history, at, turn) {
     const asking = history[at] as Result;
     if (!asking.functionCalls) return history;
-    const functionCalls = restoreTurn(asking.functionCalls, turn, ({ id = "", name, arguments: params }) => ({
+    const functionCalls = restoreTurn(asking.functionCalls, turn, ({ call: { id = "", name, arguments: params } }) => ({
       id,
       type: "function",
       function: { name, params },

@@ -50,9 +50,7 @@ export function applyRulings(chunks: readonly Generation[], rulings: Rulings, wh
 
 /** Gemini pairs calls with results by order, so each refusal goes where its call stood. */
 function withRefusals(parts: readonly GeminiPart[], turn: readonly Ruling[]): GeminiPart[] {
-  const refusalOf = (call: Ruling["call"]): GeminiPart =>
-    toFunctionResponse(call, { error: turn.find((ruling) => ruling.call === call)?.refusal });
-  return restoreTurn(parts, turn, refusalOf, isResult);
+  return restoreTurn(parts, turn, ({ call, refusal }) => toFunctionResponse(call, { error: refusal }), isResult);
 }
 
 const loop: LoopFormat = {
@@ -62,8 +60,7 @@ const loop: LoopFormat = {
     const [asking, answer] = [contents[at], contents[answerAt]];
     if (!asking?.parts?.some(isCall) || !answer?.parts) return history;
     // The very part that was withheld: the first call of a turn carries a signature that the API demands back.
-    const partOf = (call: Ruling["call"]): GeminiPart =>
-      ((turn.find((ruling) => ruling.call === call) as Ruling).source as { item: GeminiPart }).item;
+    const partOf = ({ source }: Ruling): GeminiPart => source?.item as GeminiPart;
     return contents
       .with(at, { ...asking, parts: restoreTurn(asking.parts, turn, partOf, isCall) })
       .with(answerAt, { ...answer, parts: withRefusals(answer.parts, turn) });

@@ -1,6 +1,6 @@
 import { AgentOperation } from "../../core/pipeline/agent.ts";
+import { followRun } from "../../core/pipeline/agent-stream.ts";
 import { recordHandoff } from "../../core/pipeline/handoff.ts";
-import { endWhenForgotten } from "../../core/pipeline/unfinished.ts";
 import { type LangChainMessage, textIn } from "./messages.ts";
 
 interface Config {
@@ -46,18 +46,16 @@ export function handoffTarget(result: Command | undefined): string | undefined {
 }
 
 /** A command for the parent graph leaves a subgraph as a thrown value. */
-function endOn(thrown: unknown, run: AgentOperation): void {
-  if (!isControlFlow(thrown)) run.fail(thrown);
-  const { command = {} } = isControlFlow(thrown) ? (thrown as { command?: Command }) : {};
+function endOnControlFlow({ command = {} }: { command?: Command }, run: AgentOperation): void {
   for (const to of targetsOf(command)) recordHandoff({ from: run.agentName, to }, run.parent ?? run);
   run.end();
 }
 
-/** The text of a state's last message, if the model wrote it. */
+/** The text of a state's last message, if that is an answer of the model's. */
 function answerIn(state: unknown): string | undefined {
   const { messages } = (state ?? {}) as State;
   const last = Array.isArray(messages) ? messages.at(-1) : undefined;
-  return last?._getType?.() === "ai" ? textIn(last) : undefined;
+  return last?._getType?.() === "ai" && !last.tool_calls?.length ? textIn(last) : undefined;
 }
 
 /** One `invoke` or `stream` of a graph is one run. A subgraph is a run inside it. */
@@ -70,33 +68,20 @@ export function traceGraph(original: StreamIterator): StreamIterator {
       sessionId: sessionOf(options) ?? sessionOf(this.config),
       ungatedTools: true,
     });
-    const steps = original.call(this, input, options);
-    let started = false;
-    let state: unknown;
-
-    const fail = (thrown: unknown): never => {
-      endOn(thrown, run);
-      throw thrown;
+    const open = (): AsyncIterator<unknown> => {
+      const steps = original.call(this, input, options);
+      const onThrown = (thrown: unknown): never => {
+        if (isControlFlow(thrown)) endOnControlFlow(thrown as { command?: Command }, run);
+        throw thrown;
+      };
+      return { next: () => steps.next().catch(onThrown), return: (value) => steps.return(value) };
     };
-    const onStep = (step: IteratorResult<unknown>): IteratorResult<unknown> | Promise<IteratorResult<unknown>> => {
-      if (!step.done) state = step.value;
-      const checked = step.done && !run.ended && run.complete(answerIn(state));
-      return checked instanceof Promise ? checked.then(() => step) : step;
+    const watcher = {
+      answer: undefined as string | undefined,
+      see(state: unknown): void {
+        this.answer = answerIn(state);
+      },
     };
-    // The graph's loop starts on the first step and runs on by itself, so only that step needs the run's context.
-    const start = async (): Promise<IteratorResult<unknown>> => {
-      started = true;
-      const admitted = run.admit();
-      if (admitted) await admitted;
-      return run.enter(() => steps.next());
-    };
-    const followed: AsyncIterableIterator<unknown> = {
-      next: () => (started ? steps.next() : start()).then(onStep, fail),
-      return: (value) => steps.return(value).finally(() => run.cutShort("abandoned")),
-      throw: (error) => steps.throw(error).then(onStep, fail),
-      [Symbol.asyncIterator]: () => followed,
-    };
-    endWhenForgotten(followed, run);
-    return followed as AsyncGenerator<unknown>;
+    return followRun(run, open, watcher);
   };
 }

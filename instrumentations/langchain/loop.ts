@@ -43,7 +43,7 @@ export const langchainLoop: LoopFormat = {
   restore(history, at, turn) {
     const [message, answer] = history.slice(at, at + 2) as LangChainMessage[];
     if (!message?.tool_calls || answer?.tool_call_id === undefined) return history;
-    const calls = restoreTurn(message.tool_calls, turn, ({ id, name, arguments: args }) => ({
+    const calls = restoreTurn(message.tool_calls, turn, ({ call: { id, name, arguments: args } }) => ({
       id,
       name,
       args,

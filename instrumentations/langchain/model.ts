@@ -1,6 +1,5 @@
 import { ModelOperation } from "../../core/pipeline/model.ts";
-import { ModelStream, type StreamReader } from "../../core/pipeline/model-stream.ts";
-import { endWhenForgotten } from "../../core/pipeline/unfinished.ts";
+import { followGenerator } from "../../core/pipeline/model-call.ts";
 import { currentOperation } from "../../core/runtime.ts";
 import { applyRulings } from "./loop.ts";
 import { type Generation, type LangChainMessage, rewriteGeneration, textIn, toResponse } from "./messages.ts";
@@ -35,6 +34,10 @@ function alreadyTraced(): boolean {
   );
 }
 
+function historyOf(call: ModelOperation): readonly LangChainMessage[] {
+  return call.history as LangChainMessage[];
+}
+
 /** Providers hand each token to the callbacks as it comes, which would carry it around the output checks. */
 function muted(runManager: RunManager): RunManager {
   return Object.create(runManager, { handleLLMNewToken: { value: async () => {} } });
@@ -50,7 +53,7 @@ export function traceGenerate(original: Generate): Generate {
       const admitted = call.admit();
       if (admitted) await admitted;
       const mutes = runManager !== undefined && (model as { streaming?: boolean }).streaming && call.holdsResponse;
-      const history = call.history as LangChainMessage[];
+      const history = historyOf(call);
       const result = await call.enter(() =>
         original.call(model, history, options, mutes ? muted(runManager) : runManager),
       );
@@ -75,29 +78,6 @@ export function traceGenerate(original: Generate): Generate {
   };
 }
 
-/** Follows the generator that `open` makes once the request is admitted. The request leaves on its first step. */
-function follow<Item>(
-  call: ModelOperation,
-  reader: StreamReader<Item>,
-  signal: AbortSignal | undefined,
-  open: (history: readonly LangChainMessage[]) => AsyncGenerator<Item>,
-): AsyncIterableIterator<Item> {
-  let source: AsyncGenerator<Item> | undefined;
-  const first = async (): Promise<IteratorResult<Item>> => {
-    await call.admit();
-    return call.enter(() => {
-      source = open(call.history as LangChainMessage[]);
-      return source.next();
-    });
-  };
-  const items = new ModelStream(call, reader, signal).follow({
-    next: () => source?.next() ?? first(),
-    return: async (value) => (await source?.return(value)) ?? { done: true, value },
-  });
-  endWhenForgotten(items, call);
-  return items;
-}
-
 async function* reporting(chunks: AsyncIterable<Chunk>, runManager: RunManager): AsyncGenerator<Chunk> {
   for await (const chunk of chunks) {
     yield chunk;
@@ -114,9 +94,8 @@ function followChunks(
   runManager?: RunManager,
 ): AsyncGenerator<Chunk> {
   const mutes = runManager !== undefined && call.holdsResponse;
-  const chunks = follow(call, new ChunkReader(), options?.signal, (history) =>
-    original.call(model, history, options, mutes ? muted(runManager) : runManager),
-  );
+  const open = () => original.call(model, historyOf(call), options, mutes ? muted(runManager) : runManager);
+  const chunks = followGenerator(call, open, new ChunkReader(), options?.signal);
   return mutes ? reporting(chunks, runManager) : (chunks as AsyncGenerator<Chunk>);
 }
 
@@ -139,7 +118,7 @@ export function traceEvents(base: ChatModel): (original: Streamer<StreamEvent>) 
         const source = { _streamResponseChunks } as unknown as ChatModel;
         return base._streamChatModelEvents?.call(source, messages, options) as AsyncGenerator<StreamEvent>;
       }
-      const open = (history: readonly LangChainMessage[]) => original.call(this, history, options, runManager);
-      return follow(call, new EventReader(), options?.signal, open) as AsyncGenerator<StreamEvent>;
+      const open = () => original.call(this, historyOf(call), options, runManager);
+      return followGenerator(call, open, new EventReader(), options?.signal) as AsyncGenerator<StreamEvent>;
     };
 }

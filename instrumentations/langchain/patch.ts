@@ -19,20 +19,15 @@ interface Document {
 
 type Retrieve = (this: Retriever, query: string, options?: unknown) => Promise<Document[]>;
 
-const patched = new WeakSet<object>();
-
 /**
  * The requests are made by methods that each provider's class overrides, beneath the cache and the callbacks. Those
  * are wrapped when the base class first meets a model of that class.
  */
 export function patchChatModels(exports: Exports, patcher: Patcher): void {
   const base = (exports.BaseChatModel as { prototype?: ChatModel } | undefined)?.prototype as ChatModel;
-  const patchSeam = <Name extends keyof ChatModel>(model: ChatModel, name: Name, wrap: unknown): void => {
-    const method = model[name] as object | undefined;
+  const patchSeam = (model: ChatModel, name: keyof ChatModel, wrap: unknown): void => {
     // LangChain tells whether a model streams by comparing these with the base class's own.
-    if (!method || method === base[name] || patched.has(method)) return;
-    patcher.property(Object.hasOwn(model, name) ? model : Object.getPrototypeOf(model), name, wrap as () => never);
-    patched.add(model[name] as object);
+    if (model[name] && model[name] !== base[name]) patcher.methodOf(model, name, wrap as () => never);
   };
   const traceNativeEvents = traceEvents(base);
   for (const entry of ["_generateUncached", "_streamIterator", "streamEvents"]) {

@@ -7,7 +7,7 @@ import type { Patcher } from "../../core/patcher.ts";
 import type { Operation } from "../../core/pipeline/operation.ts";
 import { type ToolCall, ToolOperation } from "../../core/pipeline/tool.ts";
 import { currentOperation } from "../../core/runtime.ts";
-import { within } from "../ai/model.ts";
+import { within } from "../ai/run.ts";
 
 interface CallScope {
   toolCallId?: string;

@@ -1,5 +1,5 @@
 import { type Message, mediaPart, type Part, type Role, type Usage } from "../../core/messages.ts";
-import type { HistoryFormat, ModelResponse } from "../../core/pipeline/model.ts";
+import type { ModelResponse } from "../../core/pipeline/model.ts";
 
 interface ContentPart {
   type: string;
@@ -10,6 +10,7 @@ interface ContentPart {
 
 export interface ChatToolCall {
   id?: string;
+  type?: string;
   function?: { name?: string; arguments?: string };
   custom?: { name?: string; input?: string };
 }
@@ -20,6 +21,9 @@ export interface ChatMessage {
   refusal?: string | null;
   tool_calls?: ChatToolCall[];
   tool_call_id?: string;
+  /** The older way to call a tool: one a reply, with no id, and answered under its `name`. */
+  function_call?: ChatToolCall["function"] | null;
+  name?: string;
 }
 
 export interface ChatUsage {
@@ -48,22 +52,24 @@ function toPart(part: ContentPart): Part {
   return part.image_url ? mediaPart("image", part.image_url.url) : { type: "other", kind: part.type };
 }
 
-function toMessage(message: ChatMessage): Message {
-  const { content, refusal, tool_calls: calls } = message;
+export function callsIn({ tool_calls: calls, function_call: legacy }: ChatMessage): ChatToolCall[] {
+  return legacy && !calls?.length ? [{ function: legacy }] : (calls ?? []);
+}
+
+export function toMessage(message: ChatMessage): Message {
+  const { content, refusal, tool_call_id: id, name } = message;
   const role = toRole(message.role);
   if (role === "tool") {
-    return { role, parts: [{ type: "tool_call_response", id: message.tool_call_id, response: content }] };
+    return { role, parts: [{ type: "tool_call_response", id, name, response: content }] };
   }
   const parts: Part[] = typeof content === "string" ? [{ type: "text", content }] : (content?.map(toPart) ?? []);
   if (refusal) parts.push({ type: "text", content: refusal });
-  for (const { id, function: called, custom } of calls ?? []) {
+  for (const { id, function: called, custom } of callsIn(message)) {
     const name = called?.name ?? custom?.name ?? "";
     parts.push({ type: "tool_call", id, name, arguments: called?.arguments ?? custom?.input });
   }
   return { role, parts };
 }
-
-export const chatFormat: HistoryFormat = { name: "openai-chat", toMessage };
 
 function toUsage(usage: ChatUsage): Usage {
   return {
@@ -78,7 +84,7 @@ function toUsage(usage: ChatUsage): Usage {
 export function toChatResponse({ id, model, choices, usage }: ChatCompletion): ModelResponse {
   const messages = (choices ?? []).map(({ message, finish_reason: finish }) => {
     const mapped = toMessage(message);
-    mapped.finish_reason = finish === "tool_calls" ? "tool_call" : (finish ?? undefined);
+    mapped.finish_reason = finish === "tool_calls" || finish === "function_call" ? "tool_call" : (finish ?? undefined);
     return mapped;
   });
   return { id, model, messages, usage: usage ? toUsage(usage) : undefined };

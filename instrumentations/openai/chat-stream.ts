@@ -1,24 +1,56 @@
-import type { ModelResponse } from "../../core/pipeline/model.ts";
+import { noticeOf, type Rulings } from "../../core/pipeline/loop-format.ts";
+import type { ModelResponse, TextRewrite } from "../../core/pipeline/model.ts";
 import type { StreamReader } from "../../core/pipeline/model-stream.ts";
+import { remainingCalls } from "./chat-loop.ts";
 import { type ChatToolCall, type ChatUsage, toChatResponse } from "./chat-messages.ts";
+
+type Fragment = ChatToolCall & { index?: number };
 
 interface Delta {
   content?: string | null;
   refusal?: string | null;
-  tool_calls?: (ChatToolCall & { index?: number })[];
+  tool_calls?: Fragment[];
+  function_call?: ChatToolCall["function"] | null;
+}
+
+interface ChunkChoice {
+  index?: number;
+  delta?: Delta;
+  finish_reason?: string | null;
+  logprobs?: unknown;
 }
 
 export interface ChatChunk {
   id?: string;
   model?: string;
-  choices?: { index?: number; delta?: Delta; finish_reason?: string | null }[];
+  choices?: ChunkChoice[];
   usage?: ChatUsage | null;
 }
 
 interface Choice {
   text: string;
-  calls: Map<number, { id?: string; function: { name: string; arguments: string } }>;
+  /** By the index that the provider gave, or by id where it gives none. */
+  calls: Map<unknown, ChatToolCall>;
   finish?: string;
+  /** Whether its rewritten text has been passed on. */
+  rewritten?: boolean;
+}
+
+function fragmentsIn(delta: Delta | undefined): Fragment[] | undefined {
+  if (delta?.tool_calls?.length) return delta.tool_calls;
+  return delta?.function_call ? [{ index: 0, function: delta.function_call }] : undefined;
+}
+
+function addFragment({ calls }: Choice, { index, function: called, custom, ...rest }: Fragment): void {
+  const key = index ?? (rest.id || [...calls.keys()].at(-1));
+  const call: ChatToolCall = calls.get(key) ?? rest;
+  calls.set(key, call);
+  if (custom) {
+    call.custom = { name: custom.name || call.custom?.name, input: (call.custom?.input ?? "") + (custom.input ?? "") };
+  } else if (called) {
+    const { name, arguments: args = "" } = call.function ?? {};
+    call.function = { name: called.name || name, arguments: args + (called.arguments ?? "") };
+  }
 }
 
 export class ChatStreamReader implements StreamReader<ChatChunk> {
@@ -42,7 +74,10 @@ export class ChatStreamReader implements StreamReader<ChatChunk> {
         added = added ? added + text : text;
       }
       if (finish) choice.finish = finish;
-      if (delta?.tool_calls?.length) this.readCalls(choice, delta.tool_calls);
+      const fragments = fragmentsIn(delta);
+      if (!fragments) continue;
+      this.callsTools = true;
+      for (const fragment of fragments) addFragment(choice, fragment);
     }
     return added;
   }
@@ -55,20 +90,39 @@ export class ChatStreamReader implements StreamReader<ChatChunk> {
     return toChatResponse({ id: this.id, model: this.model, usage: this.usage, choices });
   }
 
-  withText(chunk: ChatChunk, content: string): ChatChunk {
-    const choices = chunk.choices?.map((choice) =>
-      choice.delta?.content ? { ...choice, delta: { ...choice.delta, content } } : choice,
-    );
-    return { ...chunk, choices };
+  withText(chunk: ChatChunk, text: string, rewrite: TextRewrite): ChatChunk {
+    return this.changing(chunk, (part, choice) => {
+      const field = part.delta?.content ? "content" : part.delta?.refusal && "refusal";
+      if (!field) return part;
+      // Several choices are held whole, and each has a text of its own.
+      const own = this.choices.length === 1 ? text : choice.rewritten ? "" : rewrite(choice.text);
+      choice.rewritten = true;
+      // Log probabilities spell out the text as it was.
+      return { ...part, delta: { ...part.delta, [field]: own }, ...(part.logprobs ? { logprobs: null } : {}) };
+    });
   }
 
-  private readCalls(choice: Choice, fragments: NonNullable<Delta["tool_calls"]>): void {
-    this.callsTools = true;
-    for (const { index = choice.calls.size, id, function: fragment } of fragments) {
-      const call = choice.calls.get(index) ?? { id, function: { name: "", arguments: "" } };
-      choice.calls.set(index, call);
-      call.function.name = fragment?.name || call.function.name;
-      call.function.arguments += fragment?.arguments ?? "";
-    }
+  /** The calls that remain come whole, in the place of the first fragment. */
+  withRulings(chunks: readonly ChatChunk[], rulings: Rulings): ChatChunk[] {
+    const turns = new Map(this.choices.filter(Boolean).map((choice, index) => [choice, rulings[index] ?? []]));
+    const written = new Set<Choice>();
+    return chunks.map((chunk) =>
+      this.changing(chunk, (given, choice) => {
+        const turn = turns.get(choice) ?? [];
+        const notice = noticeOf(turn, choice.text !== "");
+        const part = notice && given.finish_reason ? { ...given, finish_reason: "stop" } : given;
+        if (!fragmentsIn(part.delta)) return part;
+        const { tool_calls: _, function_call: legacy, ...delta } = part.delta as Delta;
+        if (written.has(choice)) return { ...part, delta };
+        written.add(choice);
+        const calls = remainingCalls([...choice.calls.values()], turn).map((call, index) => ({ index, ...call }));
+        const added = legacy ? { function_call: calls[0]?.function } : { tool_calls: calls };
+        return { ...part, delta: { ...delta, ...(notice ? { content: (delta.content ?? "") + notice } : added) } };
+      }),
+    );
+  }
+
+  private changing(chunk: ChatChunk, change: (part: ChunkChoice, choice: Choice) => ChunkChoice): ChatChunk {
+    return { ...chunk, choices: chunk.choices?.map((part) => change(part, this.choices[part.index ?? 0] as Choice)) };
   }
 }

@@ -1,6 +1,8 @@
 import type { ToolDefinition } from "../../core/messages.ts";
+import type { HistoryFormat } from "../../core/pipeline/model.ts";
 import type { Endpoint } from "../stainless/create.ts";
-import { type ChatCompletion, chatFormat, toChatResponse } from "./chat-messages.ts";
+import { applyChatRulings, chatLoop } from "./chat-loop.ts";
+import { type ChatCompletion, toChatResponse, toMessage } from "./chat-messages.ts";
 import { type ChatChunk, ChatStreamReader } from "./chat-stream.ts";
 import { providerAt } from "./provider.ts";
 
@@ -22,6 +24,8 @@ interface ChatBody {
   response_format?: { type: string };
   tools?: { type: string; function?: Declared; custom?: Declared }[];
 }
+
+const chatFormat: HistoryFormat = { name: "openai-chat", toMessage, loop: chatLoop };
 
 function toDefinitions(tools: NonNullable<ChatBody["tools"]>): ToolDefinition[] {
   return tools.map(({ type, function: declared, custom }) => {
@@ -58,7 +62,9 @@ export const chatEndpoint: Endpoint<ChatBody, ChatCompletion, ChatChunk> = {
   rewrite({ choices }, rewrite) {
     for (const { message } of choices ?? []) {
       if (typeof message.content === "string") message.content = rewrite(message.content);
+      if (message.refusal) message.refusal = rewrite(message.refusal);
     }
   },
+  applyRulings: applyChatRulings,
   reader: () => new ChatStreamReader(),
 };

@@ -1,5 +1,5 @@
 import { type Message, mediaPart, type Part } from "../../core/messages.ts";
-import type { HistoryFormat, ModelResponse, TextRewrite } from "../../core/pipeline/model.ts";
+import type { ModelResponse, TextRewrite } from "../../core/pipeline/model.ts";
 import { toRole } from "./chat-messages.ts";
 
 export interface ItemContent {
@@ -7,10 +7,13 @@ export interface ItemContent {
   text?: string;
   refusal?: string;
   image_url?: string;
+  annotations?: unknown[];
 }
 
 export interface Item {
   type?: string;
+  id?: string;
+  status?: string;
   role?: string;
   content?: string | ItemContent[];
   summary?: { text: string }[];
@@ -25,6 +28,7 @@ export interface ResponsesResult {
   id?: string;
   model?: string;
   status?: string;
+  conversation?: { id: string } | null;
   error?: { message?: string } | null;
   incomplete_details?: { reason?: string } | null;
   output?: Item[];
@@ -47,7 +51,7 @@ function toPart(content: ItemContent): Part {
   return content.image_url ? mediaPart("image", content.image_url) : { type: "other", kind: content.type };
 }
 
-function toMessage(item: Item): Message {
+export function toMessage(item: Item): Message {
   const { type = "message", content, call_id: id } = item;
   if (type === "message") {
     const parts: Part[] = typeof content === "string" ? [{ type: "text", content }] : (content?.map(toPart) ?? []);
@@ -63,8 +67,6 @@ function toMessage(item: Item): Message {
   const summary = item.summary?.map(({ text }): Part => ({ type: "reasoning", content: text }));
   return { role: "assistant", parts: summary ?? [{ type: "other", kind: type }] };
 }
-
-export const responsesFormat: HistoryFormat = { name: "openai-responses", toMessage };
 
 function finishReason({ status, incomplete_details: details, output }: ResponsesResult): string | undefined {
   if (status === "completed") return output?.some(isToolCall) ? "tool_call" : "stop";

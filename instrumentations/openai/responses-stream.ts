@@ -1,3 +1,4 @@
+import type { Rulings } from "../../core/pipeline/loop-format.ts";
 import type { ModelResponse, TextRewrite } from "../../core/pipeline/model.ts";
 import type { StreamReader } from "../../core/pipeline/model-stream.ts";
 import {
@@ -10,10 +11,15 @@ import {
   rewriteResult,
   toResponse,
 } from "./responses-items.ts";
+import { ruledEvents } from "./responses-loop-stream.ts";
 
 export interface ResponsesEvent {
   type: string;
+  output_index?: number;
+  sequence_number?: number;
   delta?: string;
+  arguments?: string;
+  input?: string;
   text?: string;
   message?: string;
   part?: ItemContent;
@@ -48,9 +54,17 @@ export class ResponsesStreamReader implements StreamReader<ResponsesEvent> {
   }
 
   response(): ModelResponse {
-    if (this.latest.output?.length) return toResponse(this.latest);
+    return toResponse(this.result());
+  }
+
+  withRulings(events: readonly ResponsesEvent[], rulings: Rulings): ResponsesEvent[] {
+    return ruledEvents(events, this.result(), rulings);
+  }
+
+  private result(): ResponsesResult {
+    if (this.latest.output?.length) return this.latest;
     const unfinished = this.unfinishedText ? [{ role: "assistant", content: this.unfinishedText }] : [];
-    return toResponse({ ...this.latest, output: [...this.finishedItems, ...unfinished] });
+    return { ...this.latest, output: [...this.finishedItems, ...unfinished] };
   }
 
   withText(event: ResponsesEvent, delta: string, rewrite: TextRewrite): ResponsesEvent {

@@ -1,7 +1,9 @@
 import type { ToolDefinition } from "../../core/messages.ts";
+import type { HistoryFormat } from "../../core/pipeline/model.ts";
 import type { Endpoint } from "../stainless/create.ts";
 import { providerAt } from "./provider.ts";
-import { type ResponsesResult, responsesFormat, rewriteResult, toResponse } from "./responses-items.ts";
+import { type Item, type ResponsesResult, rewriteResult, toMessage, toResponse } from "./responses-items.ts";
+import { applyResponsesRulings, responsesLoop, withRefusedTurns } from "./responses-loop.ts";
 import { type ResponsesEvent, ResponsesStreamReader } from "./responses-stream.ts";
 
 interface ResponsesBody {
@@ -18,29 +20,44 @@ interface ResponsesBody {
   tools?: (Omit<ToolDefinition, "name"> & { name?: string })[];
 }
 
+const responsesFormat: HistoryFormat = { name: "openai-responses", toMessage, loop: responsesLoop };
+
+function historyOf({ input }: ResponsesBody): readonly unknown[] | undefined {
+  return typeof input === "string" ? [{ role: "user", content: input }] : input;
+}
+
+function conversationOf({ conversation }: ResponsesBody): string | undefined {
+  return typeof conversation === "string" ? conversation : conversation?.id;
+}
+
 /** Copies known fields only: a hosted tool's entry can hold headers and tokens. */
 function toDefinitions(tools: NonNullable<ResponsesBody["tools"]>): ToolDefinition[] {
   return tools.map(({ type, name = type, description, parameters }) => ({ type, name, description, parameters }));
 }
 
 export const responsesEndpoint: Endpoint<ResponsesBody, ResponsesResult, ResponsesEvent> = {
+  prepare(body) {
+    const history = (historyOf(body) ?? []) as Item[];
+    const input = withRefusedTurns(history, body.previous_response_id ?? conversationOf(body));
+    return input === history ? body : { ...body, input };
+  },
   request(body, baseUrl) {
-    const { input, tools, conversation } = body;
+    const { tools } = body;
     const format = body.text?.format;
     return {
       operation: "chat",
       provider: providerAt(baseUrl),
       model: body.model,
       serverUrl: baseUrl,
-      sessionId: typeof conversation === "string" ? conversation : conversation?.id,
+      sessionId: conversationOf(body),
       stream: Boolean(body.stream),
       outputType: format && (format.type === "text" ? "text" : "json"),
       temperature: body.temperature,
       topP: body.top_p,
       maxTokens: body.max_output_tokens,
-      history: typeof input === "string" ? [{ role: "user", content: input }] : input,
+      history: historyOf(body),
       format: responsesFormat,
-      continues: Boolean(conversation ?? body.previous_response_id),
+      continues: Boolean(body.conversation ?? body.previous_response_id),
       system: body.instructions ?? undefined,
       tools: tools && (() => toDefinitions(tools)),
     };
@@ -48,5 +65,6 @@ export const responsesEndpoint: Endpoint<ResponsesBody, ResponsesResult, Respons
   withHistory: (body, input) => ({ ...body, input }),
   response: toResponse,
   rewrite: rewriteResult,
+  applyRulings: applyResponsesRulings,
   reader: () => new ResponsesStreamReader(),
 };

@@ -1,4 +1,5 @@
-import { ai } from "./adapters/ai.js";
+import { ai, aiLoop } from "./adapters/ai.js";
 import { conform } from "./suite.ts";
 
 conform(ai);
+conform(aiLoop);

@@ -1,4 +1,5 @@
-import { langchain } from "./adapters/langchain.js";
+import { langchain, langchainLoop } from "./adapters/langchain.js";
 import { conform } from "./suite.ts";
 
 conform(langchain);
+conform(langchainLoop);

@@ -1,4 +1,6 @@
-import { openai } from "./adapters/openai.js";
+import { openai, openaiChatLoop, openaiResponsesLoop } from "./adapters/openai.js";
 import { conform } from "./suite.ts";
 
 conform(openai);
+conform(openaiChatLoop);
+conform(openaiResponsesLoop);

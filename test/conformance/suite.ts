@@ -21,6 +21,7 @@ function script(adapter) {
   return (body) => {
     const request = JSON.stringify(body);
     const name = scenarioOf(request);
+    if (!name) return { status: 400, message: "The request names no scenario." };
     const turns = adapter.turns?.[name] ?? SCENARIOS[name].turns;
     counts[name] = (counts[name] ?? 0) + 1;
     const turn = typeof turns === "function" ? turns(request) : (turns[counts[name] - 1] ?? turns.at(-1));

@@ -1,8 +1,10 @@
+import { messagesReply, withThread } from "./anthropic-wire.ts";
 import { geminiEmbeddingsReply, geminiReply } from "./gemini-wire.ts";
 import { serve } from "./http.ts";
 import { chatReply, embeddingsReply, responsesReply } from "./openai-wire.ts";
 
 const ROUTES = [
+  [/\/v1\/messages(\?|$)/, messagesReply],
   [/:(?:generateContent|streamGenerateContent)/, geminiReply],
   [/:batchEmbedContents/, geminiEmbeddingsReply],
   [/\/chat\/completions$/, chatReply],
@@ -20,12 +22,13 @@ function frame(event) {
 /**
  * A model on loopback that answers its nth request with the nth turn, and with the last from then on. `turns` may
  * also be a function of the request's body and number. A turn has `text` (streamed as `pieces`, if given), `calls`
- * of `{ id, name, args }` and `usage`; or an HTTP `status` to fail with; `breakAfter` or `stallAfter` that many events.
+ * of `{ id, name, args }`, `reasoning` and `usage`; or an HTTP `status` to fail with; `breakAfter` or `stallAfter` that many events.
  */
 export async function startModel(turns) {
   const requests = [];
+  const threads = new Map();
   const url = await serve((request, raw, response) => {
-    const body = JSON.parse(raw);
+    const body = withThread(JSON.parse(raw), threads);
     const record = { path: request.url, headers: request.headers, body, cancelled: false };
     const count = requests.push(record);
     const scripted = typeof turns === "function" ? turns(body, count) : (turns[count - 1] ?? turns.at(-1));
@@ -37,7 +40,7 @@ export async function startModel(turns) {
     if (turn.status) return sendJson(turn.status, { error: { message: turn.message ?? "scripted failure" } });
 
     const [, reply] = ROUTES.find(([route]) => route.test(request.url));
-    const { json, events } = reply(turn, body, request.url);
+    const { json, events } = reply(turn, body, request.url, threads);
     response.on("close", () => {
       record.cancelled = !response.writableFinished;
     });
@@ -58,6 +61,9 @@ export async function startModel(turns) {
     env: {
       OPENAI_BASE_URL: `${url}/v1`,
       OPENAI_API_KEY: "scripted",
+      OPENAI_AGENTS_DISABLE_TRACING: "1",
+      ANTHROPIC_BASE_URL: url,
+      ANTHROPIC_API_KEY: "scripted",
       GOOGLE_GEMINI_BASE_URL: url,
       GEMINI_API_KEY: "scripted",
     },

@@ -1,5 +1,5 @@
 /** A scripted turn in each of OpenAI's wire formats: `{ json }` for a plain reply, `{ events }` for a stream. */
-const pieces = (text) => text?.match(/.{1,6}/gs) ?? [];
+export const pieces = (text) => text?.match(/.{1,6}/gs) ?? [];
 
 export function chatReply(turn, body) {
   const { input, output, cached } = turn.usage;
@@ -12,9 +12,11 @@ export function chatReply(turn, body) {
   }));
   const finish_reason = calls ? "tool_calls" : "stop";
   const head = { id: turn.id, created: 1, model: body.model };
+  const indices = [...Array(body.n ?? 1).keys()];
   if (!body.stream) {
     const message = { role: "assistant", content: turn.text ?? null, tool_calls: calls };
-    return { json: { ...head, object: "chat.completion", choices: [{ index: 0, message, finish_reason }], usage } };
+    const choices = indices.map((index) => ({ index, message, finish_reason }));
+    return { json: { ...head, object: "chat.completion", choices, usage } };
   }
   const chunk = (choices, more) => ({ ...head, object: "chat.completion.chunk", choices, ...more });
   const deltas = [
@@ -26,8 +28,8 @@ export function chatReply(turn, body) {
     ]),
   ];
   const events = [
-    ...deltas.map((delta) => chunk([{ index: 0, delta, finish_reason: null }])),
-    chunk([{ index: 0, delta: {}, finish_reason }]),
+    ...deltas.flatMap((delta) => indices.map((index) => chunk([{ index, delta, finish_reason: null }]))),
+    ...indices.map((index) => chunk([{ index, delta: {}, finish_reason }])),
     ...(body.stream_options?.include_usage || turn.usageUnasked ? [chunk([], { usage })] : []),
   ];
   return { events: [...events, "[DONE]"] };
@@ -44,6 +46,7 @@ function itemEvents(item, output_index, turn) {
       done,
     ];
   }
+  if (item.type === "reasoning") return [{ type: "response.output_item.added", output_index, item }, done];
   const [part] = item.content;
   const inPart = { ...at, content_index: 0 };
   return [
@@ -60,6 +63,9 @@ export function responsesReply(turn, body) {
   const status = "completed";
   const content = [{ type: "output_text", text: turn.text, annotations: [] }];
   const output = [
+    ...(turn.reasoning
+      ? [{ type: "reasoning", id: `rs_${turn.id}`, summary: [], encrypted_content: turn.reasoning }]
+      : []),
     ...(turn.text ? [{ type: "message", id: `msg_${turn.id}`, role: "assistant", status, content }] : []),
     ...(turn.calls ?? []).map(({ id, name, args }) => ({
       type: "function_call",

@@ -1,4 +1,4 @@
-import { AMOUNT } from "./openai.js";
+import { AMOUNT } from "./hand-written.js";
 
 async function connect(load) {
   const { ai } = await load("@ax-llm/ax");

@@ -1,4 +1,4 @@
-import { AMOUNT } from "./openai.js";
+import { AMOUNT } from "./hand-written.js";
 
 const model = "gemini-2.5-flash";
 const declare = ({ name }) => ({ name, parametersJsonSchema: AMOUNT });

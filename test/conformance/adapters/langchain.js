@@ -1,3 +1,5 @@
+import { AMOUNT, execute, HAND_WRITTEN } from "./hand-written.js";
+
 async function connect(load) {
   const { ChatOpenAI } = await load("@langchain/openai");
   const { tool } = await load("@langchain/core/tools");
@@ -48,5 +50,34 @@ export const langchain = {
         return (await graph.invoke(asking(prompt))).messages.at(-1).content;
       },
     };
+  },
+};
+
+export const langchainLoop = {
+  ...langchain,
+  ...HAND_WRITTEN,
+  name: "LangChain, hand-written loop over `bindTools`",
+  async drive(load) {
+    const { model, ask, stream } = await connect(load);
+    async function joined(chunks) {
+      let whole = null;
+      for await (const chunk of await chunks) whole = whole?.concat(chunk) ?? chunk;
+      return whole;
+    }
+    async function runTools({ prompt, tools, stream }) {
+      const bound = model.bindTools(
+        tools.map(({ name }) => ({ type: "function", function: { name, parameters: AMOUNT } })),
+      );
+      const messages = [{ role: "user", content: prompt }];
+      for (;;) {
+        const reply = await (stream ? joined(bound.stream(messages)) : bound.invoke(messages));
+        if (reply.tool_calls.length === 0) return reply.content;
+        messages.push(reply);
+        for (const { id, name, args } of reply.tool_calls) {
+          messages.push({ role: "tool", tool_call_id: id, content: await execute(tools, name, args) });
+        }
+      }
+    }
+    return { ask, stream, runTools };
   },
 };

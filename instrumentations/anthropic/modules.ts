@@ -1,0 +1,26 @@
+import type { Framework, HookedModule } from "../../core/patcher.ts";
+
+const load = (): typeof import("./patch.ts") => require("./patch.ts");
+
+function inSdk(file: string, patch: keyof ReturnType<typeof load>, optional?: true): HookedModule {
+  return {
+    package: "@anthropic-ai/sdk",
+    file,
+    since: 0,
+    optional,
+    patch: (exports, patcher) => load()[patch](patcher, exports),
+  };
+}
+
+export const anthropic: Framework = {
+  name: "anthropic",
+  modules: [
+    inSdk("resources/messages/messages", "patchMessages"),
+    inSdk("resources/beta/messages/messages", "patchMessages"),
+    inSdk("core/streaming", "patchStreams"),
+    inSdk("internal/tracing", "patchOwnTracing", true),
+    inSdk("lib/tools/BetaToolRunner", "patchToolRunner", true),
+    inSdk("lib/tools/BetaRunnableTool", "patchRunnableTool", true),
+    inSdk("lib/internal/toolsets/run", "patchToolsets", true),
+  ],
+};

@@ -1,0 +1,22 @@
+import type { Framework, HookedModule } from "../../core/patcher.ts";
+
+const load = (): typeof import("./patch.ts") => require("./patch.ts");
+
+function inCore(file: string, patch: keyof ReturnType<typeof load>): HookedModule {
+  return {
+    package: "@openai/agents-core",
+    file: `dist/${file}`,
+    since: 0,
+    patch: (_, patcher) => load()[patch](patcher),
+  };
+}
+
+export const openaiAgents: Framework = {
+  name: "openai-agents",
+  modules: [
+    inCore("run", "patchRunner"),
+    inCore("tool", "patchFunctionTools"),
+    inCore("runner/toolExecution", "patchLocalTools"),
+    inCore("runner/modelRetry", "patchModels"),
+  ],
+};

@@ -1,0 +1,4 @@
+import { openaiAgents } from "./adapters/openai-agents.js";
+import { conform } from "./suite.ts";
+
+conform(openaiAgents);
