@@ -24,6 +24,8 @@ export interface ModelUsage {
   outputTokens?: number | { total?: number; reasoning?: number };
   cachedInputTokens?: number;
   reasoningTokens?: number;
+  /** The provider's own figures, here Anthropic's. */
+  raw?: { cache_creation?: { ephemeral_1h_input_tokens?: number } | null };
 }
 
 export interface Generation {
@@ -53,11 +55,12 @@ export function toMessage({ role, content }: PromptMessage): Message {
   return { role, parts: typeof content === "string" ? [{ type: "text", content }] : content.map(toPart) };
 }
 
-function toUsage({ inputTokens, outputTokens, cachedInputTokens, reasoningTokens }: ModelUsage): Usage {
+function toUsage({ inputTokens, outputTokens, cachedInputTokens, reasoningTokens, raw }: ModelUsage): Usage {
   const input = typeof inputTokens === "object" ? inputTokens : { total: inputTokens, cacheRead: cachedInputTokens };
   const output = typeof outputTokens === "object" ? outputTokens : { total: outputTokens, reasoning: reasoningTokens };
   const { cacheRead, cacheWrite } = input as Usage;
-  return { input: input.total, output: output.total, cacheRead, cacheWrite, reasoning: output.reasoning };
+  const cacheWrite1h = raw?.cache_creation?.ephemeral_1h_input_tokens;
+  return { input: input.total, output: output.total, cacheRead, cacheWrite, cacheWrite1h, reasoning: output.reasoning };
 }
 
 export function toResponse({ content, finishReason, usage, response }: Generation): ModelResponse {

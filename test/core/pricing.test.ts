@@ -4,6 +4,7 @@ import { costOf } from "../../core/pricing/index.ts";
 import { costAt } from "../../core/pricing/rates.ts";
 import { PriceTable } from "../../core/pricing/table.ts";
 import { parsePolicy } from "../../guards/policy/parse.ts";
+import { toResponse } from "../../instrumentations/ai/messages.ts";
 import { priceTable } from "../../scripts/price-table.js";
 
 const MILLION = { input: 1e6, output: 1e6 };
@@ -61,6 +62,12 @@ test("every model of the price library costs what the library says", async () =>
 test("an unknown model or usage has no cost", () => {
   expect([costOf("openai", "no-such-model", MILLION), costOf("openai", "gpt-4o", {})]).toEqual([undefined, undefined]);
   expect(costOf("openai", "gpt-4o", MILLION)).toBe(12.5);
+});
+
+test("one-hour cache writes that the AI SDK passes on cost twice the input, and the rest 1.25 times", () => {
+  const raw = { cache_creation: { ephemeral_1h_input_tokens: 60_000 } };
+  const { usage } = toResponse({ content: [], usage: { inputTokens: { total: 100_000, cacheWrite: 100_000 }, raw } });
+  expect(costOf("anthropic", "claude-haiku-4-5", usage)).toBeCloseTo(0.06 * 2 + 0.04 * 1.25, 10);
 });
 
 test("the user's prices outrank the table, by name, undated name or longest prefix", () => {
