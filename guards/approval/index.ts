@@ -69,7 +69,7 @@ async function hold(call: ToolOperation, approver: Approver, seconds: number): P
 }
 
 /** Puts every enforced `ask`, from any guard, to a handler in code or else to a person through the collector. */
-export function approvalGuard({ rules }: Policy): Guard {
+export function approvalGuard({ rules, sandbox }: Policy): Guard {
   return defineGuard({
     name: "approval",
     // The mode has already decided which requests count.
@@ -79,6 +79,8 @@ export function approvalGuard({ rules }: Policy): Guard {
     tool: {
       approval(call) {
         if (call.gate.asks.length === 0) return undefined;
+        // A policy that is only being tried out asks nobody, and its held calls stay unapproved.
+        if (sandbox) return undefined;
         const approver = approverInCode.current ?? collectorApprover();
         if (!approver)
           warnOnce("a call needs approval, but there is nobody to ask. Set BELAY_COLLECTOR_URL or call onApproval.");

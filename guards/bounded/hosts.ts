@@ -20,7 +20,7 @@ export function hostPattern(source: string): HostPattern {
 
 function parse(address: string): URL | undefined {
   // URL parsers disagree on where the host is in an address with these.
-  if (/^[^/?#]*(?:\/\/[^/?#]*)?[\\@\s]|\p{Cc}/u.test(address.slice(0, 2048))) return undefined;
+  if (/^[^/?#]*(?:\/\/[^/?#]*)?[\\@\s]|\p{Cc}/u.test(address)) return undefined;
   const hasScheme = /^[a-z][a-z\d+.-]*:\/\/[^/]/i.test(address);
   if (!hasScheme && !/^(?:[^/:?#]+|\[[\da-f:.]+\])(?::\d+)?(?:[/?#]|$)/i.test(address)) return undefined;
   const whole = hasScheme ? address : `https://${address}`;

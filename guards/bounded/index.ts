@@ -16,13 +16,12 @@ export const BAD_RESULT = "the result does not fit the tool's output schema";
 
 /** The value at a dotted path, through lists too. A tool that takes one bare text has it under any name. */
 function valueAt(args: unknown, name: string): unknown {
-  const parsed = parseArguments(args);
-  if (typeof parsed !== "object") return args;
+  if (typeof args !== "object") return args;
   const step = (value: unknown, key: string): unknown => {
     if (Array.isArray(value) && !/^\d+$/.test(key)) return value.flatMap((item) => step(item, key));
     return (value as Record<string, unknown> | null | undefined)?.[key];
   };
-  return name.split(".").reduce(step, parsed);
+  return name.split(".").reduce(step, args);
 }
 
 function checksOf(bounds: Bounds, folder: string): ArgumentCheck[] {
@@ -32,7 +31,8 @@ function checksOf(bounds: Bounds, folder: string): ArgumentCheck[] {
   function on(names: readonly string[], judge: (value: unknown, name: string) => Denial | undefined): ArgumentCheck {
     return (args) =>
       firstOf(names, (name) => {
-        const value = valueAt(args, name);
+        // Only a schema says that a text is JSON. To a shell, the same text would be a line to run.
+        const value = valueAt(schema ? parseArguments(args) : args, name);
         if (value != null) return judge(value, name);
         return schema?.isOptional(name) ? undefined : deny(`the argument ${name} is missing`, `Pass "${name}".`);
       });

@@ -1,8 +1,10 @@
 export const MAX_CYCLE = 20;
 
 interface Step {
-  readonly call: string;
-  /** Undefined where it is not known, which equals nothing. */
+  /** Cheap to make, and the same for equal calls. */
+  readonly sketch: string;
+  /** Like the result, undefined where it is not known, which equals nothing. */
+  readonly call: string | undefined;
   readonly result: string | undefined;
 }
 
@@ -12,8 +14,8 @@ export class CallHistory {
   private readonly steps: Step[] = [];
   private readonly streaks: number[] = [];
 
-  has(call: string): boolean {
-    return this.steps.some((step) => step.call === call);
+  has(sketch: string): boolean {
+    return this.steps.some((step) => step.sketch === sketch);
   }
 
   add(step: Step): void {

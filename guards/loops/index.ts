@@ -4,20 +4,24 @@ import { errorMessage } from "../../core/log.ts";
 import { defineGuard, type Guard, type GuardDefinition } from "../../core/pipeline/guard.ts";
 import type { ToolOperation } from "../../core/pipeline/tool.ts";
 import { deny } from "../../core/pipeline/verdict.ts";
-import { processWide } from "../../core/runtime.ts";
 import type { Policy } from "../policy/policy.ts";
 import { toolSetting } from "../policy/tool-rules.ts";
 import { CallHistory } from "./history.ts";
-import { TurnState } from "./turn-state.ts";
+import { turnState } from "./turn-state.ts";
 
 const DEFAULT_MAX_REPEATS = 3;
 /** After a pause this long, the same call may well give something new. */
 const FORGET_AFTER_MS = 60_000;
 const MAX_UNHASHED_CHARS = 128;
 
-function fingerprint(value: unknown, prefix: string): string | undefined {
+/** Stands for a long text by its length and ends, so that a large argument costs no more than a small one. */
+function abridged(text: string): string {
+  return text.length <= MAX_UNHASHED_CHARS ? text : `${text.length}${text.slice(0, 24)}${text.slice(-24)}`;
+}
+
+function fingerprint(label: string, value: unknown, writeText?: (text: string) => string): string | undefined {
   try {
-    const text = prefix + (typeof value === "string" ? `'${value}` : canonical(value));
+    const text = `${label}\n${canonical(value, writeText)}`;
     return text.length > MAX_UNHASHED_CHARS ? hash("sha256", text, "base64") : text;
   } catch {
     // What cannot be compared is never a repeat.
@@ -31,13 +35,14 @@ function isAgentsCall({ root, sessionId, call }: ToolOperation): boolean {
 }
 
 /** Refuses a call that carries on a cycle of the same calls with the same results. */
-export function loopGuard({ rules, scope = "" }: Policy): Guard | undefined {
+export function loopGuard(policy: Policy): Guard | undefined {
+  const { rules } = policy;
   const setting = rules.loop_guard;
   if (setting === false) return undefined;
   const repeats = (typeof setting === "object" && setting.max_repeats) || DEFAULT_MAX_REPEATS;
   const polling = toolSetting(rules, "polling");
-  const turns = processWide(`${scope}loops`, () => new TurnState(() => ({ history: new CallHistory(), ranAt: 0 })));
-  const watched = new WeakMap<ToolOperation, string>();
+  const turns = turnState(policy, "loops", () => ({ history: new CallHistory(), ranAt: 0 }));
+  const watched = new WeakMap<ToolOperation, { sketch: string; exact: string | undefined }>();
 
   const definition: GuardDefinition = {
     name: "loop",
@@ -45,12 +50,14 @@ export function loopGuard({ rules, scope = "" }: Policy): Guard | undefined {
     tool: {
       limits(call) {
         if (!(setting || isAgentsCall(call)) || polling?.(call.toolName).includes(true)) return undefined;
-        const print = fingerprint(call.arguments, `${call.toolName}\n`);
-        if (print === undefined) return undefined;
-        watched.set(call, print);
+        const sketch = fingerprint(call.toolName, call.arguments, abridged);
+        if (sketch === undefined) return undefined;
         const turn = turns.get(call);
         if (call.startedAt - turn.ranAt > FORGET_AFTER_MS && turn.ranAt > 0) turn.history = new CallHistory();
-        const cycle = turn.history.cycleOf(print, repeats);
+        // Most calls are made once, so arguments and results are read whole only when a call seems to come again.
+        const exact = turn.history.has(sketch) ? fingerprint(call.toolName, call.arguments) : undefined;
+        watched.set(call, { sketch, exact });
+        const cycle = exact === undefined ? undefined : turn.history.cycleOf(exact, repeats);
         if (cycle === undefined) return undefined;
         if (call.gate.enforces(definition)) turn.history.skip(cycle);
         const what = cycle === 1 ? "the same call has" : `a cycle of ${cycle} calls has`;
@@ -58,13 +65,16 @@ export function loopGuard({ rules, scope = "" }: Policy): Guard | undefined {
         return deny(`${what} been repeated ${repeats} times with the same results`, hint);
       },
       settle(call, outcome) {
-        const print = watched.get(call);
-        if (print === undefined || (outcome.status !== "returned" && outcome.status !== "threw")) return;
+        const seen = watched.get(call);
+        if (!seen || (outcome.status !== "returned" && outcome.status !== "threw")) return;
         const turn = turns.get(call);
         const result = outcome.status === "threw" ? errorMessage(outcome.error) : outcome.result;
-        // Most calls are made once, so a result is read only when its call comes again.
-        const known = turn.history.has(print) && !(call.call.ungated && result === undefined);
-        turn.history.add({ call: print, result: known ? fingerprint(result, outcome.status) : undefined });
+        const known = seen.exact !== undefined && !(call.call.ungated && result === undefined);
+        turn.history.add({
+          sketch: seen.sketch,
+          call: seen.exact,
+          result: known ? fingerprint(outcome.status, result) : undefined,
+        });
         turn.ranAt = call.startedAt;
       },
     },

@@ -1,5 +1,7 @@
 import type { ModelOperation } from "../../core/pipeline/model.ts";
 import type { Operation } from "../../core/pipeline/operation.ts";
+import { processWide } from "../../core/runtime.ts";
+import type { Policy } from "../policy/policy.ts";
 import { SessionMap } from "../sessions/index.ts";
 
 function answersUser({ request: { history, format } }: ModelOperation): boolean {
@@ -10,7 +12,7 @@ function answersUser({ request: { history, format } }: ModelOperation): boolean 
 }
 
 /** State that lasts while an agent works on one request: an agent run or, with none, a session until its user speaks. */
-export class TurnState<Value> {
+class TurnState<Value> {
   private readonly byRun = new WeakMap<Operation, Value>();
   private readonly bySession: SessionMap<Value>;
   private readonly create: () => Value;
@@ -36,4 +38,9 @@ export class TurnState<Value> {
     if (operation.kind !== "model" || operation.parent || this.bySession.size === 0) return;
     if (this.bySession.peek(operation) && answersUser(operation as ModelOperation)) this.bySession.delete(operation);
   }
+}
+
+/** A guard's state, which outlasts a reload of the policy. */
+export function turnState<Value>({ sandbox, scope = "" }: Policy, name: string, create: () => Value): TurnState<Value> {
+  return sandbox ? new TurnState(create) : processWide(scope + name, () => new TurnState(create));
 }

@@ -1,8 +1,7 @@
 import { defineGuard, type Guard } from "../../core/pipeline/guard.ts";
 import { deny } from "../../core/pipeline/verdict.ts";
-import { processWide } from "../../core/runtime.ts";
 import { BOUNDED } from "../bounded/index.ts";
-import { TurnState } from "../loops/turn-state.ts";
+import { turnState } from "../loops/turn-state.ts";
 import type { Policy } from "../policy/policy.ts";
 
 export const DEFAULT_MODEL_RETRIES = 2;
@@ -14,13 +13,10 @@ interface Rejections {
 }
 
 /** A framework hands each refusal to the model, which tries again. This ends the run when it keeps failing. */
-export function correctionsGuard({ rules: { runner }, scope = "" }: Policy): Guard | undefined {
-  if (!runner) return undefined;
-  const retries = runner.max_llm_retries ?? DEFAULT_MODEL_RETRIES;
-  const rejections = processWide(
-    `${scope}rejections`,
-    () => new TurnState<Rejections>(() => ({ latest: new Set(), rounds: new Map() })),
-  );
+export function correctionsGuard(policy: Policy): Guard | undefined {
+  if (!policy.rules.runner) return undefined;
+  const retries = policy.rules.runner.max_llm_retries ?? DEFAULT_MODEL_RETRIES;
+  const rejections = turnState<Rejections>(policy, "rejections", () => ({ latest: new Set(), rounds: new Map() }));
   return defineGuard({
     name: "runner",
     started: (operation) => rejections.notice(operation),

@@ -289,6 +289,11 @@ describe("shell commands", () => {
     expect([await listed(line), await deniedOnly(line)]).toEqual([false, true]),
   );
 
+  test("a bare text is the line, even where it looks like JSON", async () => {
+    const tool = bounded({ allowed_commands: ["ls"] });
+    expect([await tool.allows("ls"), await tool.allows('{"command":"ls","x":"$(rm x)"}')]).toEqual([true, false]);
+  });
+
   test("a list of words is one command, with no shell", async () => {
     const tool = bounded({ allowed_commands: ["git status"], argv_param: "argv" });
     expect(await tool.allows({ argv: ["git", "status", "a; b"] })).toBe(true);

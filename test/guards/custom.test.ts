@@ -98,3 +98,8 @@ test("work that a guard leaves behind is guarded", async () => {
     await attempt(echo(1));`);
   expect(lines(run)).toEqual(["1", "late the guard blocked it"]);
 });
+
+test("a guard in code outlasts the policy", async () => {
+  const source = `${API} addGuard(${TOOL_GUARD}); (await load("belay-otel")).loadPolicy("registry: { denied: [x] }"); ${CALLS}`;
+  expect(lines(await runApp(source, { policy: "mode: audit" }))).toEqual(GUARDED);
+});

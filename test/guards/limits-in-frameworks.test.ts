@@ -118,3 +118,54 @@ test.each(["", "break;"])("a stream that reports no usage is charged: %j", async
   const run = await runApp(source, { policy: "budget: { max_usd: 0.0005 }" });
   expect([run.stdout, run.requests.length]).toEqual(["budget\n", 1]);
 });
+
+test("a real handoff does not widen what the run may call, and is an event", async () => {
+  const source = `const { Agent, run, setTraceProcessors, tool } = await load("@openai/agents");
+    setTraceProcessors([]);
+    (await load("belay-otel")).on("run:complete", ({ summary }) => console.log(JSON.stringify(summary.handoffs)));
+    const parameters = (await load("zod")).z.object({});
+    const tools = ["lookup", "refund"].map((name) => tool({ name, description: name, parameters, execute: () => console.log(name) }));
+    const billing = new Agent({ name: "billing", model: "gpt-4o-mini", tools });
+    await run(new Agent({ name: "triage", model: "gpt-4o-mini", handoffs: [billing] }), "go");
+    await run(billing, "go");`;
+  const calling = (...names) => ({ calls: names.map((name) => ({ id: `call_${name}`, name, args: {} })) });
+  const done = { text: "Done." };
+  const run = await runApp(source, {
+    packages: "agents-oldest",
+    policy: "agents: { triage: { allowed_tools: [lookup, transfer_to_billing] } }",
+    turns: [calling("transfer_to_billing"), calling("lookup", "refund"), done, calling("refund"), done],
+  });
+  expect(lines(run)).toEqual(["lookup", '[{"from":"triage","to":"billing"}]', "refund", "[]"]);
+});
+
+test("processes that share a store share a session's counts", async () => {
+  const policy = "sessions: { storage: file }\nbudget: { max_tokens: 400 }\ntools: { t: { max_calls: 1 } }";
+  const options = {
+    policy,
+    env: { BELAY_SESSION_ID: "shared" },
+    turns: [always(() => ({}))(undefined, 1), { text: "Done." }],
+  };
+  const first = await runApp(`${AI} await run("t");`, options);
+  const second = await runApp(`${AI} await run("t"); await run("t");`, { ...options, folder: first.folder });
+  expect([lines(first), lines(second)]).toEqual([
+    ["t {}", "Done."],
+    ["Done.", "stopped by budget"],
+  ]);
+});
+
+test("a hand-written loop's calls are bounded, counted and held too", async () => {
+  const source = `const client = new (await load("openai")).OpenAI();
+    (await load("belay-otel")).onApproval((request) => request.arguments.n !== 2);
+    const reply = await client.chat.completions.create({ model: "m", messages: [{ role: "user", content: "go" }] });
+    for (const call of reply.choices[0].message.tool_calls) console.log(call.id);`;
+  const calls = [
+    ["t", "1"],
+    ["t", 1],
+    ["t", 3],
+    ["held", 2],
+    ["held", 1],
+  ].map(([name, n], index) => ({ id: `call_${index}`, name, args: { n } }));
+  const policy =
+    "tools: { t: { max_calls: 1, bounded: { schema: { n: { type: integer } } } }, held: { approve_if: true } }";
+  expect(lines(await runApp(source, { policy, turns: [{ calls }] }))).toEqual(["call_1", "call_4"]);
+});

@@ -234,6 +234,12 @@ describe("loops", () => {
     },
   );
 
+  test("long arguments are compared whole", async () => {
+    usePipeline({ policy: "mode: block" });
+    const write = (middle) => call("write", { text: `${"x".repeat(500)}${middle}${"x".repeat(500)}` });
+    expect(denied(await inRun("a", () => inTurn("123456777777", write)))).toEqual([9, 10, 11]);
+  });
+
   test("the same error is the same result", async () => {
     usePipeline({ policy: "loop_guard: { max_repeats: 2 }" });
     const messages = await inRun("a", () =>
