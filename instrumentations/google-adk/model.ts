@@ -1,6 +1,6 @@
 import { ModelOperation, type ModelResponse, type TextRewrite } from "../../core/pipeline/model.ts";
-import { sendRequest } from "../../core/pipeline/model-call.ts";
-import { ModelStream, type StreamReader } from "../../core/pipeline/model-stream.ts";
+import { followGenerator } from "../../core/pipeline/model-call.ts";
+import type { StreamReader } from "../../core/pipeline/model-stream.ts";
 import {
   answerText,
   type Candidate,
@@ -63,13 +63,9 @@ async function* generate(
 ): AsyncGenerator<LlmResponse> {
   const provider = GEMINI in llm ? "gcp.gemini" : "custom";
   const call = new ModelOperation(toRequest({ ...request, model: request.model ?? llm.model }, { provider, stream }));
-  const source = await sendRequest(call, async (contents) =>
-    llm.generateContentAsync(contents ? { ...request, contents } : request, stream, signal),
-  );
-  const responses = new ModelStream(call, new LlmResponseReader(), signal).follow({
-    next: () => call.enter(() => source.next()),
-    return: (value) => source.return(value),
-  });
+  const open = (contents?: readonly unknown[]): AsyncGenerator<LlmResponse> =>
+    llm.generateContentAsync(contents ? { ...request, contents } : request, stream, signal);
+  const responses = followGenerator(call, open, new LlmResponseReader(), signal);
   // ADK runs tools while this generator waits at a whole response, so those are held until the call has ended.
   const held: LlmResponse[] = [];
   for await (const response of responses) {

@@ -12,6 +12,8 @@ export { patchFunctionTool, patchOtherTools } from "./tools.ts";
 interface Invocation {
   session?: { id: string };
   userContent?: Content;
+  /** With `pauseOnToolCalls`, ADK hands every call to the app. */
+  runConfig?: { pauseOnToolCalls?: boolean };
 }
 
 interface AdkEvent {
@@ -58,7 +60,8 @@ export function patchAgents(patcher: Patcher): void {
         // A generator, so that an agent which is never read from has no span.
         async function* runAgent(invocation) {
           const input = answerText(invocation.userContent);
-          const run = new AgentOperation({ name: this.name, sessionId: invocation.session?.id, input });
+          const ungatedTools = invocation.runConfig?.pauseOnToolCalls;
+          const run = new AgentOperation({ name: this.name, sessionId: invocation.session?.id, input, ungatedTools });
           yield* followRun(run, () => original.call(this, invocation), watch(run));
         },
     );

@@ -1,4 +1,5 @@
 import type { Exports, Patcher } from "../../core/patcher.ts";
+import { currentOperation } from "../../core/runtime.ts";
 import type { Generation } from "../ai/messages.ts";
 import { type EmbeddingModel, type LanguageModel, traceEmbeddingModel, traceLanguageModel } from "../ai/model.ts";
 import type { StreamPart } from "../ai/stream-reader.ts";
@@ -13,16 +14,33 @@ interface Replayed extends Generation {
 }
 
 function traced(model: LanguageModel, method: Partial<LanguageModel>): LanguageModel {
-  return traceLanguageModel({ provider: model.provider, modelId: model.modelId, ...method } as LanguageModel);
+  const caller = currentOperation();
+  const bare = { provider: model.provider, modelId: model.modelId, ...method } as LanguageModel;
+  return traceLanguageModel(bare, caller?.kind === "agent" ? caller : undefined);
 }
 
-/** The replay, which has one delta for each text, with the texts that the guards let through. */
-function withCheckedTexts({ content, stream }: Replayed): Replayed["stream"] {
+/** The replay, which has one delta for each text, with the texts and calls that the guards let through. */
+function checkedReplay({ content, finishReason, stream }: Replayed): Replayed["stream"] {
   const texts = content.filter(({ type }) => type === "text").map(({ text }) => text);
+  const check = (part: StreamPart): StreamPart[] => {
+    if (part.type === "text-delta") return [{ ...part, delta: texts.shift() ?? "" }];
+    if (part.type === "tool-call") {
+      return content.filter(({ type, toolCallId }) => type === part.type && toolCallId === part.toolCallId);
+    }
+    if (part.type !== "finish") return part.type.startsWith("tool-input") ? [] : [part];
+    const id = "belay-notice";
+    const notices = texts.flatMap((delta) => [
+      { type: "text-start", id },
+      { type: "text-delta", id, delta },
+      { type: "text-end", id },
+    ]);
+    return [...notices, { ...part, finishReason }];
+  };
   return stream?.pipeThrough(
     new TransformStream<StreamPart, StreamPart>({
-      transform: (part, controller) =>
-        controller.enqueue(part.type === "text-delta" ? { ...part, delta: texts.shift() ?? "" } : part),
+      transform(part, controller) {
+        for (const checked of check(part)) controller.enqueue(checked);
+      },
     }),
   );
 }
@@ -39,7 +57,7 @@ function traceModelClass(prototype: object | undefined, patcher: Patcher): void 
           return given;
         };
         const checked = await traced(this, { doGenerate: send }).doGenerate(options);
-        return checked === given ? given : { ...checked, stream: withCheckedTexts(checked) };
+        return checked === given ? given : { ...checked, stream: checkedReplay(checked) };
       },
   );
   patcher.property<Method<Awaited<ReturnType<LanguageModel["doStream"]>>>>(

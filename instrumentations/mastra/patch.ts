@@ -36,7 +36,12 @@ type Query = (this: unknown, query: { indexName?: string; topK?: number }) => Pr
 
 function startRun({ name }: Agent, input: unknown, options?: RunOptions): AgentOperation {
   const thread = options?.memory?.thread ?? options?.threadId;
-  return new AgentOperation({ name, input, sessionId: typeof thread === "object" ? thread.id : thread });
+  return new AgentOperation({
+    name,
+    input,
+    ungatedTools: true,
+    sessionId: typeof thread === "object" ? thread.id : thread,
+  });
 }
 
 function traceGenerate(original: Run): Run {

@@ -7,7 +7,7 @@ import type { Patcher } from "../../core/patcher.ts";
 import type { Operation } from "../../core/pipeline/operation.ts";
 import { type ToolCall, ToolOperation } from "../../core/pipeline/tool.ts";
 import { currentOperation } from "../../core/runtime.ts";
-import { within } from "../ai/run.ts";
+import { leaveToApp, within } from "../ai/run.ts";
 
 interface CallScope {
   toolCallId?: string;
@@ -73,7 +73,11 @@ async function runSuspendable(
 
 function gateForAgent(name: string, tool: Tool, run: Operation | undefined): Tool {
   const { execute, toModelOutput } = tool;
-  if (typeof execute !== "function") return tool;
+  if (typeof execute !== "function") {
+    // A client tool, which Mastra hands back to its caller.
+    if (run) leaveToApp(run, name);
+    return tool;
+  }
   const guardTexts = new Set<unknown>();
 
   async function gated(input: unknown, given: CallContext = {}): Promise<unknown> {

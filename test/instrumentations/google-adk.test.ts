@@ -73,6 +73,16 @@ describe.each(["toolkits-oldest", "toolkits-newest"])("@google/adk, %s", (packag
     expect(toolActions(spans)).toEqual(["pay deny", "pay allow", "pay deny", "pay allow"]);
   });
 
+  test("a call that ADK would hand to the app is judged in the model's response", async () => {
+    const { stdout } = await runApp(
+      `${SETUP}
+      const events = await ask(agentWith({ tools: [payWith()] }), { pauseOnToolCalls: true });
+      console.log(JSON.stringify(events.flatMap(adk.getFunctionCalls).map(({ args }) => args)));`,
+      { packages, policy: DENY_LARGE, turns: [calling(["pay", { amount: 5000 }], ["pay", { amount: 5 }])] },
+    );
+    expect(JSON.parse(stdout)).toEqual([{ amount: 5 }]);
+  });
+
   test("a denied transfer leaves control where it was", async () => {
     const { spans } = await runApp(`${SETUP} await ask(agentWith({ subAgents: [agentWith({ name: "billing" })] }));`, {
       packages,

@@ -125,3 +125,27 @@ testOnNode22("Mastra: a changed answer reaches the app, and embeddings and vecto
   expect(outline(spans).slice(-2)).toEqual(["embeddings small", "retrieval faq"]);
   expect(span("retrieval").attributes["gen_ai.retrieval.documents"]).toContain("Refunds take a week.");
 });
+
+testOnNode22("Mastra: a denied call to a client tool is never handed over, whole or streamed", async () => {
+  const { stdout, spans } = await runApp(
+    `${SETUP}
+    const clientTools = { pay: payWith({ inputSchema: z.object({ amount: z.number() }), execute: undefined }) };
+    for (const prompt of ["Pay both.", "Pay one."]) {
+      for (const method of ["generate", "stream"]) {
+        const output = await agentWith()[method](prompt, { clientTools });
+        const amounts = (await output.toolCalls).map(({ payload }) => payload.args.amount);
+        console.log(JSON.stringify(amounts), (await output.text).includes("did not run"));
+      }
+    }`,
+    {
+      ...MASTRA,
+      policy: DENY_LARGE,
+      turns: ({ messages }) => {
+        const amounts = messages.at(-1).content === "Pay both." ? [5000, 5] : [5000];
+        return calling(...amounts.map((amount) => ["pay", { amount }]));
+      },
+    },
+  );
+  expect(stdout).toBe("[5] false\n[5] false\n[] true\n[] true\n");
+  expect(toolActions(spans).filter((action) => action === "pay deny")).toHaveLength(4);
+});

@@ -1,4 +1,4 @@
-import { AMOUNT } from "./hand-written.js";
+import { AMOUNT, HAND_WRITTEN } from "./hand-written.js";
 
 async function connect(load) {
   const { ai } = await load("@ax-llm/ax");
@@ -47,12 +47,8 @@ export const ax = {
 export const axLoop = {
   ...ax,
   name: "Ax, hand-written loop",
-  handWritten: true,
+  ...HAND_WRITTEN,
   spell: undefined,
-  exempt: {
-    handoff: "a service has no agents",
-    "throwing tool": "the app runs the tool, and Belay sees only the text that it reports",
-  },
   async drive(load) {
     const llm = await connect(load);
     async function reply(chatPrompt, { functions, stream }) {

@@ -1,4 +1,4 @@
-import { AMOUNT } from "./hand-written.js";
+import { AMOUNT, HAND_WRITTEN } from "./hand-written.js";
 
 const model = "gemini-2.5-flash";
 const declare = ({ name }) => ({ name, parametersJsonSchema: AMOUNT });
@@ -64,11 +64,7 @@ export const googleGenai = {
 export const googleGenaiLoop = {
   ...common,
   name: "@google/genai, hand-written loop",
-  handWritten: true,
-  exempt: {
-    handoff: "the client has no agents",
-    "throwing tool": "the app runs the tool, and Belay sees only the text that it reports",
-  },
+  ...HAND_WRITTEN,
   async drive(load) {
     const { ai, ...driver } = await connect(load);
     return {
