@@ -1,9 +1,13 @@
 import type { Message, Part } from "../../core/messages.ts";
 import type { ModelOperation } from "../../core/pipeline/model.ts";
 import type { Surface } from "../../core/pipeline/verdict.ts";
-import type { RuleEngine } from "./engine.ts";
+import { TextCache } from "../../core/text-cache.ts";
+import { LIMIT_CATEGORY, type RuleEngine } from "./engine.ts";
 import type { Rule } from "./rule.ts";
 import { mapTexts, textsIn } from "./values.ts";
+
+const MAX_REMEMBERED = 1000;
+const SIGHTING_CHARS = 100_000;
 
 /** A part of a conversation that matched rules. */
 export interface Hit {
@@ -13,6 +17,10 @@ export interface Hit {
   readonly content: unknown;
   readonly callId?: string;
   readonly rules: readonly Rule[];
+}
+
+export function isPastLimit({ rules }: Hit): boolean {
+  return rules[0]?.category === LIMIT_CATEGORY;
 }
 
 function contentOf(part: Part): unknown {
@@ -27,29 +35,81 @@ function toolNamed(id: string | undefined, messages: readonly Message[], before:
   return undefined;
 }
 
-/** Scans what users and tools said. The app wrote the system messages, and answers were scanned as they came. */
-export function scanHistory(
-  engine: RuleEngine,
-  messages: readonly Message[],
-  scanned?: WeakMap<object, readonly Rule[]>,
-): Hit[] {
-  const hits: Hit[] = [];
-  for (let index = 0; index < messages.length; index++) {
-    const { role, parts } = messages[index] as Message;
-    for (const part of parts) {
-      const isResult = part.type === "tool_call_response";
-      if (!isResult && !(part.type === "text" && (role === "user" || role === "tool"))) continue;
-      const surface = isResult || role === "tool" ? "tool_result" : "input";
-      const content = contentOf(part);
-      const isObject = typeof content === "object" && content !== null;
-      let rules = (isObject && scanned?.get(content)) || engine.scan(content, surface);
-      if (isObject) scanned?.set(content, rules);
-      if (rules.length === 0) continue;
-      if (isResult) rules = engine.withoutSkipped(rules, part.name ?? toolNamed(part.id, messages, index) ?? "");
-      if (rules.length > 0) hits.push({ index, surface, content, rules, callId: isResult ? part.id : undefined });
-    }
+function addBounded<Value>(set: Set<Value>, value: Value): void {
+  if (set.size >= MAX_REMEMBERED) set.delete(set.values().next().value as Value);
+  set.add(value);
+}
+
+/** Scans a conversation on each turn, and keeps what it takes to do the work and report a finding only once. */
+export class HistoryScanner {
+  private readonly engine: RuleEngine;
+  private readonly scannedObjects = new WeakMap<object, readonly Rule[]>();
+  private readonly sightings = new TextCache(() => ({ reported: false }));
+  /** Calls whose results were reported on their own spans, and have yet to be met in a history. */
+  private readonly reportedResults = new Set<string | undefined>();
+  private readonly refusals = new Set<string>();
+
+  constructor(engine: RuleEngine) {
+    this.engine = engine;
   }
-  return hits;
+
+  noteReportedResult(callId: string): void {
+    addBounded(this.reportedResults, callId);
+  }
+
+  /** A refusal names its rule, and may match it when it comes back as a tool's result. */
+  noteRefusal(text: string): void {
+    if (!this.refusals.has(text)) addBounded(this.refusals, text);
+  }
+
+  /** Reads what users and tools said. The app wrote the system messages, and answers were scanned as they came. */
+  scan({ messages, gate }: ModelOperation): Hit[] {
+    const hits: Hit[] = [];
+    for (let index = 0; index < messages.length; index++) {
+      const { role, parts } = messages[index] as Message;
+      for (const part of parts) {
+        const isResult = part.type === "tool_call_response";
+        if (!isResult && !(part.type === "text" && (role === "user" || role === "tool"))) continue;
+        const surface = isResult || role === "tool" ? "tool_result" : "input";
+        const content = contentOf(part);
+        // An app can change an object between turns, so only a mode that stops nothing goes by identity.
+        const byIdentity = typeof content === "object" && content !== null && gate.mode !== "block";
+        let rules = byIdentity ? this.scanOnce(content) : this.engine.scan(content, surface);
+        if (rules.length === 0) continue;
+        if (isResult) rules = this.applyingToResult(rules, content, part.name ?? toolNamed(part.id, messages, index));
+        if (rules.length > 0) hits.push({ index, surface, content, rules, callId: isResult ? part.id : undefined });
+      }
+    }
+    return hits;
+  }
+
+  /** The hits whose messages follow the last answer, or that this process has not met before. */
+  news(hits: readonly Hit[], messages: readonly Message[]): Hit[] {
+    const lastAnswer = messages.findLastIndex(({ role }) => role === "assistant");
+    return hits.filter((hit) => {
+      if (isPastLimit(hit)) return hit.index > lastAnswer;
+      // The cache keeps no very short or very long text.
+      const sighting = this.sightings.get(`seen in history ${textsIn(hit.content).join("").slice(0, SIGHTING_CHARS)}`);
+      const known = sighting.reported;
+      sighting.reported = true;
+      return !this.reportedResults.delete(hit.callId) && (hit.index > lastAnswer || !known);
+    });
+  }
+
+  private scanOnce(result: object): readonly Rule[] {
+    const rules = this.scannedObjects.get(result) ?? this.engine.scan(result, "tool_result");
+    this.scannedObjects.set(result, rules);
+    return rules;
+  }
+
+  private applyingToResult(found: readonly Rule[], result: unknown, toolName = ""): readonly Rule[] {
+    let rules = found;
+    if (typeof result === "string" && result.includes("Belay ")) {
+      const refusal = [...this.refusals].find((text) => result.includes(text));
+      if (refusal) rules = this.engine.scan(result.replace(refusal, " "), "tool_result");
+    }
+    return this.engine.withoutSkipped(rules, toolName);
+  }
 }
 
 /**

@@ -1,19 +1,17 @@
+import { VetoError } from "../../core/errors.ts";
 import { parseArguments } from "../../core/messages.ts";
 import { defineGuard, type Guard } from "../../core/pipeline/guard.ts";
 import type { ModelOperation, TextRewrite } from "../../core/pipeline/model.ts";
 import type { Operation } from "../../core/pipeline/operation.ts";
 import type { ToolOperation } from "../../core/pipeline/tool.ts";
 import { type Denial, deny, type Surface, type Verdict } from "../../core/pipeline/verdict.ts";
-import { TextCache } from "../../core/text-cache.ts";
 import type { Scanner } from "../evaluate.ts";
 import type { Policy } from "../policy/policy.ts";
 import { LIMIT_CATEGORY, RuleEngine, rewriteData, rewriteText, rewriteValue } from "./engine.ts";
-import { type Hit, rewriteHistory, scanHistory } from "./history.ts";
+import { HistoryScanner, type Hit, isPastLimit, rewriteHistory } from "./history.ts";
 import { liveScan } from "./live.ts";
 import { findingOf, type Rule } from "./rule.ts";
-import { LimitError, textsIn } from "./values.ts";
-
-const MAX_REMEMBERED_RESULTS = 1000;
+import { LimitError } from "./values.ts";
 
 function denialOf(rules: readonly Rule[]): Denial | undefined {
   const rule = rules.find(({ action }) => action === "deny");
@@ -49,11 +47,7 @@ export function contentGuard({ rules: policy }: Policy): Guard | undefined {
   const engine = new RuleEngine(policy);
   const changesArguments = modifying(engine.rulesOn("tool_call")).length > 0;
   const actingOnOutput = engine.rulesOn("output").filter(({ action }) => action !== "flag");
-  /** An app can change an object between turns, so only a mode that stops nothing goes by identity. */
-  const scannedObjects = new WeakMap<object, readonly Rule[]>();
-  const sightings = new TextCache(() => ({ reported: false }));
-  /** Calls whose results were reported on their own spans, and have yet to be met in a history. */
-  const reportedResults = new Set<string | undefined>();
+  const history = new HistoryScanner(engine);
 
   function changeArguments(call: ToolOperation): Verdict | undefined {
     const found = engine.scan(call.arguments, "tool_call", call.toolName);
@@ -73,30 +67,18 @@ export function contentGuard({ rules: policy }: Policy): Guard | undefined {
     const found = engine.scan(call.result, "tool_result", call.toolName);
     if (found.length === 0) return undefined;
     report(call, found, "tool_result");
-    if (reportedResults.size >= MAX_REMEMBERED_RESULTS) reportedResults.clear();
     const denial = denialOf(found);
-    if (call.call.callId && !(denial && call.gate.mode === "block")) reportedResults.add(call.call.callId);
+    if (call.call.callId && !(denial && call.gate.mode === "block")) history.noteReportedResult(call.call.callId);
     const rules = modifying(found);
     return denial ?? modification(rules, () => rewriteValue(call.result, rules));
   }
 
-  /** A hit is news when its message follows the last answer, or when this process has not met it before. */
-  function isNews({ index, content, callId, rules }: Hit, lastAnswer: number): boolean {
-    if (rules[0]?.category === LIMIT_CATEGORY) return index > lastAnswer;
-    // The cache keeps no very short or very long text.
-    const sighting = sightings.get(`seen in history ${textsIn(content).join("").slice(0, 100_000)}`);
-    const known = sighting.reported;
-    sighting.reported = true;
-    return !reportedResults.delete(callId) && (index > lastAnswer || !known);
-  }
-
   function judgeInput(call: ModelOperation): Verdict<readonly unknown[]> | undefined {
-    const hits = scanHistory(engine, call.messages, call.gate.mode === "block" ? undefined : scannedObjects);
+    const hits = history.scan(call);
     if (hits.length === 0) return undefined;
-    const lastAnswer = call.messages.findLastIndex(({ role }) => role === "assistant");
-    for (const hit of hits) if (isNews(hit, lastAnswer)) report(call, hit.rules, hit.surface);
+    for (const { rules, surface } of history.news(hits, call.messages)) report(call, rules, surface);
 
-    const stopping = hits.filter(({ surface, rules }) => surface === "input" || rules[0]?.category === LIMIT_CATEGORY);
+    const stopping = hits.filter((hit) => hit.surface === "input" || isPastLimit(hit));
     const denial = denialOf(stopping.flatMap(({ rules }) => rules));
     if (denial) return denial;
     // A denied tool result is withheld, as it is where Belay runs the tool, and the conversation goes on.
@@ -135,6 +117,9 @@ export function contentGuard({ rules: policy }: Policy): Guard | undefined {
       input: judgeInput,
       output: judgeOutput,
       live: () => (actingOnOutput.length > 0 ? liveScan(actingOnOutput) : undefined),
+    },
+    ended({ failure }) {
+      if (failure?.error instanceof VetoError) history.noteRefusal(failure.error.message);
     },
   });
 }

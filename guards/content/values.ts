@@ -64,22 +64,31 @@ export function mapTexts(root: unknown, change: (text: string) => string): unkno
     if (!results.has(value)) results.set(value, "[Circular]").set(value, visitObject(value));
     return results.get(value);
   };
+  const visitItems = (value: readonly unknown[]): unknown => {
+    const items = value.map(visit);
+    return items.every((item, index) => Object.is(item, value[index])) ? value : items;
+  };
+  // Frameworks know their messages by class and by symbol fields, so a copy keeps both.
+  const visitFields = (value: object): unknown => {
+    let copy: PropertyDescriptorMap | undefined;
+    for (const [key, field] of Object.entries(value)) {
+      const [newKey, newField] = [change(key), visit(field)];
+      if (newKey === key && Object.is(newField, field)) continue;
+      copy ??= Object.assign(Object.create(null), Object.getOwnPropertyDescriptors(value)) as PropertyDescriptorMap;
+      if (newKey !== key) delete copy[key];
+      copy[newKey] = { value: newField, enumerable: true, writable: true, configurable: true };
+    }
+    return copy ? Object.create(Object.getPrototypeOf(value), copy) : value;
+  };
   const visitObject = (value: object): unknown => {
-    const written = standIn(value);
-    if (written !== value) {
-      const changed = visit(written);
-      if (changed === written) return value;
-      if (value instanceof Map) return new Map(changed as [unknown, unknown][]);
-      return value instanceof Set ? new Set(changed as unknown[]) : changed;
-    }
-    if (Array.isArray(value)) {
-      const items = value.map(visit);
-      return items.every((item, index) => Object.is(item, value[index])) ? value : items;
-    }
-    const before = Object.entries(value);
-    const after = before.map(([key, field]) => [change(key), visit(field)] as const);
-    const same = after.every(([key, field], index) => key === before[index]?.[0] && Object.is(field, before[index][1]));
-    return same ? value : Object.setPrototypeOf(Object.fromEntries(after), Object.getPrototypeOf(value));
+    if (Array.isArray(value)) return visitItems(value);
+    const copy = value instanceof Error ? value : visitFields(value);
+    const written = copy === value ? standIn(value) : value;
+    if (written === value) return copy;
+    const changed = visit(written);
+    if (changed === written) return value;
+    if (value instanceof Map) return new Map(changed as [unknown, unknown][]);
+    return value instanceof Set ? new Set(changed as unknown[]) : changed;
   };
   return visit(root);
 }

@@ -32,6 +32,7 @@ export function protectGuard({ rules }: Policy): Guard | undefined {
     max: MAX_ENTRIES,
     maxSize: MAX_BYTES,
   });
+  const entityParams = new Set<string>();
   /** Calls that missed the cache and are under way. */
   const reading = new Map<ToolOperation, Omit<Entry, "result"> & { key: string; ttl: number }>();
 
@@ -47,6 +48,7 @@ export function protectGuard({ rules }: Policy): Guard | undefined {
 
   /** Any session's, since they all read the one entity. */
   function forgetEntitiesOf({ arguments: args }: ToolOperation): void {
+    if (![...entityParams].some((param) => argument(args, param) !== undefined)) return;
     const touched = ({ entity }: Pick<Entry, "entity">): boolean =>
       entity !== undefined && isDeepStrictEqual(argument(args, entity[0]), entity[1]);
     for (const [key, entry] of [...cache.entries()]) if (touched(entry)) cache.delete(key);
@@ -73,6 +75,7 @@ export function protectGuard({ rules }: Policy): Guard | undefined {
         }
         const ttl = Math.ceil(1000 * Math.min(...settings.map((each) => each.ttl ?? DEFAULT_TTL_SECONDS)));
         const param = settings.find((each) => each.entity_param)?.entity_param;
+        if (param) entityParams.add(param);
         const copy: unknown = deserialize(args);
         const named = param ? argument(copy, param) : undefined;
         if (ttl > 0)
