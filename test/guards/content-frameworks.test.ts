@@ -101,6 +101,11 @@ describe("tools", () => {
     ]);
   });
 
+  test("a refusal that names its rule reaches the model as it is", async () => {
+    const { requests } = await runApp(source, { policy: "rules: [{ name: build, keywords: [build] }]", turns });
+    expect(requests.at(-1).messages[3].content).toMatch(/did not run.*the rule build/);
+  });
+
   test("a result's finding is recorded once, though later requests carry it", async () => {
     const run = await runApp(source, { turns });
     expect(run.requests).toHaveLength(3);

@@ -201,3 +201,14 @@ test("the AI SDK's history is repaired in its own shape", async () => {
   const { requests } = await runApp(source, { policy: "message_validator: true" });
   expect(requests[0].messages).toEqual([user("Hi")]);
 });
+
+test("LangChain's history is repaired in the client beneath it, on its own span", async () => {
+  const source = `
+    const { ChatOpenAI } = await load("@langchain/openai");
+    await new ChatOpenAI({ model: "m" }).invoke(${JSON.stringify([result("gone"), user("Hi")])});`;
+  const { requests, spans } = await runApp(source, { packages: "agents-newest", policy: "message_validator: true" });
+  expect(requests[0].messages).toEqual([user("Hi")]);
+  expect(spans).toMatchObject([
+    { attributes: { "belay.guard.action": "modify" }, events: [{ name: "belay.finding" }] },
+  ]);
+});
