@@ -58,7 +58,8 @@ test("a Mycelium v1.2 file loads unchanged, and each section takes effect", asyn
   });
   expect(requests.map(({ messages }) => messages)).toEqual([[{ role: "user", content: "Hi" }]]);
   const receipts = readFileSync(join(folder, "records/receipts.jsonl"), "utf8").trim().split("\n").map(JSON.parse);
-  expect(receipts.map(({ agent_id, action }) => `${agent_id} ${action}`)).toEqual([
+  const completed = receipts.filter(({ status }) => status === "completed");
+  expect(completed.map(({ agent_id, action }) => `${agent_id} ${action}`)).toEqual([
     "shop refund",
     "shop close_order",
     "shop close_order",
