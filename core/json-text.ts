@@ -1,4 +1,5 @@
-const STRING = String.raw`"[^"\\]*(?:\\.[^"\\]*)*"`;
+// Lazy, since a repeated group would use the engine's stack for each escape.
+const STRING = String.raw`"[\s\S]*?(?<!\\)(?:\\\\)*"`;
 const TOKEN = new RegExp(String.raw`${STRING}(?=(\s*:\s*)?)|-?\d[\d.eE+-]*|[[\]{}]`, "g");
 
 /** Whether a text is a JSON object, array or string. */

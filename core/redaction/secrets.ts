@@ -37,7 +37,7 @@ export const VENDOR_KEY: SecretDetector = {
 export const PRIVATE_KEY: SecretDetector = {
   cues: ["-----BEGIN"],
   pattern:
-    /-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----(?:[\w\s+/=:,.]|\\[nr/]|-(?!----))*(?:-----END [A-Z0-9 ]{0,40}-----)?/g,
+    /-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----(?:[\w\s+/=:,.]|\\[nr/]|-(?!----)){0,65536}(?:-----END [A-Z0-9 ]{0,40}-----)?/g,
 };
 
 export const JWT: SecretDetector = {

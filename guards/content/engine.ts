@@ -82,6 +82,10 @@ export class RuleEngine {
     this.skipsOf = toolSetting(policy, "skip_rules");
   }
 
+  get skipsForSomeTools(): boolean {
+    return this.skipsOf !== undefined;
+  }
+
   rulesOn(surface: Surface): Rule[] {
     return this.sets.flatMap(({ rules }) => rules.filter(({ on }) => on.includes(surface)));
   }

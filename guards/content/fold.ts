@@ -7,16 +7,26 @@ const ESCAPED: Record<string, string> = { n: "\n", r: "\r", t: "\t" };
 const TAG_BLOCK = 0xe0000;
 
 const ESCAPE = String.raw`\\(?:u[\da-fA-F]{4}|[nrt"/\\])`;
-// Han characters, and the commonest of the rest, have no other form.
-const FOLDABLE = new RegExp(String.raw`${ESCAPE}|[\ud800-\udbff][\udc00-\udfff]|[\x80-\u3040\ufb00-\uffff]`, "g");
+const ASTRAL = String.raw`[\ud800-\udbff][\udc00-\udfff]`;
+// Kana, Han and Hangul stay as they are.
+const MAY_FOLD = String.raw`\x80-\u3040\ufb00-\uffff`;
+const FOLDABLE = new RegExp(`${ESCAPE}|${ASTRAL}|[${MAY_FOLD}]`, "g");
+/** Whole sentences of another script at once, since a call for each letter would cost far more than the scan. */
+const STRETCH = new RegExp(`${ESCAPE}|${ASTRAL}|([${MAY_FOLD}][ ,.${MAY_FOLD}]{8,4096})|[${MAY_FOLD}]`, "g");
 const UNIT = new RegExp(`${ESCAPE}|.`, "gsu");
+/** A few characters stand for whole phrases, and would let a text grow eighteenfold. */
+const MAX_EXPANSION = 4;
 const MAX_REMEMBERED_UNITS = 10_000;
 const folded = new Map<string, string>();
+/** By character code, the one code that it folds to. Zero where it is not yet known, or is not one. */
+const foldedCodes = new Uint16Array(0x10000);
 
 function foldCharacter(character: string): string {
   const tag = (character.codePointAt(0) as number) - TAG_BLOCK;
   if (tag >= 0x20 && tag < 0x7f) return String.fromCharCode(tag);
+  if (character.search(FOLDABLE) < 0) return character;
   const plain = character.normalize("NFKD").replace(/[\p{Mn}\p{Default_Ignorable_Code_Point}]/gu, "");
+  if (plain.length > MAX_EXPANSION) return character;
   return plain.length === 1 ? (PASS_FOR[LOOK_ALIKES.indexOf(plain)] ?? plain) : plain;
 }
 
@@ -31,12 +41,28 @@ function foldUnit(unit: string): string {
   return result;
 }
 
+function foldStretch(stretch: string): string {
+  const codes: number[] = [];
+  for (let index = 0; index < stretch.length; index++) {
+    const code = stretch.charCodeAt(index);
+    if (foldedCodes[code]) {
+      codes.push(foldedCodes[code]);
+      continue;
+    }
+    const result = foldUnit(stretch.charAt(index));
+    if (result.length === 1) foldedCodes[code] = result.charCodeAt(0);
+    for (let place = 0; place < result.length; place++) codes.push(result.charCodeAt(place));
+  }
+  return String.fromCharCode(...codes);
+}
+
 /**
  * A text as a model reads it: compatibility forms, accents, invisible characters, look-alikes and JSON escapes undone.
  * Each unit folds on its own, so a stream folds as its whole text does.
  */
 export function fold(text: string): string {
-  return Buffer.byteLength(text) === text.length && !text.includes("\\") ? text : text.replace(FOLDABLE, foldUnit);
+  if (Buffer.byteLength(text) === text.length && !text.includes("\\")) return text;
+  return text.replace(STRETCH, (found, stretch?: string) => (stretch ? foldStretch(stretch) : foldUnit(found)));
 }
 
 /** Each character or escape of a text, with its offset. */

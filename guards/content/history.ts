@@ -7,6 +7,7 @@ import type { Rule } from "./rule.ts";
 import { mapTexts, textsIn } from "./values.ts";
 
 const MAX_REMEMBERED = 1000;
+const MAX_REFUSAL_CHARS = 10_000;
 const SIGHTING_CHARS = 100_000;
 
 /** A part of a conversation that matched rules. */
@@ -26,13 +27,6 @@ export function isPastLimit({ rules }: Hit): boolean {
 function contentOf(part: Part): unknown {
   if (part.type === "text") return part.content;
   return part.type === "tool_call_response" ? part.response : undefined;
-}
-
-function toolNamed(id: string | undefined, messages: readonly Message[], before: number): string | undefined {
-  for (let index = before - 1; index >= 0; index--) {
-    for (const part of messages[index]?.parts ?? []) if (part.type === "tool_call" && part.id === id) return part.name;
-  }
-  return undefined;
 }
 
 function addBounded<Value>(set: Set<Value>, value: Value): void {
@@ -65,9 +59,11 @@ export class HistoryScanner {
   /** Reads what users and tools said. The app wrote the system messages, and answers were scanned as they came. */
   scan({ messages, gate }: ModelOperation): Hit[] {
     const hits: Hit[] = [];
+    const toolNames = this.engine.skipsForSomeTools ? new Map<string | undefined, string>() : undefined;
     for (let index = 0; index < messages.length; index++) {
       const { role, parts } = messages[index] as Message;
       for (const part of parts) {
+        if (part.type === "tool_call") toolNames?.set(part.id, part.name);
         const isResult = part.type === "tool_call_response";
         if (!isResult && !(part.type === "text" && (role === "user" || role === "tool"))) continue;
         const surface = isResult || role === "tool" ? "tool_result" : "input";
@@ -76,7 +72,7 @@ export class HistoryScanner {
         const byIdentity = typeof content === "object" && content !== null && gate.mode !== "block";
         let rules = byIdentity ? this.scanOnce(content) : this.engine.scan(content, surface);
         if (rules.length === 0) continue;
-        if (isResult) rules = this.applyingToResult(rules, content, part.name ?? toolNamed(part.id, messages, index));
+        if (isResult) rules = this.applyingToResult(rules, content, part.name ?? toolNames?.get(part.id));
         if (rules.length > 0) hits.push({ index, surface, content, rules, callId: isResult ? part.id : undefined });
       }
     }
@@ -104,7 +100,7 @@ export class HistoryScanner {
 
   private applyingToResult(found: readonly Rule[], result: unknown, toolName = ""): readonly Rule[] {
     let rules = found;
-    if (typeof result === "string" && result.includes("Belay ")) {
+    if (typeof result === "string" && result.length <= MAX_REFUSAL_CHARS) {
       const refusal = [...this.refusals].find((text) => result.includes(text));
       if (refusal) rules = this.engine.scan(result.replace(refusal, " "), "tool_result");
     }

@@ -1,5 +1,6 @@
 import type { RE2JS } from "re2js";
 import type { Range } from "../../core/redaction/secrets.ts";
+import { fold } from "./fold.ts";
 import type { Watcher } from "./rule.ts";
 import { LimitError } from "./values.ts";
 
@@ -41,8 +42,9 @@ export class Pattern {
     if (this.compiled.test("")) throw new Error("it matches an empty text");
   }
 
+  /** Each word as it is written and as it reads, so that an accent or an escape in the text makes no difference. */
   static literals(words: readonly string[]): string {
-    return words.map((word) => re2().RE2JS.quote(word)).join("|");
+    return [...new Set([...words, ...words.map(fold)])].map((word) => re2().RE2JS.quote(word)).join("|");
   }
 
   /** Tells in one pass which patterns match, by their places in the list. */

@@ -77,6 +77,8 @@ describe("input", () => {
       { role: "tool", tool_call_id: "a", content: expect.stringMatching(/^Belay withheld.*ignore_instructions/) },
       { role: "tool", tool_call_id: "b", content: "Sunny." },
     ]);
+    const skipping = await runApp(source, { policy: "tools: { read: { skip_rules: [instruction_override] } }" });
+    expect(skipping.requests[0].messages[2].content).toBe(ATTACK);
   });
 });
 

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { RuleEngine, rewriteText } from "../../guards/content/engine.ts";
+import { fold, unitsOf } from "../../guards/content/fold.ts";
 import { liveScan } from "../../guards/content/live.ts";
 import { PACK } from "../../guards/content/pack.ts";
 import { SURFACES } from "../../guards/content/rule.ts";
@@ -211,6 +212,23 @@ describe("users' rules", () => {
     expect(["PROJECT-7", "ｐrо\u200bject-7", { "project-7": 1 }].map(found)).toEqual(["code", "code", "code"]);
     expect(["мой ПАРОЛЬ", "C++", { a: "TOP" }, [123456789]].map(found)).toEqual(["word", "word", "exact", "long"]);
     expect(["project-x", "cc", "top", [12345]].map(found)).toEqual(["", "", "", ""]);
+  });
+
+  test("a keyword is found whatever its accents and escapes", () => {
+    const engine = engineOf("rules: [{ name: word, keywords: [café, пароль, 비밀] }]");
+    const escaped = (text) => text.replace(/./g, (one) => `\\u${one.charCodeAt(0).toString(16).padStart(4, "0")}`);
+    const texts = ["cafe\u0301", ...["café", "пароль", "비밀"].map(escaped)];
+    expect(texts.filter((text) => names(text, "input", engine).length === 0)).toEqual([]);
+  });
+
+  test("a text folds as its units do, one by one", () => {
+    const letters = fc.constantFrom(..."ае жéﬁ\u200b\u0301\\n,😀ﷺ字𝐚");
+    fc.assert(
+      fc.property(fc.oneof(fc.string({ unit: letters, size: "medium" }), fc.string({ unit: "binary" })), (text) => {
+        expect(fold(text)).toBe(Array.from(unitsOf(text), ([unit]) => fold(unit)).join(""));
+      }),
+      { seed: 7, numRuns: 500 },
+    );
   });
 
   test("a pattern that would backtrack for ever does not", () => {
