@@ -131,6 +131,14 @@ const FULL = `${MINIMAL}
 #   personal_data: [email, phone, card, iban, ssn, ip]
 #   fields: [date_of_birth]
 
+## What becomes of a tool result that looks like an injected instruction.
+# detector:
+#   action: flag # or quarantine, deny, off
+
+## Models that judge tool results, asked in order.
+# review:
+#   - { type: ollama, model: llama3.2 }
+
 ## What happens when untrusted content reaches a sink.
 # taint:
 #   action: deny # or ask

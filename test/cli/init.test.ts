@@ -57,6 +57,8 @@ test("the package's JSON Schema is current, takes the full example, and refuses 
   expect(shipped).toEqual(policyJsonSchema());
   const editor = z.fromJSONSchema(shipped);
   expect(editor.safeParse(parse(uncommented(await written("--full")))).error).toBeUndefined();
+  const shortForms = { detector: "deny", tools: { a: null, b: { sink: "to" } }, action_ledger: { tools: "all" } };
+  expect(editor.safeParse(shortForms).error).toBeUndefined();
   for (const wrong of [{ mode: "blok" }, { tools: { a: { deny_iff: "true" } } }, { rules: [{ pattern: "x" }] }]) {
     expect(editor.safeParse(wrong).success).toBe(false);
   }

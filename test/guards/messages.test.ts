@@ -212,3 +212,20 @@ test("LangChain's history is repaired in the client beneath it, on its own span"
     { attributes: { "belay.guard.action": "modify" }, events: [{ name: "belay.finding" }] },
   ]);
 });
+
+test("the Anthropic client's unanswered call is answered, beside its signed thinking", async () => {
+  const [asking] = APIS.anthropic.turn(["a"]);
+  const histories = [
+    [user("Hi"), asking, user("Well?")],
+    [user("Hi"), ...APIS.anthropic.turn(["a"])],
+  ];
+  const source = `
+    const { Anthropic } = await load("@anthropic-ai/sdk");
+    for (const messages of ${JSON.stringify(histories)}) await new Anthropic().messages.create({ model: "m", max_tokens: 9, messages });`;
+  const { requests } = await runApp(source, { packages: "agents-newest", policy: "message_validator: true" });
+  const answer = { type: "tool_result", tool_use_id: "a", content: NO_RESULT, is_error: true };
+  expect(requests.map(({ messages }) => messages)).toEqual([
+    [user("Hi"), asking, user([answer, { type: "text", text: "Well?" }])],
+    histories[1],
+  ]);
+});
