@@ -197,7 +197,7 @@ export interface DiffSide {
 }
 
 export interface DiffChange {
-  kind: "tool" | "model" | "arguments" | "order" | "finding" | "veto" | "error" | "cost" | "latency" | "empty";
+  kind: "tool" | "model" | "arguments" | "order" | "finding" | "veto" | "error" | "cost" | "latency";
   change: "added" | "removed" | "increased" | "decreased" | "changed";
   /** The tool, model or rule. */
   subject: string;

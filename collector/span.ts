@@ -1,3 +1,5 @@
+import { parseArguments } from "../core/messages.ts";
+
 export type Attributes = Record<string, unknown>;
 
 export interface SpanEvent {
@@ -31,8 +33,33 @@ export interface SpanRecord {
   resource: Attributes;
 }
 
+/** The part of an OTLP log record that can carry a model call's messages. */
+export interface LogRecord {
+  traceId: string;
+  spanId: string;
+  name: string;
+  body: unknown;
+  attributes: Attributes;
+  scope?: string;
+}
+
 export const STATUS_ERROR = 2;
 
 export function isObject(value: unknown): value is Attributes {
   return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** The value if it is an object, and else an empty one, so that data of any shape can be read. */
+export function objectOf(value: unknown): Attributes {
+  return isObject(value) ? value : {};
+}
+
+/** The objects in a list, or in the JSON text of one. */
+export function objectsIn(value: unknown): Attributes[] {
+  const list = parseArguments(value);
+  return Array.isArray(list) ? list.filter(isObject) : [];
+}
+
+export function stringOf(value: unknown): string | undefined {
+  return typeof value === "string" && value !== "" ? value : undefined;
 }

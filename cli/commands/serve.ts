@@ -2,22 +2,38 @@ import { Command } from "commander";
 import { tokenFile } from "../../collector/access/operator-token.ts";
 import type { CollectorOptions } from "../../collector/services.ts";
 import { envText } from "../../core/settings.ts";
+import { findPolicyFile } from "../../guards/policy/find.ts";
 import { examples, wholeNumber } from "../support/options.ts";
 
-async function serve(options: CollectorOptions): Promise<void> {
+type Options = Omit<CollectorOptions, "policy"> & { policy?: string };
+
+async function serve({ policy: named, ...options }: Options): Promise<void> {
   const { startCollector } = await import("../../collector/server.ts");
-  const collector = await startCollector(options);
-  console.log(`Belay is listening on ${collector.url}`);
-  if (!envText("BELAY_ADMIN_TOKEN")) console.log(`The operator token is in ${tokenFile()}`);
+  const file = named ?? findPolicyFile();
+  const policy = file ? (await import("../../guards/policy/parse.ts")).readPolicy(file) : undefined;
+  const collector = await startCollector({ ...options, policy, forward: true });
   for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => void collector.close());
+  const lines = [`Belay is listening on ${collector.url}`];
+  if (policy) lines.push(`Rules, prices and redaction follow ${policy.file}`);
+  // A log is no place for a way in.
+  if (process.stdout.isTTY) {
+    lines.push(`Dashboard (this link logs you in once): ${collector.url}/login/${await collector.services.logins.issue("link")}`);
+  }
+  if (!envText("BELAY_ADMIN_TOKEN")) lines.push(`The operator token is in ${tokenFile()}`);
+  console.log(lines.join("\n"));
 }
 
 export function serveCommand(): Command {
   return new Command("serve")
-    .description("Receive traces over OTLP and store them")
+    .description("Receive traces over OTLP and from MIMORI's handlers, store them, and serve the dashboard")
     .option("--port <port>", "the port to listen on", wholeNumber, 4318)
     .option("--host <host>", "the address to listen on", "127.0.0.1")
-    .option("--db <path>", "the SQLite file (default: in the state folder)")
-    .addHelpText("after", examples("belay serve --port 4318 --db ./traces.db"))
+    .option("--db <path-or-url>", "a SQLite file or a postgres:// URL (default: BELAY_DB, else in the state folder)")
+    .option("--policy <file>", "the policy whose rules, prices and redaction apply (default: belay.yaml, if there is one)")
+    .option("--retention-days <days>", "how long a trace is kept; 0 keeps it for ever", wholeNumber, 30)
+    .option("--webhook <url...>", "where to post high and critical findings, signed with BELAY_WEBHOOK_SECRET")
+    .option("--allow-host <name...>", "host names to answer to, besides loopback's")
+    .option("--require-key", "ask for an ingest key on loopback too")
+    .addHelpText("after", examples("belay serve", "belay serve --host 0.0.0.0 --db postgres://belay@db/belay"))
     .action(serve);
 }

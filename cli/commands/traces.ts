@@ -1,45 +1,58 @@
-import { Command } from "commander";
-import type { SpanRecord, TraceSummary } from "../../collector/api-types.ts";
+import { Command, Option } from "commander";
+import type { TraceDetail } from "../../collector/api-types.ts";
 import { type CollectorClient, withCollector } from "../support/collector-client.ts";
-import { dollars, duration, printJson, table } from "../support/format.ts";
+import { dollars, duration, printJson, table, utcTime } from "../support/format.ts";
 import { examples, wholeNumber } from "../support/options.ts";
+import { findRuns, SELECTOR_HELP } from "../support/stored-runs.ts";
 import { renderTree } from "../support/tree.ts";
 
 interface Options {
+  runs?: string;
+  search?: string;
+  has?: string;
   limit: number;
   json?: boolean;
 }
 
-async function list(client: CollectorClient, { limit, json }: Options): Promise<void> {
-  const { traces } = await client.request<{ traces: TraceSummary[] }>(`/api/traces?limit=${limit}`);
+async function list(client: CollectorClient, { runs, search, has, limit, json }: Options): Promise<void> {
+  const traces = await findRuns(client, { select: runs, q: search, has }, limit);
   if (json) return printJson({ traces });
-  if (traces.length === 0) return console.log('No traces yet. Try "belay demo" or "belay run -- node app.js".');
+  if (traces.length === 0) {
+    const advice = 'No traces yet. Try "belay demo" or "belay run -- node app.js".';
+    return console.log(runs || search || has ? "No trace matches." : advice);
+  }
   const rows = traces.map((trace) => [
     trace.trace_id,
-    new Date(trace.start_ms).toISOString().slice(0, 19),
+    utcTime(trace.start_ms),
     trace.service ?? "",
     trace.name,
     duration(trace.end_ms - trace.start_ms),
     trace.input_tokens + trace.output_tokens,
     trace.cost_usd ? dollars(trace.cost_usd) : "",
     trace.vetoes || "",
+    trace.findings || "",
   ]);
-  console.log(table([["TRACE", "STARTED (UTC)", "SERVICE", "NAME", "TIME", "TOKENS", "COST", "VETOES"], ...rows]));
+  const heads = ["TRACE", "STARTED (UTC)", "SERVICE", "NAME", "TIME", "TOKENS", "COST", "VETOES", "FINDINGS"];
+  console.log(table([heads, ...rows]));
 }
 
 async function show(client: CollectorClient, id: string, { json }: Options): Promise<void> {
-  const { spans } = await client.request<{ spans: SpanRecord[] }>(`/api/traces/${encodeURIComponent(id)}`);
-  if (json) printJson({ spans });
-  else console.log(renderTree(spans));
+  const detail = await client.request<TraceDetail>(`/api/traces/${encodeURIComponent(id)}`);
+  if (json) printJson(detail);
+  else console.log(renderTree(detail.spans));
 }
 
 export function tracesCommand(): Command {
   return new Command("traces")
     .description("List recent runs, or print one as a tree")
-    .argument("[trace-id]")
+    .argument("[trace-id]", "a trace's id, or the start of it")
+    .option("--runs <runs>", "list only these runs")
+    .option("--search <text>", "list only runs that hold this text")
+    .addOption(new Option("--has <what>", "list only runs with these").choices(["errors", "vetoes", "findings"]))
     .option("--limit <count>", "how many runs to list", wholeNumber, 20)
     .option("--json", "print JSON")
-    .addHelpText("after", examples("belay traces", "belay traces 4bf92f3577b34da6a3ce929d0e0e4736"))
+    .addHelpText("after", SELECTOR_HELP)
+    .addHelpText("after", examples("belay traces --has vetoes --runs since=2h", "belay traces 4bf92f35"))
     .action((id: string | undefined, options: Options) =>
       withCollector((client) => (id ? show(client, id, options) : list(client, options))),
     );

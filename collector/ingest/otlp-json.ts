@@ -1,75 +1,130 @@
-import type { Attributes, SpanRecord } from "../span.ts";
+import { parseJson } from "../http.ts";
+import { type Attributes, isObject, type LogRecord, type SpanRecord } from "../span.ts";
+import { checkJsonSize, MAX_DEPTH, MAX_RECORDS, malformed, tooDeep, tooMany } from "./limits.ts";
 
-interface AnyValue {
-  stringValue?: string;
-  boolValue?: boolean;
-  intValue?: string | number;
-  doubleValue?: number;
-  bytesValue?: string;
-  arrayValue?: { values?: AnyValue[] };
-  kvlistValue?: { values?: KeyValue[] };
+const NOTHING: Readonly<Attributes> = {};
+/** OTLP asks for numbers, but protobuf's own JSON writers give names. */
+const SPAN_KINDS = ["UNSPECIFIED", "INTERNAL", "SERVER", "CLIENT", "PRODUCER", "CONSUMER"].map(
+  (name) => `SPAN_KIND_${name}`,
+);
+const STATUS_CODES = ["UNSET", "OK", "ERROR"].map((name) => `STATUS_CODE_${name}`);
+
+function object(value: unknown, name: string): Readonly<Attributes> {
+  if (isObject(value)) return value;
+  if (value === undefined || value === null) return NOTHING;
+  throw malformed(`${name} must be an object`);
 }
 
-interface KeyValue {
-  key: string;
-  value?: AnyValue;
+function list(value: unknown, name: string): readonly Attributes[] {
+  if (value === undefined || value === null) return [];
+  if (Array.isArray(value) && value.every(isObject)) return value;
+  throw malformed(`${name} must be a list of objects`);
 }
 
-interface JsonSpan {
-  traceId: string;
-  spanId: string;
-  parentSpanId?: string;
-  name?: string;
-  startTimeUnixNano?: string | number;
-  endTimeUnixNano?: string | number;
-  status?: { code?: number; message?: string };
-  attributes?: KeyValue[];
-  events?: { name?: string; timeUnixNano?: string | number; attributes?: KeyValue[] }[];
+function text(value: unknown, name: string): string {
+  if (typeof value === "string") return value;
+  if (value === undefined || value === null) return "";
+  throw malformed(`${name} must be a string`);
 }
 
-interface JsonRequest {
-  resourceSpans?: { resource?: { attributes?: KeyValue[] }; scopeSpans?: { spans?: JsonSpan[] }[] }[];
+function number(value: unknown, name: string): number {
+  const read = typeof value === "string" ? Number(value) : (value ?? 0);
+  if (typeof read === "number" && (!Number.isNaN(read) || value === "NaN")) return read;
+  throw malformed(`${name} must be a number`);
 }
 
-function toValue(value: AnyValue = {}): unknown {
-  if (value.intValue !== undefined) return Number(value.intValue);
-  if (value.arrayValue) return (value.arrayValue.values ?? []).map(toValue);
-  if (value.kvlistValue) return toAttributes(value.kvlistValue.values);
-  return value.stringValue ?? value.boolValue ?? value.doubleValue ?? value.bytesValue ?? null;
+const id = (value: unknown, name: string): string => text(value, name).toLowerCase();
+const time = (value: unknown, name: string): number => number(value, name) / 1e6;
+
+function choice(value: unknown, names: readonly unknown[], name: string): number {
+  return names.includes(value) ? names.indexOf(value) : number(value, name);
 }
 
-function toAttributes(pairs: KeyValue[] = []): Attributes {
-  return Object.fromEntries(pairs.map(({ key, value }) => [key, toValue(value)]));
+function toValue(given: unknown, depth: number): unknown {
+  const value = object(given, "a value");
+  if (value.stringValue != null) return text(value.stringValue, "stringValue");
+  if (value.intValue != null) return number(value.intValue, "intValue");
+  if (value.doubleValue != null) return number(value.doubleValue, "doubleValue");
+  if (value.boolValue != null) return value.boolValue === true;
+  if (value.bytesValue != null) return text(value.bytesValue, "bytesValue");
+  if (!value.arrayValue && !value.kvlistValue) return null;
+  if (depth >= MAX_DEPTH) throw tooDeep();
+  if (value.kvlistValue) return toAttributes(object(value.kvlistValue, "kvlistValue").values, depth + 1);
+  return list(object(value.arrayValue, "arrayValue").values, "values").map((item) => toValue(item, depth + 1));
 }
 
-function toMs(nanos: string | number = 0): number {
-  return Number(nanos) / 1e6;
+function toAttributes(pairs: unknown, depth = 0): Attributes {
+  const attributes: Attributes = {};
+  for (const { key, value } of list(pairs, "attributes")) {
+    if (key !== "__proto__") attributes[text(key, "key")] = toValue(value, depth);
+  }
+  return attributes;
 }
 
-function toRecord(span: JsonSpan, resource: Attributes): SpanRecord {
+function toSpan(span: Attributes, resource: Attributes, scope: string | undefined): SpanRecord {
+  const { code, message } = object(span.status, "status");
+  const links = list(span.links, "links").map((link) => ({
+    traceId: id(link.traceId, "traceId"),
+    spanId: id(link.spanId, "spanId"),
+    attributes: toAttributes(link.attributes),
+  }));
   return {
-    traceId: span.traceId.toLowerCase(),
-    spanId: span.spanId.toLowerCase(),
-    parentSpanId: span.parentSpanId?.toLowerCase() || null,
-    name: span.name ?? "",
-    kind: 0,
-    startMs: toMs(span.startTimeUnixNano),
-    endMs: toMs(span.endTimeUnixNano),
-    status: { code: span.status?.code ?? 0, message: span.status?.message },
+    traceId: id(span.traceId, "traceId"),
+    spanId: id(span.spanId, "spanId"),
+    parentSpanId: id(span.parentSpanId, "parentSpanId") || null,
+    name: text(span.name, "name"),
+    kind: choice(span.kind, SPAN_KINDS, "kind"),
+    startMs: time(span.startTimeUnixNano, "startTimeUnixNano"),
+    endMs: time(span.endTimeUnixNano, "endTimeUnixNano"),
+    status: { code: choice(code, STATUS_CODES, "code"), message: text(message, "message") || undefined },
     attributes: toAttributes(span.attributes),
-    events: (span.events ?? []).map(({ name = "", timeUnixNano, attributes }) => ({
-      name,
-      timeMs: toMs(timeUnixNano),
-      attributes: toAttributes(attributes),
+    events: list(span.events, "events").map((event) => ({
+      name: text(event.name, "name"),
+      timeMs: time(event.timeUnixNano, "timeUnixNano"),
+      attributes: toAttributes(event.attributes),
     })),
+    links: links.length > 0 ? links : undefined,
+    scope,
     resource,
   };
 }
 
+function toLog(log: Attributes): LogRecord {
+  return {
+    traceId: id(log.traceId, "traceId"),
+    spanId: id(log.spanId, "spanId"),
+    name: text(log.eventName, "eventName"),
+    body: toValue(log.body, 0),
+    attributes: toAttributes(log.attributes),
+  };
+}
+
+function decode<Item>(
+  body: Uint8Array,
+  [resourcesKey, scopesKey, itemsKey]: [string, string, string],
+  toItem: (item: Attributes, resource: Attributes, scope: string | undefined) => Item,
+): Item[] {
+  checkJsonSize(body);
+  const request = body.length === 0 ? NOTHING : object(parseJson(body), "the body");
+  // To ignore it as an unknown field would drop every span without a word.
+  if ("resource_spans" in request) throw malformed("its keys must be in lowerCamelCase, such as resourceSpans");
+  const items: Item[] = [];
+  for (const group of list(request[resourcesKey], resourcesKey)) {
+    const resource = toAttributes(object(group.resource, "resource").attributes);
+    for (const scoped of list(group[scopesKey], scopesKey)) {
+      const scope = text(object(scoped.scope, "scope").name, "name") || undefined;
+      for (const item of list(scoped[itemsKey], itemsKey)) {
+        if (items.push(toItem(item, resource, scope)) > MAX_RECORDS) throw tooMany("records", MAX_RECORDS);
+      }
+    }
+  }
+  return items;
+}
+
 export function decodeJson(body: Uint8Array): SpanRecord[] {
-  const request: JsonRequest = JSON.parse(new TextDecoder().decode(body));
-  return (request.resourceSpans ?? []).flatMap(({ resource, scopeSpans = [] }) => {
-    const attributes = toAttributes(resource?.attributes);
-    return scopeSpans.flatMap(({ spans = [] }) => spans.map((span) => toRecord(span, attributes)));
-  });
+  return decode(body, ["resourceSpans", "scopeSpans", "spans"], toSpan);
+}
+
+export function decodeJsonLogs(body: Uint8Array): LogRecord[] {
+  return decode(body, ["resourceLogs", "scopeLogs", "logRecords"], toLog);
 }

@@ -1,72 +1,128 @@
-/** Field numbers are those of opentelemetry-proto's trace.proto and common.proto. */
-import { PbfReader } from "pbf";
-import type { Attributes, SpanEvent, SpanRecord } from "../span.ts";
+/** Field numbers are those of opentelemetry-proto's trace.proto, logs.proto and common.proto. */
+import { PbfWriter } from "pbf";
+import { Refusal } from "../http.ts";
+import type { Attributes, LogRecord, SpanEvent, SpanLink, SpanRecord } from "../span.ts";
+import { MAX_DEPTH, MAX_RECORDS, malformed, tooDeep, tooMany } from "./limits.ts";
+import { BYTES, FIXED64, type FieldReader, tag, VARINT, WireReader } from "./wire-reader.ts";
 
-function readHex(reader: PbfReader): string {
-  return Buffer.from(reader.readBytes()).toString("hex");
+interface Pair {
+  key: string;
+  value: unknown;
 }
 
-function readValue(field: number, box: { value: unknown }, reader: PbfReader): void {
-  if (field === 1) box.value = reader.readString();
-  else if (field === 2) box.value = reader.readBoolean();
-  else if (field === 3) box.value = reader.readVarint(true);
-  else if (field === 4) box.value = reader.readDouble();
-  else if (field === 5) box.value = reader.readMessage(readListItem, []);
-  else if (field === 6) box.value = reader.readMessage(readAttributeList, {});
-  else if (field === 7) box.value = Buffer.from(reader.readBytes()).toString("base64");
+const readValue: FieldReader<Pair> = (found, pair, reader) => {
+  if (found === tag(1, BYTES)) pair.value = reader.text();
+  else if (found === tag(2, VARINT)) pair.value = reader.readBoolean();
+  else if (found === tag(3, VARINT)) pair.value = reader.readVarint(true);
+  else if (found === tag(4, FIXED64)) pair.value = reader.readDouble();
+  else if (found === tag(5, BYTES)) pair.value = nested(reader, readListItem, []);
+  else if (found === tag(6, BYTES)) pair.value = nested(reader, readAttributeList, {});
+  else if (found === tag(7, BYTES)) pair.value = reader.text("base64");
+};
+
+function nested<Target>(reader: WireReader, read: FieldReader<Target>, target: Target): Target {
+  if (++reader.depth > MAX_DEPTH) throw tooDeep();
+  reader.message(read, target);
+  reader.depth--;
+  return target;
 }
 
-function readListItem(field: number, list: unknown[], reader: PbfReader): void {
-  if (field === 1) list.push(reader.readMessage(readValue, { value: null }).value);
-}
+const anyValue = (reader: WireReader): unknown => reader.message(readValue, { key: "", value: null }).value;
 
-function readPair(field: number, pair: { key: string; value: unknown }, reader: PbfReader): void {
-  if (field === 1) pair.key = reader.readString();
-  else if (field === 2) reader.readMessage(readValue, pair);
-}
+const readListItem: FieldReader<unknown[]> = (found, list, reader) =>
+  found === tag(1, BYTES) && list.push(anyValue(reader));
 
-function readAttribute(attributes: Attributes, reader: PbfReader): void {
-  const { key, value } = reader.readMessage(readPair, { key: "", value: null });
+const readPair: FieldReader<Pair> = (found, pair, reader) => {
+  if (found === tag(1, BYTES)) pair.key = reader.text();
+  else if (found === tag(2, BYTES)) reader.message(readValue, pair);
+};
+
+function readAttribute(attributes: Attributes, reader: WireReader): void {
+  const { key, value } = reader.message(readPair, { key: "", value: null });
   if (key !== "__proto__") attributes[key] = value;
 }
 
-function readAttributeList(field: number, attributes: Attributes, reader: PbfReader): void {
-  if (field === 1) readAttribute(attributes, reader);
+const readAttributeList: FieldReader<Attributes> = (found, attributes, reader) =>
+  found === tag(1, BYTES) && readAttribute(attributes, reader);
+
+const readEvent: FieldReader<SpanEvent> = (found, event, reader) => {
+  if (found === tag(1, FIXED64)) event.timeMs = reader.time();
+  else if (found === tag(2, BYTES)) event.name = reader.text();
+  else if (found === tag(3, BYTES)) readAttribute(event.attributes, reader);
+};
+
+const readLink: FieldReader<SpanLink> = (found, link, reader) => {
+  if (found === tag(1, BYTES)) link.traceId = reader.text("hex");
+  else if (found === tag(2, BYTES)) link.spanId = reader.text("hex");
+  else if (found === tag(4, BYTES)) readAttribute(link.attributes, reader);
+};
+
+const readStatus: FieldReader<SpanRecord["status"]> = (found, status, reader) => {
+  if (found === tag(2, BYTES)) status.message = reader.text();
+  else if (found === tag(3, VARINT)) status.code = reader.readVarint();
+};
+
+const readSpan: FieldReader<SpanRecord> = (found, span, reader) => {
+  if (found === tag(9, BYTES)) readAttribute(span.attributes, reader);
+  else if (found === tag(1, BYTES)) span.traceId = reader.text("hex");
+  else if (found === tag(2, BYTES)) span.spanId = reader.text("hex");
+  else if (found === tag(4, BYTES)) span.parentSpanId = reader.text("hex") || null;
+  else if (found === tag(5, BYTES)) span.name = reader.text();
+  else if (found === tag(6, VARINT)) span.kind = reader.readVarint();
+  else if (found === tag(7, FIXED64)) span.startMs = reader.time();
+  else if (found === tag(8, FIXED64)) span.endMs = reader.time();
+  else if (found === tag(15, BYTES)) reader.message(readStatus, span.status);
+  else if (found === tag(11, BYTES)) span.events.push(reader.message(readEvent, { name: "", timeMs: 0, attributes: {} }));
+  else if (found === tag(13, BYTES)) {
+    span.links ??= [];
+    span.links.push(reader.message(readLink, { traceId: "", spanId: "", attributes: {} }));
+  }
+};
+
+const readLog: FieldReader<LogRecord> = (found, log, reader) => {
+  if (found === tag(5, BYTES)) log.body = anyValue(reader);
+  else if (found === tag(6, BYTES)) readAttribute(log.attributes, reader);
+  else if (found === tag(9, BYTES)) log.traceId = reader.text("hex");
+  else if (found === tag(10, BYTES)) log.spanId = reader.text("hex");
+  else if (found === tag(12, BYTES)) log.name = reader.text();
+};
+
+const readScopeName: FieldReader<{ name?: string }> = (found, scope, reader) => {
+  if (found === tag(1, BYTES)) scope.name = reader.text();
+};
+
+/** Spans and logs come in the same two envelopes: by resource, then by scope. */
+function decode<Item extends { scope?: string }>(
+  body: Uint8Array,
+  read: FieldReader<Item>,
+  empty: (resource: Attributes) => Item,
+): Item[] {
+  const items: Item[] = [];
+  const readScope: FieldReader<{ resource: Attributes; name?: string }> = (found, scope, reader) => {
+    if (found === tag(1, BYTES)) reader.message(readScopeName, scope);
+    if (found !== tag(2, BYTES)) return;
+    if (items.push(reader.message(read, empty(scope.resource))) > MAX_RECORDS) throw tooMany("records", MAX_RECORDS);
+  };
+  const readResource: FieldReader<Attributes> = (found, resource, reader) => {
+    if (found === tag(1, BYTES)) reader.message(readAttributeList, resource);
+    if (found !== tag(2, BYTES)) return;
+    const first = items.length;
+    const { name } = reader.message(readScope, { resource });
+    for (const item of items.slice(first)) item.scope = name || undefined;
+  };
+  try {
+    new WireReader(body).fields((found, _, reader) => found === tag(1, BYTES) && reader.message(readResource, {}), null);
+  } catch (error) {
+    throw error instanceof Refusal ? error : malformed("it is not protobuf");
+  }
+  return items;
 }
 
-function readEvent(field: number, event: SpanEvent, reader: PbfReader): void {
-  if (field === 1) event.timeMs = reader.readFixed64() / 1e6;
-  else if (field === 2) event.name = reader.readString();
-  else if (field === 3) readAttribute(event.attributes, reader);
-}
-
-function readStatus(field: number, status: SpanRecord["status"], reader: PbfReader): void {
-  if (field === 2) status.message = reader.readString();
-  else if (field === 3) status.code = reader.readVarint();
-}
-
-function readSpan(field: number, span: SpanRecord, reader: PbfReader): void {
-  if (field === 1) span.traceId = readHex(reader);
-  else if (field === 2) span.spanId = readHex(reader);
-  else if (field === 4) span.parentSpanId = readHex(reader) || null;
-  else if (field === 5) span.name = reader.readString();
-  else if (field === 7) span.startMs = reader.readFixed64() / 1e6;
-  else if (field === 8) span.endMs = reader.readFixed64() / 1e6;
-  else if (field === 9) readAttribute(span.attributes, reader);
-  else if (field === 11) span.events.push(reader.readMessage(readEvent, { name: "", timeMs: 0, attributes: {} }));
-  else if (field === 15) reader.readMessage(readStatus, span.status);
-}
-
-interface ResourceSpans {
-  resource: Attributes;
-  spans: SpanRecord[];
-}
-
-function readScopeSpans(field: number, { resource, spans }: ResourceSpans, reader: PbfReader): void {
-  if (field !== 2) return;
-  const ids = { traceId: "", spanId: "", parentSpanId: null };
-  const empty = {
-    ...ids,
+export function decodeProtobuf(body: Uint8Array): SpanRecord[] {
+  return decode<SpanRecord>(body, readSpan, (resource) => ({
+    traceId: "",
+    spanId: "",
+    parentSpanId: null,
     name: "",
     kind: 0,
     startMs: 0,
@@ -74,20 +130,30 @@ function readScopeSpans(field: number, { resource, spans }: ResourceSpans, reade
     status: { code: 0 },
     attributes: {},
     events: [],
+    links: undefined,
+    scope: undefined,
     resource,
+  }));
+}
+
+export function decodeProtobufLogs(body: Uint8Array): LogRecord[] {
+  return decode<LogRecord>(body, readLog, () => ({ traceId: "", spanId: "", name: "", body: null, attributes: {} }));
+}
+
+/** A `google.rpc.Status`. */
+export function encodeStatus(message: string): Uint8Array {
+  const writer = new PbfWriter();
+  writer.writeStringField(2, message);
+  return writer.finish();
+}
+
+/** An `ExportTraceServiceResponse` with a partial success. */
+export function encodeRejection(count: number, message: string): Uint8Array {
+  const writer = new PbfWriter();
+  const write = (): void => {
+    writer.writeVarintField(1, count);
+    writer.writeStringField(2, message);
   };
-  spans.push(reader.readMessage(readSpan, empty));
-}
-
-function readResourceSpans(field: number, group: ResourceSpans, reader: PbfReader): void {
-  if (field === 1) reader.readMessage(readAttributeList, group.resource);
-  else if (field === 2) reader.readMessage(readScopeSpans, group);
-}
-
-export function decodeProtobuf(body: Uint8Array): SpanRecord[] {
-  const spans: SpanRecord[] = [];
-  new PbfReader(body).readFields((field, _, reader) => {
-    if (field === 1) reader.readMessage(readResourceSpans, { resource: {}, spans });
-  }, undefined);
-  return spans;
+  writer.writeMessage(1, write, null);
+  return writer.finish();
 }

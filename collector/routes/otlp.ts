@@ -1,23 +1,69 @@
-import { gunzipSync } from "node:zlib";
-import { bytesOf, Refusal } from "../http.ts";
-import { decodeJson } from "../ingest/otlp-json.ts";
-import { decodeProtobuf } from "../ingest/otlp-protobuf.ts";
+import type { Context, MiddlewareHandler } from "hono";
+import { Refusal } from "../http.ts";
+import { MAX_BODY_BYTES } from "../ingest/limits.ts";
+import { decodeJson, decodeJsonLogs } from "../ingest/otlp-json.ts";
+import { decodeProtobuf, decodeProtobufLogs, encodeRejection, encodeStatus } from "../ingest/otlp-protobuf.ts";
 import type { Routes } from "../services.ts";
 
-const MAX_BODY_BYTES = 64 * 1024 * 1024;
-const DECODERS = new Map([
-  ["application/json", decodeJson],
-  ["application/x-protobuf", decodeProtobuf],
-]);
+const PROTOBUF = "application/x-protobuf";
+const BAD_IDS = "A span needs a trace id of 16 bytes and a span id of 8, neither all zeros. JSON gives them in hex.";
 
-export const otlpRoutes: Routes = (app, { writer }, { agent }) => {
-  app.post("/v1/traces", agent, async (c) => {
-    const type = c.req.header("content-type")?.split(";")[0]?.trim().toLowerCase() ?? "";
-    const decode = DECODERS.get(type);
-    if (!decode) throw new Refusal(415, "unsupported_media_type", "Send application/x-protobuf or application/json.");
-    const body = await bytesOf(c, MAX_BODY_BYTES);
-    const zipped = c.req.header("content-encoding") === "gzip";
-    await writer.append(decode(zipped ? gunzipSync(body, { maxOutputLength: MAX_BODY_BYTES }) : body));
-    return c.body(type === "application/json" ? "{}" : "", 200, { "content-type": type });
+function typeOf(c: Context): string | undefined {
+  return c.req.header("content-type")?.split(";")[0]?.trim().toLowerCase();
+}
+
+function isProtobuf(c: Context): boolean {
+  const type = typeOf(c);
+  if (type === PROTOBUF || type === "application/json") return type === PROTOBUF;
+  throw new Refusal(415, "unsupported_media_type", `Send ${PROTOBUF} or application/json.`);
+}
+
+function success(c: Context, rejected = 0): Response {
+  if (!isProtobuf(c)) {
+    return c.json(rejected ? { partialSuccess: { rejectedSpans: String(rejected), errorMessage: BAD_IDS } } : {});
+  }
+  return c.body(new Uint8Array(rejected ? encodeRejection(rejected, BAD_IDS) : []), 200, { "content-type": PROTOBUF });
+}
+
+/** OTLP answers in the request's own encoding, refusals included. */
+const refuseInKind: MiddlewareHandler = async (c, next) => {
+  await next();
+  if (!c.error || typeOf(c) !== PROTOBUF) return;
+  const { message } = (await c.res.json()) as { message: string };
+  const headers = new Headers(c.res.headers);
+  headers.set("content-type", PROTOBUF);
+  const refusal = new Response(encodeStatus(message), { status: c.res.status, headers });
+  // Hono would otherwise merge in the old response's headers.
+  c.res = undefined;
+  c.res = refusal;
+};
+
+export const otlpRoutes: Routes = (app, { ingest, intake, keys }, { agent }) => {
+  app.post("/v1/traces", refuseInKind, agent, async (c) => {
+    const decode = isProtobuf(c) ? decodeProtobuf : decodeJson;
+    // A key that is over its limit is refused before any work is done for it.
+    keys.charge(c.get("key"), 0);
+    const rejected = await intake.take(c, MAX_BODY_BYTES, (body) => {
+      const spans = decode(body);
+      keys.charge(c.get("key"), spans.length || 1);
+      return ingest.spans(spans);
+    });
+    return success(c, rejected);
+  });
+
+  app.post("/v1/logs", refuseInKind, agent, async (c) => {
+    const decode = isProtobuf(c) ? decodeProtobufLogs : decodeJsonLogs;
+    await intake.take(c, MAX_BODY_BYTES, (body) => {
+      const records = decode(body);
+      keys.charge(c.get("key"), records.length || 1);
+      return ingest.logs(records);
+    });
+    return success(c);
+  });
+
+  // Accepted so that an SDK which sends all three signals to one address reports no errors.
+  app.post("/v1/metrics", refuseInKind, agent, async (c) => {
+    await intake.take(c, MAX_BODY_BYTES, async () => keys.charge(c.get("key"), 1));
+    return success(c);
   });
 };

@@ -1,11 +1,12 @@
 import { z } from "zod";
-import type { TraceDetail } from "../api-types.ts";
-import { notFound, plainText, queryOf, Refusal, validated } from "../http.ts";
+import { filterOf } from "../analysis/selector.ts";
+import { jsonOf, notFound, plainText, queryOf, Refusal, validated } from "../http.ts";
 import type { Routes } from "../services.ts";
-import { findFindings } from "../store/findings.ts";
+import { among } from "../store/bulk.ts";
+import { detailsOf } from "../store/details.ts";
 import { overviewOf, statsOf } from "../store/overview.ts";
 import { agentNameOf, findSession, findSessions, listAgents } from "../store/sessions.ts";
-import { findTraces, type StoredTrace, summaryOf, traceRowOf, withSpans } from "../store/traces.ts";
+import { findTraces, traceRowOf } from "../store/traces.ts";
 import { label, page, time } from "./query.ts";
 
 const DAY_MS = 86_400_000;
@@ -14,6 +15,7 @@ const least = z.coerce.number().min(0).optional();
 const traceQuery = z.object({
   ...page,
   q: label,
+  select: label,
   agent: label,
   session: label,
   session_id: label,
@@ -41,15 +43,20 @@ export const traceRoutes: Routes = (app, { db }, { operator }) => {
   });
 
   app.get("/api/traces", operator, async (c) => {
-    const { limit, cursor, ...filter } = queryOf(c, traceQuery);
-    return c.json(await findTraces(db, filter, limit, cursor));
+    const { limit, cursor, select, ...filter } = queryOf(c, traceQuery);
+    const selected = select === undefined ? {} : await filterOf(db, select);
+    return c.json(await findTraces(db, { ...filter, ...selected }, limit, cursor));
   });
 
   app.get("/api/traces/:id", operator, async (c) => {
-    const row = await traceRowOf(db, c.req.param("id"));
-    const [{ spans, uncounted }] = (await withSpans(db, [row])) as [StoredTrace];
-    const { findings } = await findFindings(db, { trace: row.id }, row.findings + 1);
-    return c.json({ trace: summaryOf(row), spans, findings, uncounted } satisfies TraceDetail);
+    const [detail] = await detailsOf(db, [await traceRowOf(db, c.req.param("id"))]);
+    return c.json(detail);
+  });
+
+  app.post("/api/trace-details", operator, async (c) => {
+    const { ids } = await jsonOf(c, z.object({ ids: z.array(plainText).max(1000) }));
+    const rows = await db.selectFrom("traces").selectAll().where(among(db, "trace_id", ids)).orderBy("start_ms").execute();
+    return c.json({ traces: await detailsOf(db, rows) });
   });
 
   app.get("/api/agents", operator, async (c) => c.json({ agents: await listAgents(db) }));

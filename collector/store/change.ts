@@ -1,7 +1,6 @@
 import { among, insertRows, replacing, spanKeys } from "./bulk.ts";
 import { type Database, touch } from "./database.ts";
 import type { Entry, NewFinding } from "./entry.ts";
-import { entryOf } from "./figures.ts";
 import { recount } from "./findings.ts";
 import { Rollups } from "./rollups.ts";
 import { factsOf, type SpanFacts } from "./span-facts.ts";
@@ -35,8 +34,8 @@ export class Change {
   readonly rollups = new Rollups();
   private readonly traces = new Map<string, OpenTrace>();
   private readonly spans: SpanRow[] = [];
-  private readonly resources = new Set<Entry["resource"]>();
-  private readonly findings = new Map<string, { row: FindingRow; trace: OpenTrace }>();
+  private readonly resources = new Map<string, string>();
+  private readonly findings = new Map<string, { row: FindingRow; quoted: boolean; trace: OpenTrace }>();
   private lastId: number | undefined;
 
   constructor(db: Database) {
@@ -92,7 +91,8 @@ export class Change {
     const rows = changed.map(({ tally }) => tally.seal(now));
     for (const { tally } of changed) this.rollups.count(tally, 1);
     await insertRows(this.db, "traces", rows, REPLACE_TRACE);
-    await insertRows(this.db, "resources", [...this.resources], "ON CONFLICT DO NOTHING");
+    const resources = [...this.resources].map(([id, attributes]) => ({ id, seen_ms: now, attributes }));
+    await insertRows(this.db, "resources", resources, replacing("id", ["seen_ms"]));
     await insertRows(this.db, "spans", this.spans);
     await this.rollups.save(this.db);
     return findings;
@@ -165,15 +165,16 @@ export class Change {
     };
     trace.nodes.set(span.spanId, { row, facts });
     this.spans.push(row);
-    this.resources.add(resource);
+    this.resources.set(resource.id, resource.attributes);
     tally.describe(span);
     tally.count(facts, 1);
     if (isModel(facts.role)) tally.countModelCall(facts, 1);
     for (const finding of findings) this.note(trace, finding);
   }
 
-  private note(trace: OpenTrace, finding: NewFinding): void {
-    entryOf(this.findings, finding.id, () => ({ row: { ...finding, trace: trace.tally.row.id }, trace }));
+  private note(trace: OpenTrace, { row, quoted }: NewFinding): void {
+    if (quoted && this.findings.has(row.id)) return;
+    this.findings.set(row.id, { row: { ...row, trace: trace.tally.row.id }, quoted, trace });
   }
 
   /** Stops counting the model spans from `firstId` upwards, since a span inside them has the call's figures. */
@@ -204,13 +205,11 @@ export class Change {
     );
     const fresh = [...this.findings.values()].filter(({ row }) => !stored.has(row.id));
     for (const { trace } of fresh) this.edit(trace).row.findings++;
-    // A MIMORI event's finding follows it to the span that it becomes part of.
-    const rows = [...this.findings.values()]
-      .map(({ row }) => row)
-      .filter((row) => !stored.has(row.id) || row.sequence_number !== null);
+    // A finding that is stored already moves to this span, and keeps whether it was resolved.
+    const rows = [...this.findings.values()].filter(({ row, quoted }) => !quoted || !stored.has(row.id)).map(({ row }) => row);
     const added = fresh.map(({ row }) => row);
     await touch(this.db, "findings");
-    await insertRows(this.db, "findings", rows, replacing("id", ["span_id", "span_name"]));
+    await insertRows(this.db, "findings", rows, replacing("id", ["span_id", "span_name", "time_ms", "source", "stopped"]));
     await recount(this.db, added, () => ({ total: 1, unresolved: 1 }));
     return added;
   }

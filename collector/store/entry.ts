@@ -9,7 +9,11 @@ import type { FindingRow } from "./tables.ts";
 export const SEVERITIES: readonly Severity[] = ["low", "medium", "high", "critical"];
 const SOURCES: readonly FindingSource[] = ["guard", "collector", "judge"];
 
-export type NewFinding = Omit<FindingRow, "trace">;
+export interface NewFinding {
+  readonly row: Omit<FindingRow, "trace">;
+  /** Whether its span only quotes a tool call. The tool's own span then takes the finding over. */
+  readonly quoted: boolean;
+}
 
 /** A span made ready for the store, so that as little as possible is done while other writers wait. */
 export interface Entry {
@@ -31,13 +35,13 @@ function resourceOf(resource: Attributes): Entry["resource"] {
   return stored;
 }
 
-export function findingRowOf(span: SpanRecord, { attributes, timeMs }: SpanEvent): NewFinding {
+export function findingFor(span: SpanRecord, { attributes, timeMs }: SpanEvent): NewFinding {
   const rule = nameOf(attributes.rule) ?? "unknown";
   const surface = nameOf(attributes.surface) ?? "unknown";
   const sequence = Number.isSafeInteger(attributes.sequence_number) ? (attributes.sequence_number as number) : null;
-  // One text can show on a tool's span and on the next model call. `about` makes that one finding.
-  return {
-    id: derivedId(24, span.traceId, sequence ?? attributes.about ?? span.spanId, rule, surface),
+  const place = sequence ?? attributes.about ?? span.attributes[attr.ATTR_TOOL_CALL_ID] ?? span.spanId;
+  const row = {
+    id: derivedId(24, span.traceId, place, rule, surface),
     span_id: span.spanId,
     span_name: labelOf(span.name) ?? "",
     sequence_number: sequence,
@@ -50,6 +54,7 @@ export function findingRowOf(span: SpanRecord, { attributes, timeMs }: SpanEvent
     stopped: Number(isVetoed(span)),
     resolved_ms: null,
   };
+  return { row, quoted: attributes.about !== undefined };
 }
 
 export function entryFor(span: SpanRecord): Entry {
@@ -59,6 +64,6 @@ export function entryFor(span: SpanRecord): Entry {
     facts: factsOf(span),
     body: JSON.stringify({ name, kind, startMs, endMs, status, attributes, events, links, scope }),
     resource: resourceOf(span.resource),
-    findings: events.filter((event) => event.name === attr.EVENT_FINDING).map((event) => findingRowOf(span, event)),
+    findings: events.filter((event) => event.name === attr.EVENT_FINDING).map((event) => findingFor(span, event)),
   };
 }

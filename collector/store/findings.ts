@@ -10,7 +10,7 @@ const ADD_TO_FINDING_COUNTS = addingUp("finding_counts", "rule, severity", ["tot
 
 export interface FindingFilter {
   ids?: readonly string[];
-  trace?: number;
+  traces?: readonly number[];
   severity?: Severity;
   category?: string;
   rule?: string;
@@ -31,10 +31,11 @@ export async function findFindingRows(
 ): Promise<FindingWithTrace[]> {
   // A cross join makes SQLite walk the findings in the order of their index.
   let query = db.selectFrom("findings").crossJoin("traces").whereRef("traces.id", "=", "findings.trace");
-  for (const column of ["trace", "severity", "category", "rule", "source", "agent"] as const) {
+  for (const column of ["severity", "category", "rule", "source", "agent"] as const) {
     if (filter[column] !== undefined) query = query.where(sql.ref(column), "=", filter[column]);
   }
   if (filter.ids) query = query.where(among(db, "findings.id", filter.ids));
+  if (filter.traces) query = query.where(among(db, "trace", filter.traces));
   if (filter.status) query = query.where("resolved_ms", filter.status === "open" ? "is" : "is not", null);
   if (filter.from !== undefined) query = query.where("time_ms", ">=", filter.from);
   if (filter.to !== undefined) query = query.where("time_ms", "<", filter.to);

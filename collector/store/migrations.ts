@@ -18,7 +18,8 @@ export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
     CREATE TABLE traces (
       id ${rowId(dialect)}, trace_id ${key(dialect)} NOT NULL UNIQUE, name TEXT NOT NULL, agent TEXT NOT NULL,
       service TEXT, version TEXT, session TEXT, session_id TEXT, run_id TEXT,
-      start_ms ${NUMBER}, end_ms ${NUMBER}, received_ms ${NUMBER}, ${FIGURES}, state TEXT NOT NULL);
+      start_ms ${NUMBER}, end_ms ${NUMBER}, opened_ms ${NUMBER}, received_ms ${NUMBER}, ${FIGURES},
+      state TEXT NOT NULL);
     CREATE INDEX traces_by_start ON traces (start_ms, id);
     CREATE INDEX traces_by_agent ON traces (agent, start_ms, id);
     CREATE INDEX traces_by_receipt ON traces (received_ms);
@@ -28,7 +29,7 @@ export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
     CREATE INDEX traces_with_vetoes ON traces (start_ms, id) WHERE vetoes > 0;
     CREATE INDEX traces_with_findings ON traces (start_ms, id) WHERE findings > 0;
 
-    CREATE TABLE resources (id ${key(dialect)} PRIMARY KEY, attributes TEXT NOT NULL);
+    CREATE TABLE resources (id ${key(dialect)} PRIMARY KEY, seen_ms ${NUMBER}, attributes TEXT NOT NULL);
     CREATE TABLE spans (
       trace BIGINT NOT NULL, span_id ${key(dialect)} NOT NULL, parent_id TEXT, role TEXT NOT NULL,
       covered INTEGER NOT NULL, resource TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (trace, span_id));
@@ -65,7 +66,7 @@ export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
     CREATE TABLE mimori_events (
       trace_id ${key(dialect)} NOT NULL, sequence_number BIGINT NOT NULL, event_type TEXT NOT NULL, time_ms ${NUMBER},
       unpaired INTEGER NOT NULL, findings TEXT NOT NULL, payload TEXT NOT NULL, PRIMARY KEY (trace_id, sequence_number));
-    CREATE INDEX mimori_events_unpaired ON mimori_events (trace_id) WHERE unpaired = 1;
+    CREATE INDEX mimori_events_unpaired ON mimori_events (trace_id, sequence_number) WHERE unpaired = 1;
     CREATE TABLE message_events (
       trace_id ${key(dialect)} NOT NULL, id ${key(dialect)} NOT NULL, span_id TEXT NOT NULL, place INTEGER NOT NULL,
       received_ms ${NUMBER}, body TEXT NOT NULL, PRIMARY KEY (trace_id, id));

@@ -15,6 +15,8 @@ export interface TraceRow extends Figures {
   run_id: string | null;
   start_ms: number;
   end_ms: number;
+  /** When its first span was stored, and its last. */
+  opened_ms: number;
   received_ms: number;
   state: string;
 }
@@ -104,7 +106,7 @@ export interface KeyRow {
 export interface Tables {
   revisions: { topic: string; revision: number };
   traces: TraceRow;
-  resources: { id: string; attributes: string };
+  resources: { id: string; seen_ms: number; attributes: string };
   spans: SpanRow;
   rollups: RollupRow;
   agents: AgentRow;

@@ -69,6 +69,7 @@ export class TraceTally {
       run_id: null,
       start_ms: Infinity,
       end_ms: 0,
+      opened_ms: 0,
       received_ms: 0,
       state: "",
       ...noFigures(),
@@ -112,6 +113,7 @@ export class TraceTally {
     row.session_id = row.session === null ? null : sessionIdOf(row.agent, row.session);
     row.runs = 1;
     row.micros = Math.round((row.end_ms - row.start_ms) * 1000);
+    row.opened_ms ||= receivedMs;
     row.received_ms = receivedMs;
     const [models, tools] = [pack(this.models), pack(this.tools)];
     row.state = JSON.stringify({ sources, framework, awaited: [...this.awaited], models, tools } satisfies State);

@@ -1,11 +1,9 @@
-/** Reading traces. */
+/** Finding traces. */
 import { type Expression, expressionBuilder, type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import type { TracePage, TraceSummary } from "../api-types.ts";
 import { notFound, Refusal } from "../http.ts";
-import type { Attributes, SpanRecord } from "../span.ts";
-import { among } from "./bulk.ts";
 import { type Database, isPostgres } from "./database.ts";
-import { entryOf, NANOS_PER_USD, totalsOf } from "./figures.ts";
+import { NANOS_PER_USD, totalsOf } from "./figures.ts";
 import { comparePlace, cursorOf, type Place, pageOf, placeOf } from "./paging.ts";
 import type { Tables, TraceRow } from "./tables.ts";
 import { TraceTally } from "./trace-tally.ts";
@@ -18,6 +16,8 @@ const ORDER: [string, string] = ["start_ms", "id"];
 const TRACE_ID_PREFIX = /^[\da-f]{8,32}$/i;
 
 export interface TraceFilter {
+  /** The start of a trace id. */
+  trace?: string;
   q?: string;
   agent?: string;
   session?: string;
@@ -32,13 +32,6 @@ export interface TraceFilter {
   to?: number;
   min_ms?: number;
   min_usd?: number;
-}
-
-export interface StoredTrace {
-  readonly row: TraceRow;
-  /** In order of start. */
-  readonly spans: SpanRecord[];
-  readonly uncounted: string[];
 }
 
 type TraceQuery = SelectQueryBuilder<Tables, "traces", object>;
@@ -109,9 +102,9 @@ function scanned(db: Database, filter: TraceFilter): Expression<SqlBool>[] {
   ].filter((condition) => condition !== false);
 }
 
-function withIdPrefix(query: TraceQuery, prefix: string, limit: number): Promise<TraceRow[]> {
+export function withIdPrefix(db: Database, prefix: string, limit: number): Promise<TraceRow[]> {
   const start = prefix.toLowerCase();
-  return query.selectAll().where("trace_id", ">=", start).where("trace_id", "<", `${start}g`).limit(limit).execute();
+  return db.selectFrom("traces").selectAll().where("trace_id", ">=", start).where("trace_id", "<", `${start}g`).limit(limit).execute();
 }
 
 async function withSessionNamed(db: Database, filter: TraceFilter): Promise<TraceFilter> {
@@ -131,8 +124,9 @@ export async function findTraceRows(
 ): Promise<[TraceRow[], string | null]> {
   const filter = await withSessionNamed(db, given);
   const base = indexed(db, filter);
+  if (filter.trace !== undefined) return [[await traceRowOf(db, filter.trace)], null];
   if (filter.q && !cursor && TRACE_ID_PREFIX.test(filter.q)) {
-    const named = await withIdPrefix(db.selectFrom("traces"), filter.q, limit);
+    const named = await withIdPrefix(db, filter.q, limit);
     if (named.length > 0) return [named, null];
   }
   const conditions = scanned(db, filter);
@@ -168,33 +162,9 @@ export async function findTraces(
 
 /** The one trace whose id starts with `prefix`. */
 export async function traceRowOf(db: Database, prefix: string): Promise<TraceRow> {
-  const [row, other] = /^[\da-f]+$/i.test(prefix) ? await withIdPrefix(db.selectFrom("traces"), prefix, 2) : [];
+  const [row, other] = /^[\da-f]+$/i.test(prefix) ? await withIdPrefix(db, prefix, 2) : [];
   if (!row) throw notFound("trace");
   if (other) throw new Refusal(409, "ambiguous_id", `Several trace ids start with ${prefix}. Give more of it.`);
   return row;
 }
 
-export async function withSpans(db: Database, rows: readonly TraceRow[]): Promise<StoredTrace[]> {
-  const traces = new Map(rows.map((row): [number, StoredTrace] => [row.id, { row, spans: [], uncounted: [] }]));
-  const stored = await db
-    .selectFrom("spans")
-    .select(["trace", "span_id", "parent_id", "covered", "resource", "body"])
-    .where(among(db, "trace", traces.keys()))
-    .execute();
-  const resourceRows = await db
-    .selectFrom("resources")
-    .selectAll()
-    .where(among(db, "id", new Set(stored.map(({ resource }) => resource))))
-    .execute();
-  const resources = new Map<string, Attributes>(resourceRows.map(({ id, attributes }) => [id, JSON.parse(attributes)]));
-  for (const { trace, span_id, parent_id, covered, resource, body } of stored) {
-    const { row, spans, uncounted } = traces.get(trace) as StoredTrace;
-    const ids = { traceId: row.trace_id, spanId: span_id, parentSpanId: parent_id };
-    spans.push(Object.assign(ids, JSON.parse(body), { resource: entryOf(resources, resource, () => ({})) }));
-    if (covered) uncounted.push(span_id);
-  }
-  for (const { spans } of traces.values()) {
-    spans.sort((a, b) => a.startMs - b.startMs || b.endMs - a.endMs || (a.spanId < b.spanId ? -1 : 1));
-  }
-  return [...traces.values()];
-}

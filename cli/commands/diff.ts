@@ -1,0 +1,67 @@
+import { Command, Option } from "commander";
+import type { Diff, DiffSide, DiffStatus } from "../../collector/api-types.ts";
+import { withCollector } from "../support/collector-client.ts";
+import { dollars, duration, printable, printJson, table } from "../support/format.ts";
+import { examples, wholeNumber } from "../support/options.ts";
+import { DEFAULT_RUN_LIMIT, readRuns, SELECTOR_HELP } from "../support/stored-runs.ts";
+
+interface Options {
+  baseline?: string;
+  candidate?: string;
+  failOn?: Exclude<DiffStatus, "clear">;
+  limit: number;
+  json?: boolean;
+}
+
+const FIGURES: Record<string, (side: DiffSide) => unknown> = {
+  Runs: (side) => side.runs,
+  Errors: (side) => side.errors,
+  Vetoes: (side) => side.vetoes,
+  "Tokens a run": (side) => Math.round(side.tokens),
+  "Cost a run": (side) => dollars(side.cost_usd),
+  "Median time": (side) => duration(side.p50_ms),
+  "95th percentile": (side) => duration(side.p95_ms),
+};
+
+function print({ baseline, candidate, tools, changes, warnings, status, summary }: Diff): void {
+  const figures = Object.entries(FIGURES).map(([name, read]) => [name, read(baseline), read(candidate)]);
+  const calls = tools.map((tool) => [`Calls of ${tool.name}`, tool.baseline, tool.candidate]);
+  console.log(`${table([["", baseline.selector, candidate.selector], ...figures, ...calls])}\n`);
+  const rows = changes.map((change) => [change.status, change.kind, change.description, change.trace_id?.slice(0, 12) ?? ""]);
+  if (rows.length > 0) console.log(`${table([["STATUS", "KIND", "CHANGE", "TRACE"], ...rows])}\n`);
+  for (const warning of warnings) console.log(`Note: ${printable(warning)}`);
+  console.log(`${status}: ${summary}`);
+}
+
+async function diff(first: string | undefined, second: string | undefined, options: Options): Promise<void> {
+  const { baseline = first, candidate = options.baseline === undefined ? second : first, failOn, limit } = options;
+  if (baseline === undefined || candidate === undefined) throw new Error("name a baseline and a candidate.");
+  const { diffOf, STATUSES } = await import("../../collector/analysis/diff.ts");
+  const { Profile } = await import("../../collector/analysis/profile.ts");
+  const result = await withCollector(async (client) => {
+    const profileOf = (selector: string) => Profile.of(selector, readRuns(client, selector, limit));
+    return diffOf(await profileOf(baseline), await profileOf(candidate), limit);
+  });
+  if (options.json) printJson(result);
+  else print(result);
+  if (failOn && STATUSES.indexOf(result.status) >= STATUSES.indexOf(failOn)) process.exitCode = 1;
+}
+
+export function diffCommand(): Command {
+  const failOn = new Option("--fail-on <status>", "exit 1 at this status or a graver one");
+  return new Command("diff")
+    .description("Compare what two sessions, or two sets of runs, did")
+    .argument("[baseline]")
+    .argument("[candidate]")
+    .option("--baseline <runs>", "the baseline, in place of the first argument")
+    .option("--candidate <runs>", "the candidate, in place of the second")
+    .addOption(failOn.choices(["high_risk", "review"]).default("high_risk"))
+    .option("--limit <count>", "how many of each side's newest runs to read", wholeNumber, DEFAULT_RUN_LIMIT)
+    .option("--json", "print JSON")
+    .addHelpText("after", SELECTOR_HELP)
+    .addHelpText(
+      "after",
+      examples("belay diff version=1.4.0 version=1.5.0 --fail-on review", "belay diff since=14d,until=7d since=7d"),
+    )
+    .action(diff);
+}

@@ -1,0 +1,109 @@
+import * as attr from "../../core/attributes.ts";
+import { parseArguments } from "../../core/messages.ts";
+import type { Severity, TraceDetail, TraceSummary } from "../api-types.ts";
+import { isObject, type SpanRecord } from "../span.ts";
+import { entryOf } from "../store/figures.ts";
+import { factsOf } from "../store/span-facts.ts";
+
+const MAX_SHAPE_DEPTH = 4;
+/** Past this, keys are taken to be data, as in a map by customer id. */
+const MAX_FIELDS = 200;
+const MAX_ORDERED_TOOLS = 50;
+
+/** How often something was seen, and one trace that shows it. */
+export interface Sighting {
+  count: number;
+  readonly traceId: string;
+}
+
+export type Sightings = Map<string, Sighting>;
+
+function sight(sightings: Sightings, name: string, traceId: string): void {
+  entryOf(sightings, name, () => ({ count: 0, traceId })).count++;
+}
+
+export function typeOf(value: unknown): string {
+  if (value === null) return "null";
+  return Array.isArray(value) ? "array" : typeof value;
+}
+
+/** Each place in a value with its type, such as `items[].id (string)`. */
+function* shapesOf(value: unknown, path = "", depth = 0): Generator<string> {
+  if (path || !isObject(value)) yield `${path || "the argument"} (${typeOf(value)})`;
+  if (depth === MAX_SHAPE_DEPTH) return;
+  if (Array.isArray(value)) for (const item of value) yield* shapesOf(item, `${path}[]`, depth + 1);
+  if (!isObject(value)) return;
+  for (const [key, field] of Object.entries(value)) yield* shapesOf(field, path ? `${path}.${key}` : key, depth + 1);
+}
+
+/** What a set of runs did, without what they said. */
+export class Profile {
+  readonly selector: string;
+  readonly runs: TraceSummary[] = [];
+  readonly tools: Sightings = new Map();
+  readonly models: Sightings = new Map();
+  readonly vetoes: Sightings = new Map();
+  readonly errors: Sightings = new Map();
+  readonly findings: Sightings = new Map();
+  readonly severities = new Map<string, Severity>();
+  /** By tool, for the tools whose arguments were captured. */
+  readonly shapes = new Map<string, Sightings>();
+  /** The first call of each tool, by conversation. */
+  private readonly firstCalls = new Map<string, Map<string, Pick<SpanRecord, "startMs" | "endMs" | "traceId">>>();
+
+  constructor(selector: string) {
+    this.selector = selector;
+  }
+
+  static async of(selector: string, runs: AsyncIterable<TraceDetail> | Iterable<TraceDetail>): Promise<Profile> {
+    const profile = new Profile(selector);
+    for await (const run of runs) profile.add(run);
+    return profile;
+  }
+
+  /** Pairs of tools, as the JSON of `[a, b]`, where a's first call had ended before b's began. */
+  orderings(): Sightings {
+    const pairs: Sightings = new Map();
+    for (const calls of this.firstCalls.values()) {
+      for (const [a, earlier] of calls) {
+        for (const [b, later] of calls) {
+          const isBefore = earlier.endMs <= later.startMs && earlier.startMs < later.startMs;
+          if (isBefore) sight(pairs, JSON.stringify([a, b]), later.traceId);
+        }
+      }
+    }
+    return pairs;
+  }
+
+  private add({ trace, spans, findings, uncounted }: TraceDetail): void {
+    const { trace_id: traceId } = trace;
+    const skipped = new Set(uncounted);
+    this.runs.push(trace);
+    for (const span of spans.filter(({ spanId }) => !skipped.has(spanId))) {
+      const { role, callee, own } = factsOf(span);
+      if (own.vetoes) sight(this.vetoes, callee ?? span.name, traceId);
+      if (own.errors) sight(this.errors, callee ?? span.name, traceId);
+      if (callee === undefined) continue;
+      if (role === "boundary") this.addCall(callee, span, trace.session ?? traceId);
+      else sight(this.models, callee, traceId);
+    }
+    for (const { rule, severity } of findings) {
+      const name = `${rule} (${severity})`;
+      sight(this.findings, name, traceId);
+      this.severities.set(name, severity);
+    }
+  }
+
+  private addCall(tool: string, { traceId, startMs, endMs, attributes }: SpanRecord, conversation: string): void {
+    sight(this.tools, tool, traceId);
+    const calls = entryOf(this.firstCalls, conversation, () => new Map());
+    const isFirst = calls.has(tool) ? startMs < (calls.get(tool)?.startMs ?? 0) : calls.size < MAX_ORDERED_TOOLS;
+    if (isFirst) calls.set(tool, { traceId, startMs, endMs });
+    const args = attributes[attr.ATTR_TOOL_ARGUMENTS];
+    if (args === undefined) return;
+    const shapes = entryOf(this.shapes, tool, () => new Map());
+    for (const shape of shapesOf(parseArguments(args))) {
+      if (shapes.size < MAX_FIELDS || shapes.has(shape)) sight(shapes, shape, traceId);
+    }
+  }
+}

@@ -1,0 +1,104 @@
+import * as attr from "../../core/attributes.ts";
+import type { Finding } from "../../core/pipeline/verdict.ts";
+import { findingOf, RuleEngine } from "../../guards/content/engine.ts";
+import { type Rule, SURFACES } from "../../guards/content/rule.ts";
+import type { PolicyRules } from "../../guards/policy/schema.ts";
+import type { RuleSummary } from "../api-types.ts";
+import { notFound } from "../http.ts";
+import type { SpanEvent, SpanRecord } from "../span.ts";
+import { type Database, touch } from "../store/database.ts";
+import { findingCounts } from "../store/findings.ts";
+import { type Passage, passagesOf } from "./passages.ts";
+
+/** How long a rule that was switched at another collector may keep its old state here. */
+const REFRESH_MS = 1000;
+
+function rulesByName(engine: RuleEngine): Map<string, Rule> {
+  return new Map(SURFACES.flatMap((surface) => engine.rulesOn(surface)).map((rule) => [rule.name, rule]));
+}
+
+/** The guards' rule engine, applied to content that has already been used. */
+export class Detector {
+  private readonly db: Database;
+  private readonly policy: PolicyRules;
+  private readonly engine: RuleEngine;
+  private disabled: ReadonlySet<string> = new Set();
+  private refreshedAt = 0;
+
+  constructor(db: Database, policy: PolicyRules) {
+    this.db = db;
+    this.policy = policy;
+    this.engine = new RuleEngine(policy);
+  }
+
+  /** Learns which rules are switched off. Call it before a batch. */
+  async refresh(): Promise<void> {
+    if (Date.now() - this.refreshedAt < REFRESH_MS) return;
+    this.disabled = new Set((await this.db.selectFrom("disabled_rules").selectAll().execute()).map(({ name }) => name));
+    this.refreshedAt = Date.now();
+  }
+
+  findingsIn({ value, surface, tool }: Passage): Finding[] {
+    const rules = this.engine.scan(value, surface, tool);
+    return rules.filter(({ name }) => !this.disabled.has(name)).map((rule) => findingOf(rule, surface));
+  }
+
+  /** Adds an event for each finding that the span does not have already, and answers with those. */
+  inspect(span: SpanRecord): SpanEvent[] {
+    const added: SpanEvent[] = [];
+    let known: Set<string> | undefined;
+    for (const passage of passagesOf(span)) {
+      for (const finding of this.findingsIn(passage)) {
+        known ??= new Set(
+          span.events
+            .filter(({ name }) => name === attr.EVENT_FINDING)
+            .map(({ attributes }) => JSON.stringify([attributes.rule, attributes.surface, attributes.about])),
+        );
+        const key = JSON.stringify([finding.rule, finding.surface, passage.about]);
+        if (known.has(key)) continue;
+        known.add(key);
+        const attributes = { ...finding, source: "collector", about: passage.about };
+        added.push({ name: attr.EVENT_FINDING, timeMs: span.endMs, attributes });
+      }
+    }
+    for (const event of added) span.events.push(event);
+    return added;
+  }
+
+  async list(): Promise<RuleSummary[]> {
+    this.refreshedAt = 0;
+    await this.refresh();
+    const counts = await findingCounts(this.db);
+    const own = rulesByName(new RuleEngine({ ...this.policy, builtin_rules: false }));
+    return [...rulesByName(this.engine).keys()].map((name) => {
+      const applied = SURFACES.flatMap((surface) =>
+        this.engine.rulesOn(surface).flatMap((rule) => (rule.name === name ? [{ surface, rule }] : [])),
+      );
+      const { category, severity, message = "" } = applied[0]?.rule as Rule;
+      return {
+        id: name,
+        name,
+        description: message,
+        category,
+        severity,
+        surfaces: [...new Set(applied.map(({ surface }) => surface))],
+        origin: own.has(name) ? "policy" : "built-in",
+        enabled: !this.disabled.has(name),
+        findings: counts.reduce((sum, { rule, total }) => (rule === name ? sum + total : sum), 0),
+      };
+    });
+  }
+
+  async setEnabled(name: string, enabled: boolean): Promise<void> {
+    if (!rulesByName(this.engine).has(name)) throw notFound("rule");
+    const change = enabled
+      ? this.db.deleteFrom("disabled_rules").where("name", "=", name)
+      : this.db
+          .insertInto("disabled_rules")
+          .values({ name })
+          .onConflict((conflict) => conflict.doNothing());
+    await change.execute();
+    await touch(this.db, "rules");
+    this.refreshedAt = 0;
+  }
+}

@@ -1,0 +1,64 @@
+/** The GenAI conventions as they were before the release that Belay emits, and as they are drafted after it. */
+import * as attr from "../../../core/attributes.ts";
+import { type Attributes, isObject, objectsIn, type SpanEvent, type SpanRecord } from "../../span.ts";
+import { indexed, jsonObject, type LooseMessage, messageOf, orNothing, wholeMessage } from "./fields.ts";
+
+const RENAMED: readonly (readonly [other: string, standard: string])[] = [
+  ["gen_ai.system", attr.ATTR_PROVIDER],
+  ["gen_ai.usage.prompt_tokens", attr.ATTR_INPUT_TOKENS],
+  ["gen_ai.usage.completion_tokens", attr.ATTR_OUTPUT_TOKENS],
+  ["gen_ai.usage.cache_write.input_tokens", attr.ATTR_CACHE_WRITE_TOKENS],
+  ["gen_ai.usage.cache_creation_input_tokens", attr.ATTR_CACHE_WRITE_TOKENS],
+  ["gen_ai.usage.cache_read_input_tokens", attr.ATTR_CACHE_READ_TOKENS],
+  ["gen_ai.usage.reasoning_tokens", attr.ATTR_REASONING_TOKENS],
+  ["session.id", attr.ATTR_CONVERSATION_ID],
+];
+const MESSAGE_EVENT = /^gen_ai\.(system|user|assistant|tool)\.message$/;
+const CHOICE_EVENT = "gen_ai.choice";
+const DETAILS_EVENT = "gen_ai.client.inference.operation.details";
+
+export function carriesMessages(eventName: string): boolean {
+  return MESSAGE_EVENT.test(eventName) || eventName === CHOICE_EVENT || eventName === DETAILS_EVENT;
+}
+
+/** The messages that came as one event each, on a span or as log records. */
+export function messagesOfEvents(events: readonly Pick<SpanEvent, "name" | "attributes">[]): Attributes {
+  const [input, output]: [unknown[], unknown[]] = [[], []];
+  for (const { name, attributes } of events) {
+    const role = name.match(MESSAGE_EVENT)?.[1];
+    const body = { ...attributes, ...jsonObject(attributes["gen_ai.event.content"]) };
+    if (role) input.push(messageOf(body, role));
+    else if (name === CHOICE_EVENT) {
+      const message = isObject(body.message) ? body.message : jsonObject(body.message);
+      const content = Object.keys(message).length > 0 ? message : { content: body.message };
+      output.push(messageOf({ ...content, finish_reason: body.finish_reason }, "assistant"));
+    } else if (name === DETAILS_EVENT) {
+      for (const message of objectsIn(body[attr.ATTR_INPUT_MESSAGES])) input.push(message);
+      for (const message of objectsIn(body[attr.ATTR_OUTPUT_MESSAGES])) output.push(message);
+    } else if (name === "gen_ai.content.prompt") input.push(...(attributeMessages(body, "gen_ai.prompt", "user") ?? []));
+    else if (name === "gen_ai.content.completion") {
+      output.push(...(attributeMessages(body, "gen_ai.completion", "assistant") ?? []));
+    }
+  }
+  return { [attr.ATTR_INPUT_MESSAGES]: orNothing(input), [attr.ATTR_OUTPUT_MESSAGES]: orNothing(output) };
+}
+
+function attributeMessages(attributes: Attributes, key: string, role: string): LooseMessage[] | undefined {
+  const whole = attributes[key];
+  const listed = whole === undefined ? indexed(attributes, key) : objectsIn(whole).filter((item) => item.role);
+  const read = (item: Attributes): LooseMessage => messageOf({ tool_calls: indexed(item, "tool_calls"), ...item }, role);
+  return orNothing(listed.map(read)) ?? wholeMessage(role, whole);
+}
+
+export function renamedAttributes({ attributes }: SpanRecord): Attributes {
+  const found: Attributes = {};
+  for (const [other, standard] of RENAMED) if (attributes[other] !== undefined) found[standard] ??= attributes[other];
+  return found;
+}
+
+export function olderMessages({ attributes, events }: SpanRecord): Attributes {
+  const found = messagesOfEvents(events);
+  found[attr.ATTR_INPUT_MESSAGES] ??= attributeMessages(attributes, "gen_ai.prompt", "user");
+  found[attr.ATTR_OUTPUT_MESSAGES] ??= attributeMessages(attributes, "gen_ai.completion", "assistant");
+  return found;
+}

@@ -1,0 +1,85 @@
+import * as attr from "../../core/attributes.ts";
+import { reportFault } from "../../core/log.ts";
+import type { Finding } from "../../core/pipeline/verdict.ts";
+import { costOf } from "../../core/pricing/index.ts";
+import type { PolicyRules } from "../../guards/policy/schema.ts";
+import type { LogRecord, SpanRecord } from "../span.ts";
+import type { Database } from "../store/database.ts";
+import { findingFor } from "../store/entry.ts";
+import type { TraceWriter } from "../store/writer.ts";
+import { Detector } from "./detector.ts";
+import { MessageEvents } from "./message-events.ts";
+import { normalise, type Pricer } from "./normalise.ts";
+import { scrub } from "./scrub.ts";
+
+/** 2^64 nanoseconds, the last time that OTLP can express. */
+const MAX_TIME_MS = 2 ** 64 / 1e6;
+
+const isTraceId = (id: string): boolean => /^(?!0+$)[\da-f]{32}$/.test(id);
+const isSpanId = (id: string): boolean => /^(?!0+$)[\da-f]{16}$/.test(id);
+const isTime = (ms: number): boolean => ms > 0 && ms <= MAX_TIME_MS;
+
+/** A span with a missing time or a parent of zeros is still worth having. */
+function mend(span: SpanRecord): void {
+  if (span.parentSpanId !== null && !isSpanId(span.parentSpanId)) span.parentSpanId = null;
+  if (!isTime(span.startMs)) span.startMs = isTime(span.endMs) ? span.endMs : Date.now();
+  if (!isTime(span.endMs) || span.endMs < span.startMs) span.endMs = span.startMs;
+  for (const event of span.events) if (!isTime(event.timeMs)) event.timeMs = span.startMs;
+}
+
+/** What happens to a span between its decoding and the store: normalise, detect, redact. */
+export class Ingest {
+  readonly detector: Detector;
+  readonly price: Pricer;
+  private readonly writer: TraceWriter;
+  private readonly messageEvents: MessageEvents;
+  private readonly listeners: ((spans: readonly SpanRecord[]) => void)[] = [];
+
+  constructor(db: Database, writer: TraceWriter, policy: PolicyRules) {
+    this.writer = writer;
+    this.detector = new Detector(db, policy);
+    this.messageEvents = new MessageEvents(db, writer, this.detector);
+    this.price = (provider, model, usage) => costOf(provider, model, usage, policy.prices);
+  }
+
+  /** Resolves once the spans are durable, with the number that were left out for want of valid ids. */
+  async spans(decoded: readonly SpanRecord[]): Promise<number> {
+    await this.detector.refresh();
+    const spans = decoded.filter(({ traceId, spanId }) => isTraceId(traceId) && isSpanId(spanId));
+    for (const span of spans) {
+      mend(span);
+      normalise(span, this.price);
+      // Before masking, which would hide a leaked secret from the rules.
+      this.detector.inspect(span);
+      scrub(span);
+    }
+    if (spans.length > 0) this.announce(await this.writer.append(spans));
+    await this.messageEvents.joinTo(spans);
+    return decoded.length - spans.length;
+  }
+
+  logs(records: readonly LogRecord[]): Promise<void> {
+    return this.messageEvents.add(records.filter(({ traceId, spanId }) => isTraceId(traceId) && isSpanId(spanId)));
+  }
+
+  /** Hears of each span once, redacted, after this collector has committed it. The listener must not wait. */
+  onStored(listener: (spans: readonly SpanRecord[]) => void): void {
+    this.listeners.push(listener);
+  }
+
+  announce(spans: readonly SpanRecord[]): void {
+    for (const listener of spans.length > 0 ? this.listeners : []) {
+      try {
+        listener(spans);
+      } catch (error) {
+        reportFault("pass on stored spans", error);
+      }
+    }
+  }
+
+  /** Records what a review found in a stored span. It is counted, shown and sent to webhooks like any other finding. */
+  flag(span: SpanRecord, finding: Finding): Promise<void> {
+    const event = { name: attr.EVENT_FINDING, timeMs: span.endMs, attributes: { ...finding, source: "judge" } };
+    return this.writer.exclusively((change) => change.flag(span.traceId, findingFor(span, event)));
+  }
+}

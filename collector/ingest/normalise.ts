@@ -1,0 +1,93 @@
+import * as attr from "../../core/attributes.ts";
+import { reportFault } from "../../core/log.ts";
+import type { Usage } from "../../core/messages.ts";
+import { type Attributes, type SpanRecord, stringOf } from "../span.ts";
+import { nameOf, tokensOf } from "../store/span-facts.ts";
+import type { Dialect } from "./dialects/fields.ts";
+import { olderMessages, renamedAttributes } from "./dialects/gen-ai.ts";
+import { openInference } from "./dialects/openinference.ts";
+import { openLlmetry } from "./dialects/openllmetry.ts";
+import { vercel } from "./dialects/vercel.ts";
+
+const DIALECTS: readonly Dialect[] = [openInference, openLlmetry, vercel];
+/** Senders give these as JSON text or as structures. They are stored as text. */
+const CONTENT = [
+  attr.ATTR_INPUT_MESSAGES,
+  attr.ATTR_OUTPUT_MESSAGES,
+  attr.ATTR_SYSTEM_INSTRUCTIONS,
+  attr.ATTR_TOOL_DEFINITIONS,
+  attr.ATTR_TOOL_ARGUMENTS,
+  attr.ATTR_TOOL_RESULT,
+  attr.ATTR_RETRIEVAL_DOCUMENTS,
+];
+
+export type Pricer = (provider: string, model: string, usage: Usage) => number | undefined;
+
+/** Adds what the span lacks. A standard attribute that it has wins. */
+export function fill(attributes: Attributes, implied: Attributes): void {
+  for (const key in implied) {
+    const value = implied[key];
+    if (value === undefined || value === null || attributes[key] !== undefined) continue;
+    attributes[key] = typeof value !== "string" && CONTENT.includes(key) ? JSON.stringify(value) : value;
+  }
+}
+
+function translate(span: SpanRecord): void {
+  const { attributes } = span;
+  let known = false;
+  for (const dialect of DIALECTS) {
+    const implied = dialect(span);
+    if (implied) fill(attributes, implied);
+    known ||= implied !== undefined;
+  }
+  fill(attributes, renamedAttributes(span));
+  // The oldest emitters name no operation.
+  if (!known && attributes["gen_ai.system"] && attributes[attr.ATTR_REQUEST_MODEL]) {
+    attributes[attr.ATTR_OPERATION] ??= "chat";
+  }
+  const lacksMessages = !attributes[attr.ATTR_INPUT_MESSAGES] || !attributes[attr.ATTR_OUTPUT_MESSAGES];
+  if (lacksMessages && attr.MODEL_OPERATIONS.has(attributes[attr.ATTR_OPERATION])) fill(attributes, olderMessages(span));
+}
+
+export function usageOf(attributes: Attributes): Usage {
+  return {
+    input: tokensOf(attributes[attr.ATTR_INPUT_TOKENS]),
+    output: tokensOf(attributes[attr.ATTR_OUTPUT_TOKENS]),
+    cacheRead: tokensOf(attributes[attr.ATTR_CACHE_READ_TOKENS]),
+    cacheWrite: tokensOf(attributes[attr.ATTR_CACHE_WRITE_TOKENS]),
+    reasoning: tokensOf(attributes[attr.ATTR_REASONING_TOKENS]),
+  };
+}
+
+function account(attributes: Attributes, price: Pricer): void {
+  const usage = usageOf(attributes);
+  const cached = (usage.cacheRead ?? 0) + (usage.cacheWrite ?? 0);
+  // Cached tokens are part of the input, so a sender whose count is below them has left them out.
+  if (usage.input !== undefined && cached > usage.input) {
+    usage.input += cached;
+    attributes[attr.ATTR_INPUT_TOKENS] = usage.input;
+  }
+  if (attributes[attr.ATTR_COST_USD] !== undefined) return;
+  const provider = stringOf(attributes[attr.ATTR_PROVIDER])?.toLowerCase() ?? "";
+  const costAs = (key: string): number | undefined => {
+    const model = nameOf(attributes[key]);
+    return model === undefined ? undefined : price(provider, model, usage);
+  };
+  fill(attributes, { [attr.ATTR_COST_USD]: costAs(attr.ATTR_RESPONSE_MODEL) ?? costAs(attr.ATTR_REQUEST_MODEL) });
+}
+
+/** Gives a span of any dialect the standard attributes, and a cost. Its own attributes stay. */
+export function normalise(span: SpanRecord, price: Pricer): void {
+  const { attributes } = span;
+  for (const key of CONTENT) {
+    const value = attributes[key];
+    if (value !== undefined && typeof value !== "string") attributes[key] = JSON.stringify(value);
+  }
+  try {
+    translate(span);
+    if (attr.MODEL_OPERATIONS.has(attributes[attr.ATTR_OPERATION])) account(attributes, price);
+  } catch (error) {
+    // JSON inside a string can nest deeper than the stack allows. The span is still worth storing.
+    reportFault("normalise a span", error);
+  }
+}

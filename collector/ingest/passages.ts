@@ -1,0 +1,52 @@
+import * as attr from "../../core/attributes.ts";
+import { NAME } from "../../core/version.ts";
+import { parseArguments } from "../../core/messages.ts";
+import type { Surface } from "../../core/pipeline/verdict.ts";
+import { type Attributes, objectsIn, type SpanRecord, stringOf } from "../span.ts";
+
+/** A piece of a span's content, as a guard would have met it. */
+export interface Passage {
+  readonly surface: Surface;
+  readonly value: unknown;
+  readonly tool?: string;
+  /** Set where a model's span quotes a tool call or its result: the call's id. */
+  readonly about?: string;
+}
+
+function addParts(passages: Passage[], message: Attributes, surface: Surface, quotesTools: boolean): void {
+  for (const part of objectsIn(message.parts)) {
+    const [tool, about] = [stringOf(part.name), stringOf(part.id)];
+    if (part.type === "text") passages.push({ surface, value: part.content });
+    else if (!quotesTools) continue;
+    else if (part.type === "tool_call") {
+      passages.push({ surface: "tool_call", value: parseArguments(part.arguments), tool, about });
+    } else if (part.type === "tool_call_response") {
+      passages.push({ surface: "tool_result", value: part.response ?? part.result, tool, about });
+    }
+  }
+}
+
+/** What is new in a span. A model call repeats the whole conversation, so only its last turn counts. */
+export function passagesOf({ attributes, scope }: SpanRecord): Passage[] {
+  const passages: Passage[] = [];
+  const tool = stringOf(attributes[attr.ATTR_TOOL_NAME]);
+  const add = (surface: Surface, key: string): void => {
+    if (attributes[key] !== undefined) passages.push({ surface, value: parseArguments(attributes[key]), tool });
+  };
+  add("tool_call", attr.ATTR_TOOL_ARGUMENTS);
+  add("tool_result", attr.ATTR_TOOL_RESULT);
+  add("tool_result", attr.ATTR_RETRIEVAL_DOCUMENTS);
+
+  // Belay gives each tool call a span of its own. Other senders may trace the model alone.
+  const quotesTools = scope !== NAME;
+  const input = objectsIn(attributes[attr.ATTR_INPUT_MESSAGES]);
+  for (const message of input.slice(input.findLastIndex(({ role }) => role === "assistant") + 1)) {
+    const { role } = message;
+    if (role === "system" || role === "developer") continue;
+    addParts(passages, message, role === "tool" ? "tool_result" : "input", quotesTools);
+  }
+  for (const message of objectsIn(attributes[attr.ATTR_OUTPUT_MESSAGES])) {
+    addParts(passages, message, "output", quotesTools);
+  }
+  return passages;
+}

@@ -1,0 +1,54 @@
+import { LRUCache } from "lru-cache";
+import { isSensitiveField, REDACTED, redact } from "../../core/redaction/index.ts";
+import { type Attributes, isObject, type SpanRecord } from "../span.ts";
+
+/** What a field's name says, remembered because the same few names come with every span. */
+const names = new LRUCache<string, { masked: string; sensitive: boolean }>({
+  max: 5000,
+  maxSize: 1_000_000,
+  sizeCalculation: (_, name) => name.length + 1,
+});
+
+function read(name: string): { masked: string; sensitive: boolean } {
+  let known = names.get(name);
+  if (!known) {
+    known = { masked: redact(name), sensitive: isSensitiveField(name) };
+    names.set(name, known);
+  }
+  return known;
+}
+
+/** A value with its secrets masked. Objects are changed in place. */
+export function scrubValue(value: unknown, sensitive = false): unknown {
+  if (typeof value === "string") return sensitive ? REDACTED : redact(value);
+  if (typeof value === "number") return sensitive ? REDACTED : value;
+  if (Array.isArray(value)) return value.map((item) => scrubValue(item, sensitive));
+  return isObject(value) ? scrubFields(value) : value;
+}
+
+export function scrubFields(fields: Attributes): Attributes {
+  for (const name in fields) {
+    const { masked, sensitive } = read(name);
+    const value = fields[name];
+    const scrubbed = scrubValue(value, sensitive);
+    if (masked !== name) delete fields[name];
+    if (masked !== name || scrubbed !== value) fields[masked] = scrubbed;
+  }
+  return fields;
+}
+
+const scrubbedResources = new WeakSet<Attributes>();
+
+/** Masks the secrets in every text of a span. */
+export function scrub(span: SpanRecord): void {
+  span.name = redact(span.name);
+  span.scope &&= redact(span.scope);
+  span.status.message &&= redact(span.status.message);
+  scrubFields(span.attributes);
+  for (const event of span.events) {
+    event.name = redact(event.name);
+    scrubFields(event.attributes);
+  }
+  for (const link of span.links ?? []) scrubFields(link as unknown as Attributes);
+  if (!scrubbedResources.has(span.resource)) scrubbedResources.add(scrubFields(span.resource));
+}

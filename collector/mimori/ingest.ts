@@ -1,0 +1,137 @@
+import { randomUUID } from "node:crypto";
+import { z } from "zod";
+import { ATTR_SERVICE_NAME } from "../../core/attributes.ts";
+import type { Finding, Severity, Surface } from "../../core/pipeline/verdict.ts";
+import { redact } from "../../core/redaction/index.ts";
+import { EVENT_TYPES, type EventType } from "../../exporter/mimori/events.ts";
+import { derivedId, sessionIdOf } from "../ids.ts";
+import type { Detector } from "../ingest/detector.ts";
+import { isTooDeep } from "../ingest/limits.ts";
+import { normalise } from "../ingest/normalise.ts";
+import { scrubFields } from "../ingest/scrub.ts";
+import type { Services } from "../services.ts";
+import { type Attributes, isObject, objectOf, type SpanRecord } from "../span.ts";
+import { labelOf, nameOf } from "../store/span-facts.ts";
+import { storeEvents } from "./event-store.ts";
+import { type Call, isOpen, type MimoriEvent } from "./pairing.ts";
+import { type MimoriSession, spanOf } from "./spans.ts";
+
+/** MIMORI's client stops at 100 levels. */
+const MAX_PAYLOAD_DEPTH = 120;
+
+const words = (most: number): z.ZodString => z.string().trim().min(1).max(most);
+
+export const envelopeSchema = z.object({
+  agent_name: words(200),
+  session_id: words(500).optional(),
+  framework: words(100).optional(),
+  events: z.array(z.unknown()).max(500),
+});
+
+const eventSchema = z.object({
+  event_type: z.enum(EVENT_TYPES),
+  sequence_number: z.int().min(1),
+  payload: z
+    .custom<Attributes>(isObject, "must be an object")
+    .refine((payload) => !isTooDeep(payload, MAX_PAYLOAD_DEPTH), `must nest at most ${MAX_PAYLOAD_DEPTH} levels deep`),
+  timestamp: z.iso.datetime({ offset: true }).optional(),
+});
+
+const SURFACES_OF: Record<EventType, Surface[]> = {
+  llm_start: ["input"],
+  llm_end: ["output"],
+  tool_start: ["tool_call"],
+  tool_end: ["tool_result"],
+  chain_start: ["input"],
+  chain_end: ["output"],
+  agent_action: ["tool_call", "input"],
+  manual: ["input", "tool_call"],
+};
+
+/** What MIMORI's client saw before it masked the payload, with the category of each. */
+const SIGNALS = { cloud_metadata_probe: "threat", credential_exposure: "data_exfiltration" };
+
+export interface Receipt {
+  accepted: number;
+  session_id: string;
+  session_record_id: string;
+  immediate_detections: { event_sequence_number: number; category: string; severity: Severity; verdict: string }[];
+  skipped?: { index: number; reason: string }[];
+}
+
+export function verdictOf(severity: Severity): string {
+  return severity === "high" || severity === "critical" ? "malicious" : "suspicious";
+}
+
+function findingsIn(type: EventType, payload: Attributes, detector: Detector): Finding[] {
+  const { _mimori_security: security, ...content } = payload;
+  const { version, signals } = objectOf(security);
+  const [surface] = SURFACES_OF[type] as [Surface];
+  const signalled = Object.entries(SIGNALS)
+    .filter(([signal]) => version === 1 && Array.isArray(signals) && signals.includes(signal))
+    .map(([rule, category]): Finding => ({ rule, category, severity: "critical", surface }));
+  const found = SURFACES_OF[type].flatMap((each) => detector.findingsIn({ value: content, surface: each }));
+  return [...new Map([...found, ...signalled].map((finding) => [finding.rule, finding])).values()];
+}
+
+/** Stores one request of MIMORI's ingest protocol. A session becomes one trace. */
+export async function ingestEvents(
+  { ingest, writer }: Services,
+  envelope: z.output<typeof envelopeSchema>,
+): Promise<Receipt> {
+  const now = Date.now();
+  const agent = nameOf(redact(envelope.agent_name)) as string;
+  const sessionName = envelope.session_id ?? `sess_${randomUUID()}`;
+  const session: MimoriSession = {
+    traceId: derivedId(32, "mimori", envelope.agent_name, sessionName),
+    agent,
+    session: labelOf(redact(sessionName)) as string,
+    framework: envelope.framework && nameOf(redact(envelope.framework)),
+  };
+  await ingest.detector.refresh();
+  const sent: MimoriEvent[] = [];
+  const skipped: Receipt["skipped"] = [];
+  for (const [index, item] of envelope.events.entries()) {
+    const { data, error } = eventSchema.safeParse(item);
+    if (error) {
+      skipped.push({ index, reason: `${error.issues[0]?.path.join(".") || "event"}: ${error.issues[0]?.message}` });
+      continue;
+    }
+    const { event_type: type, sequence_number: sequence, payload, timestamp } = data;
+    const given = timestamp === undefined ? now : Date.parse(timestamp);
+    const findings = findingsIn(type, payload, ingest.detector);
+    sent.push({ sequence, type, timeMs: given > 0 && given < now ? given : now, findings, payload: scrubFields(payload) });
+  }
+
+  const recordId = sessionIdOf(agent, session.session);
+  const resource = { [ATTR_SERVICE_NAME]: agent };
+  const finished: SpanRecord[] = [];
+  const toSpan = (call: Call): SpanRecord => {
+    const span = spanOf(call, session, resource);
+    normalise(span, ingest.price);
+    if (!isOpen(call)) finished.push(span);
+    return span;
+  };
+  const accepted = await writer.exclusively((change) => {
+    if (sent.length === 0) {
+      change.rollups.agent(agent, session.framework, now, now);
+      change.rollups.session(recordId, agent, session.session, now, now);
+    }
+    return storeEvents(change, session.traceId, sent, toSpan);
+  });
+  ingest.announce(finished);
+  return {
+    accepted: accepted.length,
+    session_id: sessionName,
+    session_record_id: recordId,
+    immediate_detections: accepted.flatMap(({ sequence, findings }) =>
+      findings.map(({ category, severity }) => ({
+        event_sequence_number: sequence,
+        category,
+        severity,
+        verdict: verdictOf(severity),
+      })),
+    ),
+    skipped: skipped.length > 0 ? skipped : undefined,
+  };
+}

@@ -1,0 +1,41 @@
+import type { TraceDetail } from "../api-types.ts";
+import type { Attributes } from "../span.ts";
+import { among } from "./bulk.ts";
+import type { Database } from "./database.ts";
+import { findFindings } from "./findings.ts";
+import type { TraceRow } from "./tables.ts";
+import { summaryOf } from "./traces.ts";
+
+async function resourcesOf(db: Database, ids: Iterable<string>): Promise<Map<string, Attributes>> {
+  const query = db.selectFrom("resources").selectAll();
+  const rows = await query.where(among(db, "id", ids)).execute();
+  return new Map(rows.map(({ id, attributes }) => [id, JSON.parse(attributes)]));
+}
+
+/** Whole traces, in the order of `rows`. */
+export async function detailsOf(db: Database, rows: readonly TraceRow[]): Promise<TraceDetail[]> {
+  const details = rows.map((row): TraceDetail => ({ trace: summaryOf(row), spans: [], findings: [], uncounted: [] }));
+  const byNumber = new Map(rows.map((row, place) => [row.id, details[place] as TraceDetail]));
+  const stored = await db
+    .selectFrom("spans")
+    .select(["trace", "span_id", "parent_id", "covered", "resource", "body"])
+    .where(among(db, "trace", byNumber.keys()))
+    .execute();
+  const resources = await resourcesOf(db, new Set(stored.map(({ resource }) => resource)));
+  for (const row of stored) {
+    const { trace, spans, uncounted } = byNumber.get(row.trace) as TraceDetail;
+    const ids = { traceId: trace.trace_id, spanId: row.span_id, parentSpanId: row.parent_id };
+    spans.push(Object.assign(ids, JSON.parse(row.body), { resource: resources.get(row.resource) ?? {} }));
+    if (row.covered) uncounted.push(row.span_id);
+  }
+  for (const { spans } of details) {
+    spans.sort((a, b) => a.startMs - b.startMs || b.endMs - a.endMs || (a.spanId < b.spanId ? -1 : 1));
+  }
+
+  const flagged = rows.filter(({ findings }) => findings > 0).map(({ id }) => id);
+  if (flagged.length === 0) return details;
+  const byId = new Map(details.map((detail) => [detail.trace.trace_id, detail]));
+  const { findings } = await findFindings(db, { traces: flagged }, 2 ** 30);
+  for (const finding of findings.reverse()) byId.get(finding.trace_id)?.findings.push(finding);
+  return details;
+}

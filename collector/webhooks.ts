@@ -1,0 +1,103 @@
+/** Severe findings go to webhooks through a table, so that a crash or an outage loses none. */
+import { createHmac } from "node:crypto";
+import { ConfigurationError } from "../core/errors.ts";
+import { errorType, warn } from "../core/log.ts";
+import { envText } from "../core/settings.ts";
+import { derivedId } from "./ids.ts";
+import { among, insertRows } from "./store/bulk.ts";
+import type { Database } from "./store/database.ts";
+import { findFindings } from "./store/findings.ts";
+import type { FindingRow, Tables } from "./store/tables.ts";
+
+const TIMEOUT_MS = 5000;
+/** A delivery that its collector has not settled by then is due again, for any collector. */
+const LEASE_MS = 30_000;
+/** The wait doubles from a second, so the attempts span about 18 hours. */
+const MAX_ATTEMPTS = 17;
+const AT_ONCE = 20;
+
+type Delivery = Tables["deliveries"];
+
+export class Webhooks {
+  private readonly db: Database;
+  /** By a digest of the URL, which may itself hold a secret. */
+  private readonly targets: Map<string, URL>;
+  private readonly secret: string;
+
+  constructor(db: Database, urls: readonly URL[], secret: string) {
+    this.db = db;
+    this.targets = new Map(urls.map((url) => [derivedId(16, url.href), url]));
+    this.secret = secret;
+  }
+
+  async enqueue(tx: Database, findings: readonly FindingRow[]): Promise<void> {
+    const severe = findings.filter(({ severity }) => severity === "high" || severity === "critical");
+    const due_ms = Date.now();
+    const deliveries = severe.flatMap(({ id }) =>
+      [...this.targets.keys()].map((target) => ({ id: `${id}_${target}`, target, finding: id, attempts: 0, due_ms })),
+    );
+    await insertRows(tx, "deliveries", deliveries, "ON CONFLICT DO NOTHING");
+  }
+
+  /** Sends some that are due, and answers whether more may be. */
+  async deliver(): Promise<boolean> {
+    const { db } = this;
+    const now = Date.now();
+    const due = db.selectFrom("deliveries").select("id").where("due_ms", "<=", now).orderBy("due_ms").limit(AT_ONCE);
+    const ids = (await due.where(among(db, "target", this.targets.keys())).execute()).map(({ id }) => id);
+    if (ids.length === 0) return false;
+    const claim = db.updateTable("deliveries").set({ due_ms: now + LEASE_MS });
+    const claimed = await claim.where(among(db, "id", ids)).where("due_ms", "<=", now).returningAll().execute();
+    await Promise.all(claimed.map((delivery) => this.settle(delivery)));
+    return ids.length === AT_ONCE;
+  }
+
+  private async settle({ id, target, finding: findingId, attempts }: Delivery): Promise<void> {
+    const url = this.targets.get(target) as URL;
+    const [finding] = (await findFindings(this.db, { ids: [findingId] }, 1)).findings;
+    const text = `Belay: ${finding?.severity} finding in trace ${finding?.trace_id}`;
+    const fault = finding && (await this.post(url, id, JSON.stringify({ type: "finding", text, finding })));
+    if (fault && attempts + 1 < MAX_ATTEMPTS) {
+      if (attempts === 0) warn(`the webhook at ${url.host} failed (${fault}), and will be tried again.`);
+      const retry = { attempts: attempts + 1, due_ms: Date.now() + 1000 * 2 ** attempts };
+      await this.db.updateTable("deliveries").set(retry).where("id", "=", id).execute();
+      return;
+    }
+    if (fault) warn(`gave up sending finding ${findingId} to the webhook at ${url.host} (${fault}).`);
+    await this.db.deleteFrom("deliveries").where("id", "=", id).execute();
+  }
+
+  /** Answers with what went wrong, if anything. */
+  private async post(url: URL, id: string, body: string): Promise<string | undefined> {
+    const sign = (text: string): string => `sha256=${createHmac("sha256", this.secret).update(text).digest("hex")}`;
+    const timestamp = String(Math.floor(Date.now() / 1000));
+    const headers = {
+      "content-type": "application/json",
+      "x-belay-delivery": id,
+      "x-belay-timestamp": timestamp,
+      "x-belay-signature": sign(`${timestamp}.${body}`),
+      "x-mimori-signature": sign(body),
+    };
+    try {
+      const signal = AbortSignal.timeout(TIMEOUT_MS);
+      const response = await fetch(url, { method: "POST", headers, body, redirect: "manual", signal });
+      await response.body?.cancel();
+      return response.ok ? undefined : `HTTP ${response.status}`;
+    } catch (error) {
+      return errorType((error as Error).cause ?? error);
+    }
+  }
+}
+
+/** Answers nothing where no webhook is named. */
+export function webhooksFor(db: Database, addresses: readonly string[] = []): Webhooks | undefined {
+  if (addresses.length === 0) return undefined;
+  const secret = envText("BELAY_WEBHOOK_SECRET");
+  if (!secret) throw new ConfigurationError("set BELAY_WEBHOOK_SECRET, with which webhooks are signed.");
+  const urls = addresses.map((address) => {
+    const url = URL.canParse(address) ? new URL(address) : undefined;
+    if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password) return url;
+    throw new ConfigurationError("a webhook must be an http:// or https:// URL with no user name or password.");
+  });
+  return new Webhooks(db, urls, secret);
+}
