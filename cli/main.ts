@@ -4,8 +4,10 @@ import { errorMessage, exitMisconfigured, warn } from "../core/log.ts";
 import { VERSION } from "../core/version.ts";
 import { approvalsCommand } from "./commands/approvals.ts";
 import { demoCommand } from "./commands/demo.ts";
+import { diffCommand } from "./commands/diff.ts";
 import { doctorCommand } from "./commands/doctor.ts";
 import { initCommand } from "./commands/init.ts";
+import { keysCommand } from "./commands/keys.ts";
 import { ledgerCommand } from "./commands/ledger.ts";
 import { mcpCommand } from "./commands/mcp.ts";
 import { receiptsCommand } from "./commands/receipts.ts";
@@ -21,6 +23,8 @@ const COMMANDS: readonly (() => Command)[] = [
   doctorCommand,
   serveCommand,
   tracesCommand,
+  diffCommand,
+  keysCommand,
   ledgerCommand,
   receiptsCommand,
   approvalsCommand,

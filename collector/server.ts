@@ -4,6 +4,7 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { createAdaptorServer } from "@hono/node-server";
 import { ConfigurationError } from "../core/errors.ts";
+import { redactionOptions } from "../core/redaction/index.ts";
 import { envText } from "../core/settings.ts";
 import { userStateDir } from "../core/state-dir.ts";
 import { Keys } from "./access/keys.ts";
@@ -11,14 +12,24 @@ import { Logins } from "./access/logins.ts";
 import { isLoopback } from "./access/middleware.ts";
 import { operatorToken } from "./access/operator-token.ts";
 import { createApp } from "./app.ts";
+import { repeat } from "./background.ts";
+import { forwardToMimori } from "./forward.ts";
+import { Ingest } from "./ingest/index.ts";
+import { Intake } from "./ingest/intake.ts";
 import type { CollectorOptions, Services } from "./services.ts";
 import { openDatabase } from "./store/database.ts";
+import { expire } from "./store/retention.ts";
 import { TraceWriter } from "./store/writer.ts";
+import { type Webhooks, webhooksFor } from "./webhooks.ts";
 
 const STOP_GRACE_MS = 5000;
 const IDLE_SWEEP_MS = 20;
 /** Longer than senders keep an idle connection, so that none is closed under a request. */
 const KEEP_ALIVE_MS = 120_000;
+const REQUEST_TIMEOUT_MS = 60_000;
+const RETENTION_PAUSE_MS = 600_000;
+const WEBHOOK_PAUSE_MS = 500;
+const DAY_MS = 86_400_000;
 
 export interface Collector {
   readonly url: string;
@@ -35,41 +46,70 @@ async function drain(server: Server): Promise<void> {
   clearTimeout(deadline);
 }
 
-export async function startCollector(options: CollectorOptions): Promise<Collector> {
-  const { host, port } = options;
-  if (!isLoopback(host) && !envText("BELAY_ADMIN_TOKEN")) {
-    throw new ConfigurationError(`set BELAY_ADMIN_TOKEN to listen on ${host}, which other machines can reach.`);
-  }
-  const db = await openDatabase(options.db ?? join(userStateDir(), "traces.db"));
-  const stop = new AbortController();
-  setMaxListeners(0, stop.signal);
-  const services: Services = {
-    options,
-    db,
-    writer: new TraceWriter(db),
-    keys: new Keys(db),
-    logins: new Logins(db, operatorToken()),
-    stopping: stop.signal,
-  };
+async function listen(services: Services): Promise<Server> {
+  const { host, port } = services.options;
   const server = createAdaptorServer({
     fetch: createApp(services).fetch,
     overrideGlobalObjects: false,
-    serverOptions: { keepAliveTimeout: KEEP_ALIVE_MS },
+    serverOptions: { keepAliveTimeout: KEEP_ALIVE_MS, requestTimeout: REQUEST_TIMEOUT_MS },
   }) as Server;
   try {
     await once(server.listen(port, host), "listening");
+    return server;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "EADDRINUSE") throw error;
+    throw new Error(`port ${port} is in use. Stop what listens there, or choose another with --port.`);
+  }
+}
+
+function startChores({ db, writer, options, stopping }: Services, webhooks: Webhooks | undefined): Promise<unknown> {
+  const { retentionDays } = options;
+  const removeOld = (days: number) => () => expire(db, writer, Date.now() - days * DAY_MS);
+  return Promise.all([
+    retentionDays && repeat("remove old traces", RETENTION_PAUSE_MS, stopping, removeOld(retentionDays)),
+    webhooks && repeat("deliver webhooks", WEBHOOK_PAUSE_MS, stopping, () => webhooks.deliver()),
+  ]);
+}
+
+export async function startCollector(options: CollectorOptions): Promise<Collector> {
+  const { host, policy } = options;
+  if (!isLoopback(host) && !envText("BELAY_ADMIN_TOKEN")) {
+    throw new ConfigurationError(`set BELAY_ADMIN_TOKEN to listen on ${host}, which other machines can reach.`);
+  }
+  Object.assign(redactionOptions, policy?.rules.redaction);
+  const db = await openDatabase(options.db ?? envText("BELAY_DB") ?? join(userStateDir(), "traces.db"));
+  const stop = new AbortController();
+  setMaxListeners(0, stop.signal);
+  try {
+    const webhooks = webhooksFor(db, options.webhook);
+    const writer = new TraceWriter(db, webhooks?.enqueue.bind(webhooks));
+    const services: Services = {
+      options,
+      db,
+      writer,
+      intake: new Intake(),
+      ingest: new Ingest(db, writer, policy?.rules ?? {}),
+      keys: new Keys(db),
+      logins: new Logins(db, operatorToken()),
+      stopping: stop.signal,
+    };
+    const server = await listen(services);
+    const { port } = server.address() as AddressInfo;
+    const mimori = options.forward ? forwardToMimori(services.ingest, port) : undefined;
+    const chores = startChores(services, webhooks);
+    return {
+      url: `http://${host.includes(":") ? `[${host}]` : host}:${port}`,
+      services,
+      async close() {
+        stop.abort();
+        await drain(server);
+        await Promise.all([chores, mimori?.shutdown()]);
+        await db.destroy();
+      },
+    };
   } catch (error) {
     stop.abort();
     await db.destroy();
     throw error;
   }
-  return {
-    url: `http://${host.includes(":") ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
-    services,
-    async close() {
-      stop.abort();
-      await drain(server);
-      await db.destroy();
-    },
-  };
 }

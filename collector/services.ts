@@ -1,8 +1,11 @@
 import type { HttpBindings } from "@hono/node-server";
 import type { Hono, MiddlewareHandler } from "hono";
+import type { Policy } from "../guards/policy/policy.ts";
 import type { Keys } from "./access/keys.ts";
 import type { Logins } from "./access/logins.ts";
 import type { IngestKey } from "./api-types.ts";
+import type { Ingest } from "./ingest/index.ts";
+import type { Intake } from "./ingest/intake.ts";
 import type { Database } from "./store/database.ts";
 import type { TraceWriter } from "./store/writer.ts";
 
@@ -15,6 +18,13 @@ export interface CollectorOptions {
   readonly allowHost?: readonly string[];
   /** Asks for an ingest key on loopback too. */
   readonly requireKey?: boolean;
+  /** Gives the rules, prices and redaction. */
+  readonly policy?: Policy;
+  /** Traces are kept for ever unless this is above zero. */
+  readonly retentionDays?: number;
+  readonly webhook?: readonly string[];
+  /** Passes spans on to the MIMORI server that the environment names. */
+  readonly forward?: boolean;
 }
 
 /** What routes work with. */
@@ -22,6 +32,8 @@ export interface Services {
   readonly options: CollectorOptions;
   readonly db: Database;
   readonly writer: TraceWriter;
+  readonly intake: Intake;
+  readonly ingest: Ingest;
   readonly keys: Keys;
   readonly logins: Logins;
   /** Aborted when the collector begins to stop. Long polls and timers end on it. */

@@ -47,7 +47,11 @@ export class Webhooks {
     const ids = (await due.where(among(db, "target", this.targets.keys())).execute()).map(({ id }) => id);
     if (ids.length === 0) return false;
     const claim = db.updateTable("deliveries").set({ due_ms: now + LEASE_MS });
-    const claimed = await claim.where(among(db, "id", ids)).where("due_ms", "<=", now).returningAll().execute();
+    const claimed = await claim
+      .where(among(db, "id", ids))
+      .where("due_ms", "<=", now)
+      .returningAll()
+      .execute();
     await Promise.all(claimed.map((delivery) => this.settle(delivery)));
     return ids.length === AT_ONCE;
   }

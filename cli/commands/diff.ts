@@ -27,7 +27,12 @@ function print({ baseline, candidate, tools, changes, warnings, status, summary 
   const figures = Object.entries(FIGURES).map(([name, read]) => [name, read(baseline), read(candidate)]);
   const calls = tools.map((tool) => [`Calls of ${tool.name}`, tool.baseline, tool.candidate]);
   console.log(`${table([["", baseline.selector, candidate.selector], ...figures, ...calls])}\n`);
-  const rows = changes.map((change) => [change.status, change.kind, change.description, change.trace_id?.slice(0, 12) ?? ""]);
+  const rows = changes.map((change) => [
+    change.status,
+    change.kind,
+    change.description,
+    change.trace_id?.slice(0, 12) ?? "",
+  ]);
   if (rows.length > 0) console.log(`${table([["STATUS", "KIND", "CHANGE", "TRACE"], ...rows])}\n`);
   for (const warning of warnings) console.log(`Note: ${printable(warning)}`);
   console.log(`${status}: ${summary}`);

@@ -58,6 +58,8 @@ export function keysCommand(): Command {
     .option("--expires-in-days <days>", "when it stops working (default: never)", wholeNumber)
     .option("--spans-per-minute <count>", "its rate limit at each collector (default: 1200000)", wholeNumber)
     .action(create);
-  subcommand("revoke <key>", "Stop a key, named by its start or its id", "belay keys revoke belay_1a2b3c").action(revoke);
+  subcommand("revoke <key>", "Stop a key, named by its start or its id", "belay keys revoke belay_1a2b3c").action(
+    revoke,
+  );
   return keys;
 }

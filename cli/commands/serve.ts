@@ -17,7 +17,9 @@ async function serve({ policy: named, ...options }: Options): Promise<void> {
   if (policy) lines.push(`Rules, prices and redaction follow ${policy.file}`);
   // A log is no place for a way in.
   if (process.stdout.isTTY) {
-    lines.push(`Dashboard (this link logs you in once): ${collector.url}/login/${await collector.services.logins.issue("link")}`);
+    lines.push(
+      `Dashboard (this link logs you in once): ${collector.url}/login/${await collector.services.logins.issue("link")}`,
+    );
   }
   if (!envText("BELAY_ADMIN_TOKEN")) lines.push(`The operator token is in ${tokenFile()}`);
   console.log(lines.join("\n"));
@@ -29,7 +31,10 @@ export function serveCommand(): Command {
     .option("--port <port>", "the port to listen on", wholeNumber, 4318)
     .option("--host <host>", "the address to listen on", "127.0.0.1")
     .option("--db <path-or-url>", "a SQLite file or a postgres:// URL (default: BELAY_DB, else in the state folder)")
-    .option("--policy <file>", "the policy whose rules, prices and redaction apply (default: belay.yaml, if there is one)")
+    .option(
+      "--policy <file>",
+      "the policy whose rules, prices and redaction apply (default: belay.yaml, if there is one)",
+    )
     .option("--retention-days <days>", "how long a trace is kept; 0 keeps it for ever", wholeNumber, 30)
     .option("--webhook <url...>", "where to post high and critical findings, signed with BELAY_WEBHOOK_SECRET")
     .option("--allow-host <name...>", "host names to answer to, besides loopback's")

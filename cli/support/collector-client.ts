@@ -32,6 +32,12 @@ export class CollectorClient {
     if (!response.ok) throw new Error((answer as { message?: string }).message ?? `HTTP ${response.status}`);
     return answer as Answer;
   }
+
+  /** An address that logs a browser in once, and then shows a page of the dashboard. */
+  async loginLink(page = "/"): Promise<string> {
+    const { path } = await this.request<{ path: string }>("/api/login-links", "POST");
+    return `${this.url}${path}${page === "/" ? "" : `?next=${encodeURIComponent(page)}`}`;
+  }
 }
 
 /** Works with the collector that is listening, or else with one started on this user's store for the purpose. */

@@ -7,6 +7,10 @@ export function duration(ms: number): string {
   return ms < 1000 ? `${ms.toFixed(ms < 10 ? 1 : 0)} ms` : `${(ms / 1000).toFixed(1)} s`;
 }
 
+export function utcTime(epochMs: number): string {
+  return new Date(epochMs).toISOString().slice(0, 19);
+}
+
 export function dollars(usd: number): string {
   return `$${usd.toFixed(usd < 0.01 ? 6 : 4)}`;
 }

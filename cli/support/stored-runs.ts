@@ -22,7 +22,9 @@ export async function findRuns(
   let cursor: string | null = "";
   while (cursor !== null && runs.length < limit) {
     const parameters = { ...filter, cursor, limit: String(Math.min(PAGE, limit - runs.length)) };
-    const query = new URLSearchParams(Object.entries(parameters).map(([key, value = ""]): [string, string] => [key, value]));
+    const query = new URLSearchParams(
+      Object.entries(parameters).map(([key, value = ""]): [string, string] => [key, value]),
+    );
     const page: TracePage = await client.request(`/api/traces?${query}`);
     runs.push(...page.traces);
     cursor = page.next;

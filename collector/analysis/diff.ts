@@ -65,7 +65,12 @@ function countChanges(baseline: Profile, candidate: Profile): DiffChange[] {
     return movements(baseline[list], candidate[list], [baseline.runs.length, candidate.runs.length], factor).map(
       (moved) => {
         const { rates, ...change } = moved;
-        return { kind, ...change, description: `${what} ${moved.subject} went from ${rates}.`, status: statusOf(moved) };
+        return {
+          kind,
+          ...change,
+          description: `${what} ${moved.subject} went from ${rates}.`,
+          status: statusOf(moved),
+        };
       },
     );
   };

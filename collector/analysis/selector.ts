@@ -19,9 +19,11 @@ function timeOf(text: string): number {
   const [, count, unit = ""] = text.toLowerCase().match(/^(\d+(?:\.\d+)?)([smhdw])$/) ?? [];
   if (count) return Date.now() - Number(count) * (UNITS_MS[unit] as number);
   // With no zone, JavaScript reads a date as UTC but a time as local.
-  const [, date, time = "00:00", zone = "Z"] = text.match(/^(\d{4}-\d\d-\d\d)(?:[T ]([\d:.]+)(Z|[+-][\d:]+)?)?$/i) ?? [];
+  const [, date, time = "00:00", zone = "Z"] =
+    text.match(/^(\d{4}-\d\d-\d\d)(?:[T ]([\d:.]+)(Z|[+-][\d:]+)?)?$/i) ?? [];
   const ms = date ? Date.parse(`${date}T${time}${zone}`) : Number.NaN;
-  if (Number.isNaN(ms)) throw unusable(`"${text}" is not a time. Use an age such as 2h or 7d, or a date such as 2026-01-31.`);
+  if (Number.isNaN(ms))
+    throw unusable(`"${text}" is not a time. Use an age such as 2h or 7d, or a date such as 2026-01-31.`);
   return ms;
 }
 
@@ -50,7 +52,9 @@ export async function filterOf(db: Database, selector: string): Promise<TraceFil
     else if (label) filter[label] = value;
     else {
       const meant = nearest(key, KEYS);
-      throw unusable(`"${key}" does not select runs. ${meant ? `Did you mean "${meant}"?` : `Use one of: ${KEYS.join(", ")}.`}`);
+      throw unusable(
+        `"${key}" does not select runs. ${meant ? `Did you mean "${meant}"?` : `Use one of: ${KEYS.join(", ")}.`}`,
+      );
     }
   }
   return filter;

@@ -70,18 +70,14 @@ export class Detector {
     await this.refresh();
     const counts = await findingCounts(this.db);
     const own = rulesByName(new RuleEngine({ ...this.policy, builtin_rules: false }));
-    return [...rulesByName(this.engine).keys()].map((name) => {
-      const applied = SURFACES.flatMap((surface) =>
-        this.engine.rulesOn(surface).flatMap((rule) => (rule.name === name ? [{ surface, rule }] : [])),
-      );
-      const { category, severity, message = "" } = applied[0]?.rule as Rule;
+    return [...rulesByName(this.engine).values()].map(({ name, category, severity, message = "" }) => {
       return {
         id: name,
         name,
         description: message,
         category,
         severity,
-        surfaces: [...new Set(applied.map(({ surface }) => surface))],
+        surfaces: SURFACES.filter((surface) => this.engine.rulesOn(surface).some((rule) => rule.name === name)),
         origin: own.has(name) ? "policy" : "built-in",
         enabled: !this.disabled.has(name),
         findings: counts.reduce((sum, { rule, total }) => (rule === name ? sum + total : sum), 0),

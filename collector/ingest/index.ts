@@ -21,7 +21,7 @@ const isTime = (ms: number): boolean => ms > 0 && ms <= MAX_TIME_MS;
 
 /** A span with a missing time or a parent of zeros is still worth having. */
 function mend(span: SpanRecord): void {
-  if (span.parentSpanId !== null && !isSpanId(span.parentSpanId)) span.parentSpanId = null;
+  if (span.parentSpanId === span.spanId || !isSpanId(span.parentSpanId ?? "")) span.parentSpanId = null;
   if (!isTime(span.startMs)) span.startMs = isTime(span.endMs) ? span.endMs : Date.now();
   if (!isTime(span.endMs) || span.endMs < span.startMs) span.endMs = span.startMs;
   for (const event of span.events) if (!isTime(event.timeMs)) event.timeMs = span.startMs;

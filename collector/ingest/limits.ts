@@ -27,7 +27,8 @@ export function checkJsonSize(body: Uint8Array): void {
   if (body.length <= MAX_PARTS) return;
   let containers = 0;
   // "[" and "{" differ in one bit.
-  for (let index = 0; index < body.length; index++) if (((body[index] as number) | CASE_BIT) === OPEN_BRACE) containers++;
+  for (let index = 0; index < body.length; index++)
+    if (((body[index] as number) | CASE_BIT) === OPEN_BRACE) containers++;
   if (containers > MAX_PARTS) throw tooMany("values", MAX_PARTS);
 }
 

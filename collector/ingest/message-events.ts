@@ -13,8 +13,8 @@ import type { TraceWriter } from "../store/writer.ts";
 import type { Detector } from "./detector.ts";
 import { jsonObject } from "./dialects/fields.ts";
 import { carriesMessages, messagesOfEvents } from "./dialects/gen-ai.ts";
-import { fill } from "./normalise.ts";
 import { isTooDeep, tooDeep } from "./limits.ts";
+import { fill } from "./normalise.ts";
 import { scrubFields, scrubValue } from "./scrub.ts";
 
 type Row = Tables["message_events"];

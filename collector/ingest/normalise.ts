@@ -46,7 +46,8 @@ function translate(span: SpanRecord): void {
     attributes[attr.ATTR_OPERATION] ??= "chat";
   }
   const lacksMessages = !attributes[attr.ATTR_INPUT_MESSAGES] || !attributes[attr.ATTR_OUTPUT_MESSAGES];
-  if (lacksMessages && attr.MODEL_OPERATIONS.has(attributes[attr.ATTR_OPERATION])) fill(attributes, olderMessages(span));
+  if (lacksMessages && attr.MODEL_OPERATIONS.has(attributes[attr.ATTR_OPERATION]))
+    fill(attributes, olderMessages(span));
 }
 
 export function usageOf(attributes: Attributes): Usage {

@@ -72,7 +72,8 @@ const readSpan: FieldReader<SpanRecord> = (found, span, reader) => {
   else if (found === tag(7, FIXED64)) span.startMs = reader.time();
   else if (found === tag(8, FIXED64)) span.endMs = reader.time();
   else if (found === tag(15, BYTES)) reader.message(readStatus, span.status);
-  else if (found === tag(11, BYTES)) span.events.push(reader.message(readEvent, { name: "", timeMs: 0, attributes: {} }));
+  else if (found === tag(11, BYTES))
+    span.events.push(reader.message(readEvent, { name: "", timeMs: 0, attributes: {} }));
   else if (found === tag(13, BYTES)) {
     span.links ??= [];
     span.links.push(reader.message(readLink, { traceId: "", spanId: "", attributes: {} }));
@@ -107,11 +108,14 @@ function decode<Item extends { scope?: string }>(
     if (found === tag(1, BYTES)) reader.message(readAttributeList, resource);
     if (found !== tag(2, BYTES)) return;
     const first = items.length;
-    const { name } = reader.message(readScope, { resource });
+    const { name } = reader.message(readScope, { resource, name: "" });
     for (const item of items.slice(first)) item.scope = name || undefined;
   };
   try {
-    new WireReader(body).fields((found, _, reader) => found === tag(1, BYTES) && reader.message(readResource, {}), null);
+    new WireReader(body).fields(
+      (found, _, reader) => found === tag(1, BYTES) && reader.message(readResource, {}),
+      null,
+    );
   } catch (error) {
     throw error instanceof Refusal ? error : malformed("it is not protobuf");
   }

@@ -1,7 +1,7 @@
 import * as attr from "../../core/attributes.ts";
-import { NAME } from "../../core/version.ts";
 import { parseArguments } from "../../core/messages.ts";
 import type { Surface } from "../../core/pipeline/verdict.ts";
+import { NAME } from "../../core/version.ts";
 import { type Attributes, objectsIn, type SpanRecord, stringOf } from "../span.ts";
 
 /** A piece of a span's content, as a guard would have met it. */

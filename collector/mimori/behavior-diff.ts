@@ -32,7 +32,11 @@ function canonical(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(canonical);
   if (!isObject(value)) return value;
   const fields = "type" in value && "content" in value ? without(value, MESSAGE_NOISE) : value;
-  return { fields: Object.keys(fields).sort().map((key) => [key, canonical(fields[key])]) };
+  return {
+    fields: Object.keys(fields)
+      .sort()
+      .map((key) => [key, canonical(fields[key])]),
+  };
 }
 
 function inputsOf(payload: Attributes): unknown[] {
@@ -117,5 +121,13 @@ export function behaviorDiff(baseline: readonly SessionEvent[], candidate: reado
   let status: DiffStatus = isEmpty || orderChanged || Object.values(changes).flat().length > 0 ? "review" : "clear";
   if (changes.detectionChanges.some(({ label }) => /^(high|critical):/.test(label))) status = "high_risk";
   const profiles = { baseline: before.published, candidate: after.published };
-  return { ...profiles, ...changes, inputChanges, orderChanged, comparisonWarnings, status, summary: STATUS_WORDS[status] };
+  return {
+    ...profiles,
+    ...changes,
+    inputChanges,
+    orderChanged,
+    comparisonWarnings,
+    status,
+    summary: STATUS_WORDS[status],
+  };
 }

@@ -16,8 +16,14 @@ export function eventOf(row: MimoriEventRow): MimoriEvent {
 async function neighboursOf({ db }: Change, traceId: string, events: readonly MimoriEvent[]): Promise<MimoriEvent[]> {
   const stored = db.selectFrom("mimori_events").where("trace_id", "=", traceId);
   const lowest = Math.min(...events.map(({ sequence }) => sequence));
-  const isLate = await stored.select("sequence_number").where("sequence_number", ">", lowest).limit(1).executeTakeFirst();
-  const query = isLate ? stored : stored.where(sql<boolean>`unpaired = 1`).orderBy("sequence_number", "desc").limit(MAX_OPEN_CALLS);
+  const isLate = await stored
+    .select("sequence_number")
+    .where("sequence_number", ">", lowest)
+    .limit(1)
+    .executeTakeFirst();
+  const query = isLate
+    ? stored
+    : stored.where(sql<boolean>`unpaired = 1`).orderBy("sequence_number", "desc").limit(MAX_OPEN_CALLS);
   return (await query.selectAll().execute()).map(eventOf);
 }
 
@@ -60,8 +66,10 @@ export async function storeEvents(
   for (const unpaired of [0, 1]) {
     const starts = made.filter((call) => Number(isOpen(call)) === unpaired).map(({ first }) => first.sequence);
     const update = db.updateTable("mimori_events").set({ unpaired }).where("trace_id", "=", traceId);
-    await update.where(among(db, "sequence_number", starts)).where("unpaired", "<>", unpaired).execute();
+    await update
+      .where(among(db, "sequence_number", starts))
+      .where("unpaired", "<>", unpaired)
+      .execute();
   }
   return events;
 }
-

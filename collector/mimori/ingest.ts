@@ -100,7 +100,13 @@ export async function ingestEvents(
     const { event_type: type, sequence_number: sequence, payload, timestamp } = data;
     const given = timestamp === undefined ? now : Date.parse(timestamp);
     const findings = findingsIn(type, payload, ingest.detector);
-    sent.push({ sequence, type, timeMs: given > 0 && given < now ? given : now, findings, payload: scrubFields(payload) });
+    sent.push({
+      sequence,
+      type,
+      timeMs: given > 0 && given < now ? given : now,
+      findings,
+      payload: scrubFields(payload),
+    });
   }
 
   const recordId = sessionIdOf(agent, session.session);

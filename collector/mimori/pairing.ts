@@ -29,7 +29,9 @@ export const isOpen = ({ first, end }: Call): boolean => first.type.endsWith("_s
 export function nameIn(payload: Attributes): string | undefined {
   const { tool, tool_call, serialized, chain, name, action } = payload;
   const holders = [tool, objectOf(tool_call).function, tool_call, payload.function, serialized, chain];
-  return [...holders.map((holder) => objectOf(holder).name), tool, name, objectOf(action).tool].map(stringOf).find(Boolean);
+  return [...holders.map((holder) => objectOf(holder).name), tool, name, objectOf(action).tool]
+    .map(stringOf)
+    .find(Boolean);
 }
 
 function idIn({ payload }: MimoriEvent, key: string): string | undefined {

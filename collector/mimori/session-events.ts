@@ -10,6 +10,7 @@ import { type FindingWithTrace, findFindingRows } from "../store/findings.ts";
 import { isoTime } from "../store/sessions.ts";
 import { eventOf } from "./event-store.ts";
 import { verdictOf } from "./ingest.ts";
+import { MIMORI_SCOPE } from "./spans.ts";
 
 const MAX_RUNS = 10_000;
 const CONFIDENCE: Record<Severity, number> = { low: 0.5, medium: 0.7, high: 0.85, critical: 0.95 };
@@ -62,7 +63,7 @@ function detectionsByEvent(findings: readonly FindingWithTrace[]): Map<string, D
 
 async function eventsOfRun(db: Database, { trace, spans, findings }: TraceDetail): Promise<SessionEvent[]> {
   const query = db.selectFrom("mimori_events").selectAll().where("trace_id", "=", trace.trace_id);
-  const sent = spans[0]?.scope === "mimori" ? await query.orderBy("sequence_number").execute() : [];
+  const sent = spans[0]?.scope === MIMORI_SCOPE ? await query.orderBy("sequence_number").execute() : [];
   const ids = findings.map(({ id }) => id);
   const detections = detectionsByEvent(ids.length > 0 ? await findFindingRows(db, { ids }, ids.length) : []);
   const events =
@@ -70,7 +71,11 @@ async function eventsOfRun(db: Database, { trace, spans, findings }: TraceDetail
       ? sent.map(eventOf).map((event) => ({ ...event, event_type: event.type, place: event.sequence }))
       : spans
           .flatMap((span) =>
-            eventsOf(span).map((event, n) => ({ ...event, sequence: 0, place: n ? `${span.spanId} ${n}` : span.spanId })),
+            eventsOf(span).map((event, n) => ({
+              ...event,
+              sequence: 0,
+              place: n ? `${span.spanId} ${n}` : span.spanId,
+            })),
           )
           .sort((a, b) => a.timeMs - b.timeMs);
   return events.map(({ event_type, sequence, payload, timeMs, place }) => {

@@ -7,6 +7,8 @@ import { ATTR_MIMORI_SEQUENCES } from "../store/span-facts.ts";
 import { ATTR_FRAMEWORK } from "../store/trace-tally.ts";
 import { type Call, isOpen, kindOf, nameIn } from "./pairing.ts";
 
+/** The scope of spans that were made from MIMORI's events. */
+export const MIMORI_SCOPE = "mimori";
 const KIND_INTERNAL = 1;
 
 export interface MimoriSession {
@@ -28,7 +30,9 @@ function answers(response: unknown): LooseMessage[] | undefined {
   const { choices, generations, content } = objectOf(response);
   const read = ({ message, text, finish_reason }: Attributes): LooseMessage =>
     messageOf({ content: text, ...objectOf(message), finish_reason, role: "assistant" }, "assistant");
-  return orNothing(objectsIn(listOf(choices ?? generations)).map(read)) ?? wholeMessage("assistant", content ?? response);
+  return (
+    orNothing(objectsIn(listOf(choices ?? generations)).map(read)) ?? wholeMessage("assistant", content ?? response)
+  );
 }
 
 function usageIn(end: Attributes): Attributes {
@@ -116,7 +120,7 @@ export function spanOf(call: Call, session: MimoriSession, resource: Attributes)
         attributes: { ...finding, source: "collector", sequence_number: sequence },
       })),
     ),
-    scope: "mimori",
+    scope: MIMORI_SCOPE,
     resource,
   };
 }

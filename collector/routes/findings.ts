@@ -44,7 +44,8 @@ const COLUMNS: Record<string, (finding: StoredFinding) => string> = {
 
 /** A spreadsheet runs a cell that starts like a formula, in quotes too, unless an apostrophe comes first. */
 function csvLine(cells: string[]): string {
-  const quote = (cell: string): string => `"${cell.replace(/^(?=[\t\r\n]|\s*[=+\-@＝＋－＠])/, "'").replaceAll('"', '""')}"`;
+  const quote = (cell: string): string =>
+    `"${cell.replace(/^(?=[\t\r\n]|\s*[=+\-@＝＋－＠])/, "'").replaceAll('"', '""')}"`;
   return `${cells.map(quote).join(",")}\r\n`;
 }
 

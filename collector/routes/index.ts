@@ -1,9 +1,22 @@
 import { approvalRoutes } from "../approvals/routes.ts";
 import type { Routes } from "../services.ts";
+import { diffRoutes } from "./diff.ts";
+import { findingRoutes } from "./findings.ts";
 import { keyRoutes } from "./keys.ts";
 import { liveRoutes } from "./live.ts";
 import { loginRoutes } from "./login.ts";
+import { mimoriRoutes } from "./mimori.ts";
 import { otlpRoutes } from "./otlp.ts";
 import { traceRoutes } from "./traces.ts";
 
-export const ROUTES: readonly Routes[] = [otlpRoutes, traceRoutes, loginRoutes, keyRoutes, liveRoutes, approvalRoutes];
+export const ROUTES: readonly Routes[] = [
+  otlpRoutes,
+  mimoriRoutes,
+  traceRoutes,
+  findingRoutes,
+  diffRoutes,
+  loginRoutes,
+  keyRoutes,
+  liveRoutes,
+  approvalRoutes,
+];

@@ -55,7 +55,12 @@ export const traceRoutes: Routes = (app, { db }, { operator }) => {
 
   app.post("/api/trace-details", operator, async (c) => {
     const { ids } = await jsonOf(c, z.object({ ids: z.array(plainText).max(1000) }));
-    const rows = await db.selectFrom("traces").selectAll().where(among(db, "trace_id", ids)).orderBy("start_ms").execute();
+    const rows = await db
+      .selectFrom("traces")
+      .selectAll()
+      .where(among(db, "trace_id", ids))
+      .orderBy("start_ms")
+      .execute();
     return c.json({ traces: await detailsOf(db, rows) });
   });
 

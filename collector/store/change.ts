@@ -206,10 +206,17 @@ export class Change {
     const fresh = [...this.findings.values()].filter(({ row }) => !stored.has(row.id));
     for (const { trace } of fresh) this.edit(trace).row.findings++;
     // A finding that is stored already moves to this span, and keeps whether it was resolved.
-    const rows = [...this.findings.values()].filter(({ row, quoted }) => !quoted || !stored.has(row.id)).map(({ row }) => row);
+    const rows = [...this.findings.values()]
+      .filter(({ row, quoted }) => !quoted || !stored.has(row.id))
+      .map(({ row }) => row);
     const added = fresh.map(({ row }) => row);
     await touch(this.db, "findings");
-    await insertRows(this.db, "findings", rows, replacing("id", ["span_id", "span_name", "time_ms", "source", "stopped"]));
+    await insertRows(
+      this.db,
+      "findings",
+      rows,
+      replacing("id", ["span_id", "span_name", "time_ms", "source", "stopped"]),
+    );
     await recount(this.db, added, () => ({ total: 1, unresolved: 1 }));
     return added;
   }

@@ -15,7 +15,10 @@ async function removeLeftovers(db: Database, cutoffMs: number): Promise<void> {
   // A trace's first span can be far older than the cutoff, if its last one is not.
   const oldest = db.selectFrom("traces").select("opened_ms").orderBy("id").limit(1);
   const { opened_ms = cutoffMs } = (await oldest.executeTakeFirst()) ?? {};
-  await db.deleteFrom("resources").where("seen_ms", "<", Math.min(opened_ms, cutoffMs) - CLOCK_SKEW_MS).execute();
+  await db
+    .deleteFrom("resources")
+    .where("seen_ms", "<", Math.min(opened_ms, cutoffMs) - CLOCK_SKEW_MS)
+    .execute();
 }
 
 /**
@@ -36,9 +39,18 @@ export async function expire(db: Database, writer: TraceWriter, cutoffMs: number
     const findings = tx.deleteFrom("findings").where(among(tx, "trace", ids));
     const removed = await findings.returning(["rule", "severity", "resolved_ms"]).execute();
     await recount(tx, removed, ({ resolved_ms }) => ({ total: -1, unresolved: resolved_ms === null ? -1 : 0 }));
-    await tx.deleteFrom("spans").where(among(tx, "trace", ids)).execute();
-    await tx.deleteFrom("mimori_events").where(among(tx, "trace_id", traceIds)).execute();
-    await tx.deleteFrom("traces").where(among(tx, "id", ids)).execute();
+    await tx
+      .deleteFrom("spans")
+      .where(among(tx, "trace", ids))
+      .execute();
+    await tx
+      .deleteFrom("mimori_events")
+      .where(among(tx, "trace_id", traceIds))
+      .execute();
+    await tx
+      .deleteFrom("traces")
+      .where(among(tx, "id", ids))
+      .execute();
   });
   return true;
 }

@@ -104,7 +104,13 @@ function scanned(db: Database, filter: TraceFilter): Expression<SqlBool>[] {
 
 export function withIdPrefix(db: Database, prefix: string, limit: number): Promise<TraceRow[]> {
   const start = prefix.toLowerCase();
-  return db.selectFrom("traces").selectAll().where("trace_id", ">=", start).where("trace_id", "<", `${start}g`).limit(limit).execute();
+  return db
+    .selectFrom("traces")
+    .selectAll()
+    .where("trace_id", ">=", start)
+    .where("trace_id", "<", `${start}g`)
+    .limit(limit)
+    .execute();
 }
 
 async function withSessionNamed(db: Database, filter: TraceFilter): Promise<TraceFilter> {
@@ -167,4 +173,3 @@ export async function traceRowOf(db: Database, prefix: string): Promise<TraceRow
   if (other) throw new Refusal(409, "ambiguous_id", `Several trace ids start with ${prefix}. Give more of it.`);
   return row;
 }
-

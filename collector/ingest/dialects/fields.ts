@@ -62,14 +62,19 @@ export function partsOf(content: unknown): Part[] {
   if (content === undefined || content === null || content === "") return [];
   const blocks = typeof content !== "string" || content.startsWith("[{") ? objectsIn(content) : [];
   // Text that merely is a JSON list must stay whole.
-  if (blocks.length > 0 && (typeof content !== "string" || blocks.every(({ type }) => stringOf(type) && isBlock(type)))) {
+  if (
+    blocks.length > 0 &&
+    (typeof content !== "string" || blocks.every(({ type }) => stringOf(type) && isBlock(type)))
+  ) {
     return blocks.map(partOf);
   }
   return [{ type: "text", content: typeof content === "string" ? content : JSON.stringify(content) }];
 }
 
 function isBlock(type: unknown): boolean {
-  return /^(?:(?:input_|output_)?(?:text|image|audio|file)|image_url|thinking|reasoning|tool[-_]\w+)$/.test(String(type));
+  return /^(?:(?:input_|output_)?(?:text|image|audio|file)|image_url|thinking|reasoning|tool[-_]\w+)$/.test(
+    String(type),
+  );
 }
 
 const ROLES = new Map([

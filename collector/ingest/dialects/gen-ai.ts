@@ -35,7 +35,8 @@ export function messagesOfEvents(events: readonly Pick<SpanEvent, "name" | "attr
     } else if (name === DETAILS_EVENT) {
       for (const message of objectsIn(body[attr.ATTR_INPUT_MESSAGES])) input.push(message);
       for (const message of objectsIn(body[attr.ATTR_OUTPUT_MESSAGES])) output.push(message);
-    } else if (name === "gen_ai.content.prompt") input.push(...(attributeMessages(body, "gen_ai.prompt", "user") ?? []));
+    } else if (name === "gen_ai.content.prompt")
+      input.push(...(attributeMessages(body, "gen_ai.prompt", "user") ?? []));
     else if (name === "gen_ai.content.completion") {
       output.push(...(attributeMessages(body, "gen_ai.completion", "assistant") ?? []));
     }
@@ -46,7 +47,8 @@ export function messagesOfEvents(events: readonly Pick<SpanEvent, "name" | "attr
 function attributeMessages(attributes: Attributes, key: string, role: string): LooseMessage[] | undefined {
   const whole = attributes[key];
   const listed = whole === undefined ? indexed(attributes, key) : objectsIn(whole).filter((item) => item.role);
-  const read = (item: Attributes): LooseMessage => messageOf({ tool_calls: indexed(item, "tool_calls"), ...item }, role);
+  const read = (item: Attributes): LooseMessage =>
+    messageOf({ tool_calls: indexed(item, "tool_calls"), ...item }, role);
   return orNothing(listed.map(read)) ?? wholeMessage(role, whole);
 }
 

@@ -24,7 +24,10 @@ function messages(attributes: Attributes, prefix: string, role: string): LooseMe
       arguments: call["tool_call.function.arguments"],
     }));
     const content = item["message.content"] ?? orNothing(blocks);
-    return messageOf({ role: item["message.role"], tool_call_id: item["message.tool_call_id"], content, tool_calls }, role);
+    return messageOf(
+      { role: item["message.role"], tool_call_id: item["message.tool_call_id"], content, tool_calls },
+      role,
+    );
   };
   return orNothing(indexed(attributes, prefix).map(read));
 }
