@@ -1,7 +1,8 @@
+import { rejects } from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 
-const ROUNDS = 7;
+const ROUNDS = 30;
 const PROSE =
   "The quarterly report shows that orders from the northern region rose by 12% while costs held steady. " +
   "Please review the attached figures, forward any questions to the finance team, and don’t delete the draft. " +
@@ -19,7 +20,7 @@ const POLICIES = {
   "50 patterns and 50 deny_if": { rules: patterns(50), tools: conditions },
 };
 
-/** The median of several rounds, in microseconds a call. */
+/** The fastest of several rounds, in microseconds a call. */
 async function time(calls, prepare, run) {
   const rounds = [];
   for (let round = 0; round <= ROUNDS; round++) {
@@ -28,7 +29,7 @@ async function time(calls, prepare, run) {
     for (const input of inputs) await run(input);
     if (round > 0) rounds.push(((performance.now() - start) * 1000) / calls);
   }
-  return rounds.sort((a, b) => a - b)[ROUNDS >> 1];
+  return Math.min(...rounds);
 }
 
 async function measure(name) {
@@ -37,11 +38,14 @@ async function measure(name) {
   // Every text is new, so no cache answers for the scan.
   const fresh = (text) => (n) => Buffer.from(`${n} ${text}`).toString();
   const pay = tool("tool7", ({ note }) => ({ status: "paid", receipt: note }));
-  const call = await time(5000, fresh(PROSE.slice(0, 100)), (note) =>
+  const call = await time(1000, fresh(PROSE.slice(0, 100)), (note) =>
     pay({ amount: 25, recipient: "acct-1234", note }),
   );
+  const { rules, tools } = POLICIES[name];
+  if (rules) await rejects(pay({ amount: 25, note: "project-49-123" }), { guard: "content" });
+  if (tools) await rejects(pay({ amount: 5000, note: "" }), { guard: "deny_if" });
   const page = PROSE.repeat(Math.ceil(10_240 / PROSE.length)).slice(0, 10_240);
-  const scan = await time(200, fresh(page), (text) => evaluate(text, { surface: "tool_result" }));
+  const scan = await time(40, fresh(page), (text) => evaluate(text, { surface: "tool_result" }));
   console.log(JSON.stringify({ call, scan: scan / 10 }));
 }
 
@@ -57,7 +61,7 @@ function compare() {
     console.log(`| ${name} | ${call.toFixed(1)} | ${(call - rows[0].call).toFixed(1)} | ${scan.toFixed(1)} |`);
   }
   console.log(
-    `\nMethod: one process a policy, export off, median of ${ROUNDS} rounds after one to warm up. The tool takes three ` +
+    `\nMethod: one process a policy, export off, fastest of ${ROUNDS} rounds after one to warm up. The tool takes three ` +
       "arguments and returns two fields, with 100 characters of new prose in each direction. evaluate reads 10 KB of " +
       "new prose as a tool result, with every scanner that the policy has, whatever its mode.",
   );
