@@ -43,10 +43,12 @@ export class Cues {
   /** One bit a group. `confirm` may reject a cue by the place where it starts. */
   in(text: string, confirm?: (group: number, start: number) => boolean): number {
     const { slots, buckets } = this;
+    const { length } = text;
+    const alike = ALIKE;
     let found = 0;
     let window = 0;
-    for (let index = 0; index < text.length; index++) {
-      window = (window | (ALIKE[text.charCodeAt(index) & 127] as number)) << 8;
+    for (let index = 0; index < length; index++) {
+      window = (window | (alike[text.charCodeAt(index) & 127] as number)) << 8;
       const bucket = slots[Math.imul(window, MIX) >>> SLOT_SHIFT] as number;
       if (bucket === 0) continue;
       for (const { cue, group } of buckets[bucket] ?? []) {

@@ -7,10 +7,11 @@ import type { Operation } from "./pipeline/operation.ts";
 import type { Prices } from "./pricing/index.ts";
 import type { Mode } from "./settings.ts";
 
-/** Where the running code is. Kept apart from the OpenTelemetry context, which an app may reset or suppress. */
+/** Where the running code is. An app that resets or suppresses the OpenTelemetry context changes only `context`. */
 export interface Scope {
   readonly operation?: Operation;
   readonly sessionId?: string;
+  readonly context?: Context;
 }
 
 /** A policy as the pipeline sees it. Replaced whole, so that no operation meets half of one. */
@@ -33,6 +34,8 @@ export interface StartedSpans {
 export interface Tracing {
   activeContext(): Context;
   withContext<Result>(context: Context, run: () => Result): Result;
+  /** Runs code in a scope, and in its context on the app's context manager too. */
+  enter<Result>(scope: Scope & { context: Context }, run: () => Result): Result;
   startSpans(name: string, options: SpanOptions, parent: Context): StartedSpans;
 }
 
@@ -72,5 +75,5 @@ export function currentOperation(): Operation | undefined {
 }
 
 export function withSession<Result>(sessionId: string, run: () => Result): Result {
-  return runtime.scopes.run({ operation: currentOperation(), sessionId }, run);
+  return runtime.scopes.run({ ...runtime.scopes.getStore(), sessionId }, run);
 }

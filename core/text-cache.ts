@@ -1,6 +1,7 @@
 const SAMPLES = 12;
 /** What an entry costs beyond its text, so that many short texts are bounded too. */
 const ENTRY_OVERHEAD = 64;
+const WORTH_KEEPING = 512;
 const MAX_CHAIN = 8;
 
 interface Entry<Value> {
@@ -46,8 +47,9 @@ export class TextCache<Value> {
     this.maxChars = maxChars;
   }
 
-  get(text: string): Value {
-    if (text.length < SAMPLES || text.length > this.maxChars) return this.compute(text);
+  /** `isLatest` marks a conversation's last message. A short one is redone sooner than kept, as it may never return. */
+  get(text: string, isLatest = false): Value {
+    if (text.length < (isLatest ? WORTH_KEEPING : SAMPLES) || text.length > this.maxChars) return this.compute(text);
     const key = fingerprint(text);
     const chain = this.young.get(key);
     const known = find(chain, text);

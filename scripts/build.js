@@ -25,6 +25,10 @@ const { metafile } = await build({
   conditions: ["module"],
   external: [...external, "./weights.json"],
   define: await constants(),
+  // Less to parse and to keep. Names stay, for stack traces and profiles.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 500,
   metafile: true,
   logLevel: "warning",
 });
@@ -45,12 +49,13 @@ await build({
 async function writeEntry(file, source, member) {
   const result = await build({ entryPoints: [source], format: "esm", write: false, metafile: true, outdir: "dist" });
   const names = Object.values(result.metafile.outputs)[0].exports.join(", ");
-  writeFileSync(file, `import host from "./host.cjs";\nexport const { ${names} } = host.${member}();\n`);
+  // Node would scan all of host.cjs for export names if it were imported directly.
+  writeFileSync(`dist/${member}.cjs`, `exports.api = require("./host.cjs").${member}();\n`);
+  writeFileSync(file, `import entry from "./${member}.cjs";\nexport const { ${names} } = entry.api;\n`);
 }
 
 await writeEntry("dist/index.js", "sdk/index.ts", "library");
 await writeEntry("dist/instrumentations.js", "sdk/instrumentations.ts", "instrumentations");
-// Importing a CommonJS file would make Node scan all of it for export names first.
 const requireSibling = `import { createRequire } from "node:module";\ncreateRequire(import.meta.url)`;
 writeFileSync("dist/register.js", `${requireSibling}("./host.cjs").register();\n`);
 writeFileSync("dist/cli.js", `#!/usr/bin/env node\n${requireSibling}("./cli.cjs");\n`, { mode: 0o755 });

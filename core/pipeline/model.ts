@@ -257,7 +257,7 @@ export class ModelOperation extends Operation {
       return {
         [attr.ATTR_INPUT_MESSAGES]: this.history && recorder.messages(this.messages),
         [attr.ATTR_SYSTEM_INSTRUCTIONS]: system && recorder.parts([{ type: "text", content: system }]),
-        [attr.ATTR_TOOL_DEFINITIONS]: definitions?.length ? recorder.value(definitions) : undefined,
+        [attr.ATTR_TOOL_DEFINITIONS]: definitions?.length ? recorder.definitions(definitions) : undefined,
       };
     });
   }

@@ -82,9 +82,11 @@ export class Operation {
     if (this.policyHash !== undefined) attributes[attr.ATTR_POLICY_HASH] = this.policyHash;
     const options = { kind: this.spanKind, attributes, startTime: toHrTime(this.startedAt) };
     this.spans = (runtime.tracing as Tracing).startSpans(this.name, options, this.context);
-    const guardContext = this.context.setValue(OPERATION_KEY, this);
-    this.context = trace.setSpan(this.context, this.spans.exported);
+    const parentContext = this.context;
+    this.context = trace.setSpan(parentContext, this.spans.exported);
     runtime.openOperations.add(this);
+    if (this.enforcement.guards.length + this.addedGuards.length === 0) return this;
+    const guardContext = parentContext.setValue(OPERATION_KEY, this);
     this.placeHolds(this.enforcement.guards, this.spans, guardContext);
     if (this.addedGuards.length === 0) return this;
     const { mode, modeIsDefault } = this.enforcement;
@@ -114,8 +116,10 @@ export class Operation {
 
   /** Runs code as part of this operation, so that whatever it starts becomes a child. */
   enter<Result>(run: () => Result): Result {
-    const scope = { operation: this, sessionId: this.sessionId };
-    return runtime.scopes.run(scope, () => (runtime.tracing as Tracing).withContext(this.context, run));
+    return (runtime.tracing as Tracing).enter(
+      { operation: this, sessionId: this.sessionId, context: this.context },
+      run,
+    );
   }
 
   setAttributes(attributes: Attributes): void {

@@ -18,14 +18,43 @@ function writeValue(writer: ProtobufWriter, field: number, value: AttributeValue
   writer.close(mark);
 }
 
+/** An attribute's last value, with its encoding once it has come twice in a row. Most never change from span to span. */
+interface Repeat {
+  field: number;
+  value: AttributeValue;
+  bytes: Uint8Array | undefined;
+}
+
+const MAX_REPEAT_KEYS = 500;
+const MAX_REPEAT_CHARS = 4096;
+const repeats = new Map<string, Repeat>();
+
+function noteValue(key: string, repeat: Repeat | undefined, field: number, value: AttributeValue): void {
+  if (typeof value === "object" || (typeof value === "string" && value.length > MAX_REPEAT_CHARS)) return;
+  if (repeat) {
+    repeat.field = field;
+    repeat.value = value;
+    repeat.bytes = undefined;
+  } else if (repeats.size < MAX_REPEAT_KEYS) repeats.set(key, { field, value, bytes: undefined });
+}
+
 export function writeAttributes(writer: ProtobufWriter, field: number, attributes: Attributes | undefined): void {
   for (const key in attributes) {
     const value = attributes[key];
     if (value === undefined) continue;
+    const repeat = repeats.get(key);
+    const isRepeat = repeat?.value === value && repeat.field === field;
+    if (isRepeat && repeat.bytes) {
+      writer.raw(repeat.bytes);
+      continue;
+    }
+    const start = writer.length;
     const mark = writer.open(field);
     writer.string(1, key);
     writeValue(writer, 2, value);
     writer.close(mark);
+    if (isRepeat) repeat.bytes = new Uint8Array(writer.bytes().subarray(start));
+    else noteValue(key, repeat, field, value);
   }
 }
 

@@ -4,63 +4,85 @@ import {
   type Span,
   type SpanContext,
   type SpanOptions,
-  type Tracer,
+  TraceFlags,
   type TracerProvider,
+  trace,
 } from "@opentelemetry/api";
-import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
 import {
   CompositePropagator,
-  unsuppressTracing,
+  getNumberFromEnv,
+  isTracingSuppressed,
   W3CBaggagePropagator,
   W3CTraceContextPropagator,
 } from "@opentelemetry/core";
-import {
-  AlwaysOnSampler,
-  NodeTracerProvider,
-  RandomIdGenerator,
-  type Span as RecordingSpan,
-  type SpanProcessor,
-} from "@opentelemetry/sdk-trace-node";
+import type { SpanProcessor } from "@opentelemetry/sdk-trace-node";
 import { reportFault } from "../../core/log.ts";
-import type { StartedSpans, Tracing } from "../../core/runtime.ts";
+import { runtime, type Scope, type StartedSpans, type Tracing } from "../../core/runtime.ts";
+import { envText } from "../../core/settings.ts";
 import { NAME, VERSION } from "../../core/version.ts";
 import type { Exporters } from "../../exporter/index.ts";
 import { appGlobals, type GlobalSlots } from "./app-globals.ts";
 import { followingTracer } from "./following-tracer.ts";
+import { randomHex } from "./ids.ts";
+import { OwnSpan, type SpanRoute } from "./own-span.ts";
 import { processResource } from "./resource.ts";
+import { ScopeContextManager } from "./scope-context.ts";
+import { sdkProvider } from "./sdk-provider.ts";
 
-/** Sends spans to the app's tracer provider whenever it has one, and to Belay's own otherwise. */
+const DEFAULT_MAX_EVENTS = 128;
+const SCOPE = { name: NAME, version: VERSION };
+
+function routeTo(processors: readonly SpanProcessor[], resource: SpanRoute["resource"]): SpanRoute {
+  return {
+    resource,
+    processors,
+    scope: SCOPE,
+    maxValueLength:
+      getNumberFromEnv("OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT") ??
+      getNumberFromEnv("OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"),
+    maxEvents: getNumberFromEnv("OTEL_SPAN_EVENT_COUNT_LIMIT") ?? DEFAULT_MAX_EVENTS,
+  };
+}
+
+function validIds(ids: SpanContext | undefined): SpanContext | undefined {
+  return ids && isSpanContextValid(ids) ? ids : undefined;
+}
+
+/** New ids, sampled as the parent is: the specification's default. */
+function idsUnder(parent: SpanContext | undefined): SpanContext {
+  const traceFlags = parent ? parent.traceFlags & TraceFlags.SAMPLED : TraceFlags.SAMPLED;
+  return {
+    traceId: parent?.traceId ?? randomHex(32),
+    spanId: randomHex(16),
+    traceFlags,
+    traceState: parent?.traceState,
+  };
+}
+
+/** Sends spans to the app's tracer provider whenever it has one, and to Belay's own exporters otherwise. */
 export class SharedTracing implements Tracing {
   /** What the OpenTelemetry API answers with for each slot that the app has not filled. */
   readonly fallbacks: GlobalSlots;
   /** Set through the standard Instrumentation interface. It outranks the global provider. */
   assignedProvider: TracerProvider | undefined;
-  private readonly contexts = new AsyncLocalStorageContextManager();
-  private readonly ownTracer: Tracer;
-  private readonly mirrorTracer: Tracer;
-  private readonly silentTracer: Tracer;
-  private idsToCopy: SpanContext | undefined;
+  private readonly contexts = new ScopeContextManager();
+  private readonly sampled: SpanRoute;
+  private readonly unsampled: SpanRoute;
+  private readonly besideApp: SpanRoute;
+  /** Where OTEL_TRACES_SAMPLER is set, a provider that exports nothing and only decides. */
+  private readonly sampler: TracerProvider | undefined;
 
-  constructor(exporters: Exporters) {
+  constructor({ all, besideApp, unsampled = [] }: Exporters) {
     const resource = processResource();
-    const { unsampled = [] } = exporters;
-    const own = new NodeTracerProvider({ resource, spanProcessors: [...exporters.all, ...unsampled] });
-    const random = new RandomIdGenerator();
-    const privateTracer = (spanProcessors: SpanProcessor[]): Tracer =>
-      new NodeTracerProvider({
-        resource,
-        spanProcessors,
-        sampler: new AlwaysOnSampler(),
-        idGenerator: {
-          generateTraceId: () => this.idsToCopy?.traceId ?? random.generateTraceId(),
-          generateSpanId: () => this.idsToCopy?.spanId ?? random.generateSpanId(),
-        },
-      }).getTracer(NAME, VERSION);
-    this.ownTracer = own.getTracer(NAME, VERSION);
-    this.mirrorTracer = privateTracer([...exporters.besideApp, ...unsampled]);
-    this.silentTracer = privateTracer([...unsampled]);
+    this.sampled = routeTo([...all, ...unsampled], resource);
+    this.unsampled = routeTo(unsampled, resource);
+    this.besideApp = routeTo([...besideApp, ...unsampled], resource);
+    this.sampler = envText("OTEL_TRACES_SAMPLER") ? sdkProvider(resource, []) : undefined;
+    const forAppSpans = sdkProvider(resource, all);
     this.fallbacks = {
-      trace: { getTracer: (...scope) => followingTracer(this, () => (appGlobals()?.trace ?? own).getTracer(...scope)) },
+      trace: {
+        getTracer: (...scope) => followingTracer(this, () => (appGlobals()?.trace ?? forAppSpans).getTracer(...scope)),
+      },
       context: this.contexts,
       propagation: new CompositePropagator({
         propagators: [new W3CTraceContextPropagator(), new W3CBaggagePropagator()],
@@ -76,20 +98,26 @@ export class SharedTracing implements Tracing {
     return (appGlobals()?.context ?? this.contexts).with(context, run);
   }
 
-  startSpans(name: string, options: SpanOptions, parent: Context): StartedSpans {
+  enter<Result>(scope: Scope & { context: Context }, run: () => Result): Result {
+    const manager = appGlobals()?.context;
+    return runtime.scopes.run(scope, manager ? () => manager.with(scope.context, run) : run);
+  }
+
+  startSpans(name: string, options: SpanOptions, context: Context): StartedSpans {
     const appProvider = this.assignedProvider ?? appGlobals()?.trace;
-    let exported: Span | undefined;
+    let decided: Span | undefined;
     try {
-      exported = (appProvider?.getTracer(NAME, VERSION) ?? this.ownTracer).startSpan(name, options, parent);
+      decided = (appProvider ?? this.sampler)?.getTracer(NAME, VERSION).startSpan(name, options, context);
     } catch (error) {
       reportFault("start a span on the app's tracer provider", error);
     }
-    if (!appProvider && exported?.isRecording()) return { exported, own: exported as RecordingSpan };
-
-    const ids = exported?.spanContext();
-    this.idsToCopy = ids && isSpanContextValid(ids) ? ids : undefined;
-    const tracer = appProvider ? this.mirrorTracer : this.silentTracer;
-    const own = tracer.startSpan(name, options, unsuppressTracing(parent)) as RecordingSpan;
-    return { exported: exported ?? own, own };
+    const parentSpan = trace.getSpan(context);
+    const parent = parentSpan instanceof OwnSpan ? parentSpan.spanContext() : validIds(parentSpan?.spanContext());
+    const ids = validIds(decided?.spanContext()) ?? idsUnder(parent);
+    const isSampled = ids.traceFlags & TraceFlags.SAMPLED && !isTracingSuppressed(context);
+    const route = appProvider ? this.besideApp : isSampled ? this.sampled : this.unsampled;
+    const own = new OwnSpan(name, options, ids, parent, route);
+    for (const processor of route.processors) processor.onStart(own, context);
+    return { exported: (appProvider && decided) || own, own };
   }
 }
