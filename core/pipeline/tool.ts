@@ -248,6 +248,8 @@ export class ToolOperation extends Operation {
       const wrap = holds[index]?.tool?.execute;
       if (wrap) return wrap(this, async () => this.executeFrom(index + 1, execute));
     }
+    // Each attempt may meet the inner layer once.
+    this.hasInner = false;
     return this.enter(() => execute(this.arguments));
   }
 

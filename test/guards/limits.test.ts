@@ -4,7 +4,7 @@ import { ModelOperation } from "../../core/pipeline/model.ts";
 import { withSession } from "../../core/runtime.ts";
 import { onApproval } from "../../guards/approval/approver.ts";
 import { grant } from "../../guards/grants/index.ts";
-import { chatFormat } from "../../instrumentations/openai/chat-messages.ts";
+import { chatEndpoint } from "../../instrumentations/openai/chat.ts";
 import { callTool, usePipeline } from "../support/pipeline.ts";
 import { inRun, inSession, outcome, refusal } from "./support.ts";
 
@@ -18,7 +18,7 @@ async function inTurn(items, work) {
 
 async function ask({ model = "gpt-4o", usage = { input: 100, output: 20 }, role = "user", text = "hi" } = {}) {
   const history = [{ role, content: "x".repeat(300), tool_call_id: "1" }];
-  const request = new ModelOperation({ operation: "chat", provider: "openai", model, history, format: chatFormat });
+  const request = new ModelOperation(chatEndpoint.request({ model, messages: history }, "https://api.openai.com/v1"));
   await request.admit();
   await request.complete(() => ({
     messages: [{ role: "assistant", parts: [{ type: "text", content: text }] }],
@@ -131,6 +131,13 @@ describe("runner", () => {
       ["flaky", 1],
     ]);
     expect(() => usePipeline({ policy: "tools: { pay: { retries: 1 } }" })).toThrow("safe to repeat");
+  });
+
+  test("a retry through an inner layer is still one call", async () => {
+    const { spans } = usePipeline({ policy: "tools: { read: { effect: read, retries: 2, max_calls: 1 } }" });
+    const body = failing(2);
+    const result = await inSession(() => call("read", {}, () => callTool("read", {}, body, { layer: "inner" })));
+    expect([result, spans().map(({ attributes }) => attributes["belay.tool.attempts"])]).toEqual(["done", [3]]);
   });
 
   test("a timeout says that the effect may yet happen, and starts no second attempt", async () => {
