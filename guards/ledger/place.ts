@@ -69,7 +69,7 @@ export function placeOf(policy: Policy, section: string, rules: StorageRules): P
   }
   const where = `${policy.file ?? "policy"}: ${section}`;
   const { storage = "file" } = rules;
-  if (storage === "memory") return { storage, backend: shared(storage, () => new MemoryBackend()) };
+  if (storage === "memory") return { storage, backend: shared(storage, () => new MemoryBackend()), name: rules.table };
   if (storage === "redis") {
     const url = addressOf(rules, "url", where);
     return { storage, backend: shared(url, () => new RedisBackend(url)), name: rules.prefix };

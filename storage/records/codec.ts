@@ -51,8 +51,14 @@ function toInstance(value: unknown): Instance | undefined {
   return [className, fields, json];
 }
 
-function fromInstance([className, fields, json]: Instance): unknown {
-  const value = Object.create((className && knownClasses.prototypeOf(className)) || Object.prototype);
+/** An instance in a cycle is asked for before its fields are read, and again after. */
+const begun = new WeakMap<Instance, object>();
+
+function fromInstance(instance: Instance): unknown {
+  const [className, fields = [], json] = instance;
+  const prototype = (className && knownClasses.prototypeOf(className)) || Object.prototype;
+  const value: object = begun.get(instance) ?? Object.create(prototype);
+  begun.set(instance, value);
   for (const [name, field, isSymbol] of fields) {
     const property = { value: field, enumerable: true, writable: true, configurable: true };
     Object.defineProperty(value, isSymbol ? Symbol.for(name) : name, property);
