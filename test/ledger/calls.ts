@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { vi } from "vitest";
-import { parsePolicy } from "../../guards/policy/parse.ts";
 import { LedgerSettings } from "../../guards/ledger/settings.ts";
+import { parsePolicy } from "../../guards/policy/parse.ts";
 import { callTool, usePipeline } from "../support/pipeline.ts";
 
 export const INVOICE = { invoice: 7, amount: 120 };
@@ -13,8 +13,7 @@ export function useLedger(storage, { tool = {}, more = {}, ...options } = {}) {
   const effect = vi.fn(() => `payment ${effect.mock.calls.length}`);
   const [ledger] = new LedgerSettings(parsePolicy(policy), "action").all();
   const same = { sessionId: randomUUID(), callId: "call_1" };
-  const pay = (body = effect, call = {}, args = INVOICE) =>
-    callTool("pay", args, body, { ...same, ...call });
+  const pay = (body = effect, call = {}, args = INVOICE) => callTool("pay", args, body, { ...same, ...call });
   const entries = async () => {
     const all = [];
     for await (const reading of ledger.readAll()) all.push(reading);

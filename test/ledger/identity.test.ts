@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { expect, test } from "vitest";
 import { AgentOperation } from "../../core/pipeline/agent.ts";
 import { ToolOperation } from "../../core/pipeline/tool.ts";
-import { ledgeredBy, entriesOf } from "../../guards/ledger/settings.ts";
+import { entriesOf, ledgeredBy } from "../../guards/ledger/settings.ts";
 import { parsePolicy } from "../../guards/policy/parse.ts";
 import { callTool } from "../support/pipeline.ts";
 import { failing, heldOpen, INVOICE, useLedger } from "./calls.ts";
@@ -63,11 +63,14 @@ test("a business key spans sessions and call ids, and binds its arguments", asyn
   expect(await pay(effect, {}, { ...INVOICE, invoice: 8 })).toBe("payment 2");
 });
 
-test.for([{}, { order: { id: null } }, { order: { id: " " } }, "text", null])("a key missing from %j denies", async (args) => {
-  const { pay, effect } = inMemory({ tool: { id_from: "order.id" }, mode: "off" });
-  await expect(pay(effect, {}, args)).rejects.toThrow('the argument "order.id" is missing');
-  expect(await pay(effect, {}, { order: { id: 0 } })).toBe("payment 1");
-});
+test.for([{}, { order: { id: null } }, { order: { id: " " } }, "text", null])(
+  "a key missing from %j denies",
+  async (args) => {
+    const { pay, effect } = inMemory({ tool: { id_from: "order.id" }, mode: "off" });
+    await expect(pay(effect, {}, args)).rejects.toThrow('the argument "order.id" is missing');
+    expect(await pay(effect, {}, { order: { id: 0 } })).toBe("payment 1");
+  },
+);
 
 test("a request id counts when code gives it, at an inner layer too, and never when the model does", async () => {
   const { pay, effect } = inMemory();

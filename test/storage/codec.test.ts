@@ -39,7 +39,15 @@ test("an instance that cannot be rebuilt comes back as its JSON", () => {
     }
   }
   expect(copy({ price: new Money() })).toStrictEqual({ price: { cents: 5 } });
-  expect(decode(encode(new (class Gone { id = 1 })()).replace("Gone", "Unknown"))).toStrictEqual({ id: 1 });
+  expect(
+    decode(
+      encode(
+        new (class Gone {
+          id = 1;
+        })(),
+      ).replace("Gone", "Unknown"),
+    ),
+  ).toStrictEqual({ id: 1 });
 });
 
 test.for([new Response("a"), new ReadableStream(), Promise.resolve(), [1].values()])("%o is refused", (value) => {

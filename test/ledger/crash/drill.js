@@ -90,7 +90,9 @@ export async function drill({ folder, storage, processes, keys, kills, seed }) {
     payments.get(invoice).push(payment);
   }
   const list = [CLI, "ledger", "list", "--status", "unknown", "--limit", String(keys), "--json"];
-  const entries = storage ? JSON.parse(execFileSync(process.execPath, list, { ...place, maxBuffer: 2 ** 28 })).entries : [];
+  const entries = storage
+    ? JSON.parse(execFileSync(process.execPath, list, { ...place, maxBuffer: 2 ** 28 })).entries
+    : [];
   const listed = new Set(entries.map((entry) => entry.arguments.invoice));
   const answers = [...storm.answers, ...calm.answers];
   const isUnknown = ({ refusal }) => refusal?.startsWith("outcome unknown") === true;
