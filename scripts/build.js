@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 import { constants } from "./constants.js";
+import { buildDashboard } from "./dashboard.js";
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 
@@ -67,9 +68,8 @@ writeFileSync("dist/doctor-probe.cjs", 'require("./host.cjs").probe(process.argv
 
 writeFileSync("dist/belay.schema.json", execFileSync(process.execPath, ["dist/cli.js", "init", "--schema"]));
 
-const packageFolders = Object.keys(metafile.inputs).flatMap(
-  (file) => file.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? [],
-);
+const bundledFiles = [...Object.keys(metafile.inputs), ...(await buildDashboard())];
+const packageFolders = bundledFiles.flatMap((file) => file.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []);
 // Its data is in the bundle, as the table of prices.
 packageFolders.push("node_modules/@pydantic/genai-prices");
 const notices = [...new Set(packageFolders)].sort().map((folder) => {

@@ -1,4 +1,5 @@
 import { approvalRoutes } from "../approvals/routes.ts";
+import { dashboardRoutes } from "../dashboard/routes.ts";
 import type { Routes } from "../services.ts";
 import { diffRoutes } from "./diff.ts";
 import { findingRoutes } from "./findings.ts";
@@ -19,4 +20,5 @@ export const ROUTES: readonly Routes[] = [
   keyRoutes,
   liveRoutes,
   approvalRoutes,
+  dashboardRoutes,
 ];
