@@ -31,17 +31,16 @@ interface ResponseProps {
 type Parse = (client: Client, props: ResponseProps) => MaybePromise<unknown>;
 
 interface ApiPromise extends PromiseLike<unknown> {
-  constructor: new (client: Client, request: Promise<unknown>, parse: Parse) => ApiPromise;
   responsePromise: Promise<ResponseProps>;
   parseResponse: Parse;
   parsedPromise?: unknown;
+  _thenUnwrap(transform: unknown): ApiPromise;
   asResponse(): Promise<Response>;
 }
 
 interface Client {
   baseURL: string;
   post(path: string, options: unknown): ApiPromise;
-  /** From openai 7.5, the only way to make a promise with all of its methods. */
   responsePromise?(request: Promise<unknown>, parse: Parse): ApiPromise;
 }
 
@@ -62,14 +61,15 @@ function deferred<Body>(resource: Resource, admitted: Promise<void>, checked: (b
   return Object.create(resource, { _client: { value: Object.create(client, { post: { value: post } }) } });
 }
 
-/** The same kind of promise, which tells `call` of whatever the app reads. It never causes a read itself. */
+/** Makes the client's promise tell `call` of whatever the app reads. It never causes a read itself. */
 function observe<Body, Result, Chunk>(
   call: ModelOperation,
   client: Client,
-  pending: ApiPromise,
+  observed: ApiPromise,
   endpoint: Endpoint<Body, Result, Chunk>,
 ): ApiPromise {
   const reader = call.request.stream ? endpoint.reader?.() : undefined;
+  const { parseResponse } = observed;
   let parsing = false;
   const fail = (error: unknown): never => {
     call.fail(error);
@@ -88,7 +88,7 @@ function observe<Body, Result, Chunk>(
   };
   const parse: Parse = (parsingClient, props) => {
     parsing = true;
-    return Promise.resolve(pending.parseResponse(parsingClient, props)).then(deliver, (error) => {
+    return Promise.resolve(parseResponse.call(observed, parsingClient, props)).then(deliver, (error) => {
       const { retry } = props;
       if (!retry || !errorType(error).startsWith("APIConnection")) return fail(error);
       props.retry = () => retry().catch(fail);
@@ -96,14 +96,21 @@ function observe<Body, Result, Chunk>(
     });
   };
   // A derived promise that rethrows, so that a call which the app never awaits still rejects unhandled.
-  const request = pending.responsePromise.then((props) => {
+  const request = observed.responsePromise.then((props) => {
     if (reader) expectStream(props.controller, { call, reader });
     else if (!observed.parsedPromise) endWhenForgotten(parse, call);
     return props;
   }, fail);
-  const observed = client.responsePromise?.(request, parse) ?? new pending.constructor(client, request, parse);
+  observed.responsePromise = request;
+  observed.parseResponse = parse;
 
-  const { asResponse } = observed;
+  let { asResponse } = observed;
+  if (client.responsePromise) {
+    // From openai 7.5 these two close over what was just replaced, so they are borrowed from a new promise.
+    const anew = (): ApiPromise => client.responsePromise?.(request, parse) as ApiPromise;
+    observed._thenUnwrap = (transform) => anew()._thenUnwrap(transform);
+    asResponse = () => anew().asResponse();
+  }
   observed.asResponse = () => {
     if (endpoint.rewrite && !observed.parsedPromise && call.holdsResponse) {
       return Promise.all([asResponse.call(observed), observed]).then(([response, result]) =>
