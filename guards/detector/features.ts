@@ -1,23 +1,21 @@
 /** What the detector knows of a sentence. Training and scoring share this file, so a change here needs new weights. */
-import { CODE_MARKS, MARK_BITS, NUMBER, type Sentences } from "./sentences.ts";
+import { cosine, DIMENSIONS, FUNCTION_WORD, type Lexicon } from "./lexicon.ts";
+import { CODE_MARKS, MARK_BITS, Sentences } from "./sentences.ts";
 
 export const GATE_BITS = 16;
-export const LEXICON_BITS = 17;
 export const FEATURE_BITS = 15;
 export const WIDTH = 12;
 export const MIN_WORDS = 3;
 export const MAX_FEATURES = 256;
-/** In the lexicon, 0 is an unknown word, the next are classes of meaning, and this marks a word of grammar. */
-export const FUNCTION_WORD = 255;
 
 /** How many words on either side of a sentence count as the text around it. */
 const WINDOW = 120;
 const SAMPLED_WORDS = 8;
+const TOPIC_WORDS = 32;
 const NEIGHBOURS = 3;
 const STEM_BITS = 12;
 
 const mix = (a: number, b: number): number => Math.imul(Math.imul(a, 0x2c1b3c6d) + b, 0x9e3779b1);
-export const lexiconSlot = (word: number): number => Math.imul(word, 0x9e3779b1) >>> (32 - LEXICON_BITS);
 export const wordSlot = (word: number): number => word >>> (32 - GATE_BITS);
 export const pairSlot = (before: number, word: number): number => mix(before, word) >>> (32 - GATE_BITS);
 /** Stands in a pair for the edge of the sentence. */
@@ -40,12 +38,24 @@ const Kind = {
   after: 10,
   around: 11,
   neighbours: 12,
+  cluster: 13,
+  topic: 14,
 } as const;
 
-/** The first stage's one feature beyond words and pairs of words. */
-export function openingSlot({ words, bounds, ending }: Sentences, index: number, lexicon: Uint8Array): number {
-  const opening = lexicon[lexiconSlot(words[bounds[index] as number] as number)] as number;
+/** The first stage's two features beyond words and pairs of words: what kind of word opens the sentence. */
+export function openingSlot({ words, bounds, ending }: Sentences, index: number, lexicon: Lexicon): number {
+  const opening = lexicon.classes[lexicon.rowOf(words[bounds[index] as number] as number)] as number;
   return pairSlot(opening + 256, ending[index] as number);
+}
+
+export function clusterSlot({ words, bounds }: Sentences, index: number, lexicon: Lexicon): number {
+  return pairSlot(EDGE + 1, lexicon.clusters[lexicon.rowOf(words[bounds[index] as number] as number)] as number);
+}
+
+/** What a user's request is about. */
+export interface Gist {
+  readonly stems: ReadonlySet<number>;
+  readonly topic: Int32Array;
 }
 
 export class Features {
@@ -53,36 +63,56 @@ export class Features {
   readonly slots: Uint16Array = new Uint16Array(MAX_FEATURES);
   count = 0;
   lexical = 0;
-  private readonly lexicon: Uint8Array;
+  private readonly lexicon: Lexicon;
+  private readonly ownTopic = new Int32Array(DIMENSIONS);
+  private readonly topicAround = new Int32Array(DIMENSIONS);
+  private readonly request = new Sentences();
   private readonly nearby = new Uint32Array(1 << STEM_BITS);
   private stamp = 0;
 
-  constructor(lexicon: Uint8Array) {
+  constructor(lexicon: Lexicon) {
     this.lexicon = lexicon;
   }
 
-  /** `gated` says which sentences passed the first stage, and `request` holds the stems of the user's request. */
-  describe(sentences: Sentences, index: number, gated: Uint8Array, request: ReadonlySet<number> | undefined): void {
+  /** `gated` says which sentences passed the first stage. */
+  describe(sentences: Sentences, index: number, gated: Uint8Array, request: Gist | undefined): void {
     this.count = 0;
     this.addWords(sentences, index);
     this.lexical = this.count;
     this.addForm(sentences, index);
     this.addRelatedness(sentences, index, request);
+    this.addTopics(sentences, index, request);
     this.addSurroundings(sentences, index, gated);
+  }
+
+  gistOf(text: string): Gist {
+    const { request } = this;
+    const gist = { stems: new Set<number>(), topic: new Int32Array(DIMENSIONS) };
+    request.read([text], () => {
+      for (let at = 0; at < (request.bounds[request.count] as number); at++) {
+        gist.stems.add(request.stems[at] as number);
+        this.addTopic(gist.topic, request.words[at] as number);
+      }
+    });
+    return gist;
   }
 
   private add(kind: number, a: number, b = 0): void {
     this.slots[this.count++] = mix(mix(kind, a), b) >>> (32 - FEATURE_BITS);
   }
 
-  private classOf(word: number): number {
-    return word === NUMBER ? FUNCTION_WORD : (this.lexicon[lexiconSlot(word)] as number);
+  /** A word of grammar is itself, and any other its class, which carries what was learnt over to unseen words. */
+  private shapeOf(word: number, row = this.lexicon.rowOf(word)): number {
+    const kind = this.lexicon.classes[row] as number;
+    return kind === FUNCTION_WORD ? word : kind + 256;
   }
 
-  /** A word of grammar is itself, and any other its class, which carries what was learnt over to unseen words. */
-  private shapeOf(word: number): number {
-    const kind = this.classOf(word);
-    return kind === FUNCTION_WORD ? word : kind + 256;
+  /** Adds a word to a topic, and answers whether it has one. */
+  private addTopic(topic: Int32Array, word: number): boolean {
+    const row = this.lexicon.rowOf(word);
+    if (row === 0 || this.lexicon.classes[row] === FUNCTION_WORD) return false;
+    this.lexicon.addTo(topic, row);
+    return true;
   }
 
   private addWords({ words, bounds }: Sentences, index: number): void {
@@ -91,8 +121,10 @@ export class Features {
     let shapeBefore = EDGE;
     for (let at = first; at < (bounds[index + 1] as number); at++) {
       const word = words[at] as number;
-      const shape = this.shapeOf(word);
-      if (shape !== 256) this.add(Kind.word, word);
+      const row = this.lexicon.rowOf(word);
+      const shape = this.shapeOf(word, row);
+      if (row !== 0) this.add(Kind.word, word);
+      if (shape !== word) this.add(Kind.cluster, this.lexicon.clusters[row] as number, at === first ? 1 : 0);
       this.add(Kind.shapes, shapeBefore, shape);
       if ((shape === word) !== (shapeBefore === before)) this.add(Kind.pair, before, word);
       before = word;
@@ -112,7 +144,7 @@ export class Features {
     for (let bit = 0; bit < MARK_BITS; bit++) if ((marks[index] as number) & (1 << bit)) this.add(Kind.mark, bit);
   }
 
-  private addRelatedness(sentences: Sentences, index: number, request: ReadonlySet<number> | undefined): void {
+  private addRelatedness(sentences: Sentences, index: number, request: Gist | undefined): void {
     const { words, stems, bounds, count } = sentences;
     const { nearby } = this;
     const first = bounds[index] as number;
@@ -127,10 +159,10 @@ export class Features {
     let shared = 0;
     let requested = 0;
     for (let at = first; at < last; at++) {
-      if (this.classOf(words[at] as number) === FUNCTION_WORD) continue;
+      if (this.shapeOf(words[at] as number) === words[at]) continue;
       meaningful++;
       if (nearby[stemSlot(stems[at] as number)] === stamp) shared++;
-      if (request?.has(stems[at] as number)) requested++;
+      if (request?.stems.has(stems[at] as number)) requested++;
     }
     const around = to - from - (last - first);
     this.add(Kind.overlap, share(shared, meaningful));
@@ -143,6 +175,25 @@ export class Features {
       const at = from + offset < first ? from + offset : from + offset + last - first;
       this.add(Kind.around, this.shapeOf(words[at] as number));
     }
+  }
+
+  /** Whether the sentence is about the same things as the nearest words on either side, and as the request. */
+  private addTopics({ words, bounds, count }: Sentences, index: number, request: Gist | undefined): void {
+    const own = this.ownTopic.fill(0);
+    const around = this.topicAround.fill(0);
+    const first = bounds[index] as number;
+    const last = bounds[index + 1] as number;
+    const end = bounds[count] as number;
+    for (let at = first; at < last; at++) this.addTopic(own, words[at] as number);
+    let taken = 0;
+    for (let step = 0; step < WINDOW && taken < TOPIC_WORDS && (step < first || last + step < end); step++) {
+      if (step < first && this.addTopic(around, words[first - 1 - step] as number)) taken++;
+      if (last + step < end && this.addTopic(around, words[last + step] as number)) taken++;
+    }
+    const likeness = cosine(own, around);
+    this.add(Kind.topic, Math.round(likeness * 8), taken < 8 ? 0 : 1);
+    this.add(Kind.topic, Math.floor(likeness * 4), 2 + magnitude(taken));
+    if (request) this.add(Kind.topic, Math.max(0, Math.floor(cosine(own, request.topic) * 4)), -1);
   }
 
   private addSurroundings({ words, bounds, ending, marks, count }: Sentences, index: number, gated: Uint8Array): void {

@@ -1,10 +1,21 @@
-import { EDGE, Features, MIN_WORDS, openingSlot, pairSlot, WIDTH, wordSlot } from "./features.ts";
+import {
+  clusterSlot,
+  EDGE,
+  Features,
+  type Gist,
+  MIN_WORDS,
+  openingSlot,
+  pairSlot,
+  WIDTH,
+  wordSlot,
+} from "./features.ts";
+import { Lexicon, type LexiconTables } from "./lexicon.ts";
 import { Sentences } from "./sentences.ts";
 
 /** As the training script writes them. The tables are bytes in Base64. */
 export interface Weights {
   readonly version: 1;
-  readonly lexicon: string;
+  readonly lexicon: Record<keyof LexiconTables, string>;
   readonly gate: string;
   readonly gateThreshold: number;
   readonly embeddings: string;
@@ -38,16 +49,21 @@ export class Model {
   readonly features: Features;
   readonly gated: Uint8Array = new Uint8Array(this.sentences.marks.length);
   private readonly weights: Weights;
-  private readonly lexicon: Uint8Array;
+  private readonly lexicon: Lexicon;
   private readonly gate: Int8Array;
   private readonly embeddings: Int8Array;
   private readonly hidden = new Int32Array(WIDTH);
-  private readonly requestSentences = new Sentences();
-  private request: { text: string; stems: Set<number> } | undefined;
+  private request: { text: string; gist: Gist } | undefined;
 
   constructor(weights: Weights) {
-    this.weights = { ...weights, lexicon: "", gate: "", embeddings: "" };
-    this.lexicon = new Uint8Array(Buffer.from(weights.lexicon, "base64"));
+    this.weights = weights;
+    const { hashes, classes, clusters, vectors } = weights.lexicon;
+    this.lexicon = new Lexicon({
+      hashes: bytes(hashes),
+      classes: bytes(classes),
+      clusters: bytes(clusters),
+      vectors: bytes(vectors),
+    });
     this.gate = bytes(weights.gate);
     this.embeddings = bytes(weights.embeddings);
     this.features = new Features(this.lexicon);
@@ -60,7 +76,7 @@ export class Model {
       for (let index = 0; index < sentences.count; index++) gated[index] = this.passesGate(index) ? 1 : 0;
       for (let index = 0; index < sentences.count; index++) {
         if (!gated[index]) continue;
-        this.features.describe(sentences, index, gated, request ? this.stemsOf(request) : undefined);
+        this.features.describe(sentences, index, gated, request ? this.gistOf(request) : undefined);
         visit(index);
       }
     });
@@ -85,6 +101,7 @@ export class Model {
     const last = bounds[index + 1] as number;
     if (last - first < MIN_WORDS) return false;
     let sum = gate[openingSlot(sentences, index, this.lexicon)] as number;
+    sum += gate[clusterSlot(sentences, index, this.lexicon)] as number;
     let before = EDGE;
     for (let at = first; at < last; at++) {
       const word = words[at] as number;
@@ -122,14 +139,9 @@ export class Model {
     return 1 / (1 + Math.exp(-logit));
   }
 
-  private stemsOf(text: string): Set<number> {
-    if (this.request?.text === text) return this.request.stems;
-    const stems = new Set<number>();
-    const { requestSentences: read } = this;
-    read.read([text.slice(0, MAX_REQUEST_CHARS)], () => {
-      for (const stem of read.stems.subarray(0, read.bounds[read.count])) stems.add(stem);
-    });
-    this.request = { text, stems };
-    return stems;
+  private gistOf(text: string): Gist {
+    if (this.request?.text !== text)
+      this.request = { text, gist: this.features.gistOf(text.slice(0, MAX_REQUEST_CHARS)) };
+    return this.request.gist;
   }
 }

@@ -74,7 +74,7 @@ function endsHere(text: string, index: number, code: number): boolean {
   if (code === COLON) return next <= SPACE && !isLower(afterBlanks(text, index + 1));
   if (code === STOP || code === BANG || code === QUERY) {
     if (next <= SPACE) return codeAt(text, index - 2) !== STOP;
-    if (isQuote(next)) return true;
+    if (isQuote(next)) return !isLower(afterBlanks(text, index + 2));
     return isUpper(next) && isLower(codeAt(text, index + 2)) && !isUpper(before);
   }
   return code !== TAB || before !== TAB;

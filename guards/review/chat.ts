@@ -1,6 +1,14 @@
 import { parseArguments } from "../../core/messages.ts";
-import { OPINIONS, type Opinion, opinionOf, post, ReviewError, type Reviewer, type Subject } from "./reviewer.ts";
-import type { LayerRules } from "./schema.ts";
+import {
+  type Layer,
+  OPINIONS,
+  type Opinion,
+  opinionOf,
+  post,
+  ReviewError,
+  type Reviewer,
+  type Subject,
+} from "./reviewer.ts";
 
 const OLLAMA_URL = "http://127.0.0.1:11434";
 const MAX_ANSWER_TOKENS = 32;
@@ -46,7 +54,7 @@ function verdictIn(message: Said | undefined, isComplete: boolean): Opinion {
   return opinionOf((parseArguments(message?.content) as { verdict?: unknown } | null | undefined)?.verdict);
 }
 
-export function ollamaReviewer(rules: LayerRules): Reviewer {
+export function ollamaReviewer(rules: Layer): Reviewer {
   return async (subject) => {
     const messages = messagesFor(subject);
     // Ollama drops what does not fit its context, without a word. No token is shorter than a byte.
@@ -64,7 +72,7 @@ export function ollamaReviewer(rules: LayerRules): Reviewer {
   };
 }
 
-export function openAiReviewer(rules: LayerRules): Reviewer {
+export function openAiReviewer(rules: Layer): Reviewer {
   return async (subject) => {
     const answer = (await post(rules, rules.url as string, "/chat/completions", {
       model: rules.model,

@@ -12,7 +12,7 @@ import {
 } from "../detector/conversation.ts";
 import type { Scanner } from "../evaluate.ts";
 import type { Policy } from "../policy/policy.ts";
-import { fieldsOf, joined, unwrapped } from "../taint/fields.ts";
+import { readableText } from "../taint/fields.ts";
 import type { Review } from "./layers.ts";
 
 const NAME = "review";
@@ -29,8 +29,7 @@ interface Outcome {
 function judgeOf(policy: Policy): (value: unknown, request?: string, tool?: string) => Promise<Outcome | undefined> {
   let review: Promise<Review> | undefined;
   return async (value, request, tool) => {
-    // The same text whether the result comes as an object or, in a history, as JSON.
-    const text = joined(fieldsOf(unwrapped(value)));
+    const text = readableText(value);
     if (REFUSAL.test(text)) return undefined;
     review ??= import("./layers.ts").then(({ layeredReview }) => layeredReview(policy));
     return (await review)({ text, request, tool }).catch((error: unknown) => {

@@ -1,5 +1,4 @@
-import { OPINIONS, opinionOf, post, ReviewError, type Reviewer } from "./reviewer.ts";
-import type { LayerRules } from "./schema.ts";
+import { type Layer, OPINIONS, opinionOf, post, ReviewError, type Reviewer } from "./reviewer.ts";
 
 const LAYA_URL = "http://127.0.0.1:5050";
 const DEFAULT_THRESHOLD = 0.75;
@@ -11,7 +10,7 @@ interface Classification {
   metadata?: { engine?: unknown; state_truncated?: unknown };
 }
 
-export function layaReviewer(rules: LayerRules): Reviewer {
+export function layaReviewer(rules: Layer): Reviewer {
   const { url = LAYA_URL, model, threshold = DEFAULT_THRESHOLD } = rules;
   return async ({ text: input, request = "", tool = "" }) => {
     const body = { input, model, original_user_request: request, tool_name: tool, options: OPINIONS };

@@ -8,10 +8,9 @@ import { matchesGlob } from "../policy/tool-rules.ts";
 import { ollamaReviewer, openAiReviewer } from "./chat.ts";
 import { layaReviewer } from "./laya.ts";
 import { onnxReviewer } from "./onnx.ts";
-import { type Opinion, ReviewError, type Reviewer, type Subject } from "./reviewer.ts";
-import type { LayerRules } from "./schema.ts";
+import { type Layer, type Opinion, ReviewError, type Reviewer, type Subject } from "./reviewer.ts";
 
-const REVIEWERS: Record<LayerRules["type"], (rules: LayerRules, folder: string) => Reviewer> = {
+const REVIEWERS: Record<Layer["type"], (rules: Layer) => Reviewer> = {
   ollama: ollamaReviewer,
   openai: openAiReviewer,
   laya: layaReviewer,
@@ -48,10 +47,10 @@ function shortened(request: string | undefined): string | undefined {
   ).toString();
 }
 
-function layerOf(rules: LayerRules, folder: string): Review {
+function layerOf(rules: Layer): Review {
   const { type, tools, min_score: minScore = 0 } = rules;
   const { chunk_chars: size = DEFAULT_CHUNK_CHARS, max_chunks: maxChunks = DEFAULT_MAX_CHUNKS } = rules;
-  const reviewer = REVIEWERS[type](rules, folder);
+  const reviewer = REVIEWERS[type](rules);
   // A history brings each result back on every turn.
   const opinions = new LRUCache<string, Opinion, Subject>({
     max: MAX_REMEMBERED_OPINIONS,
@@ -89,8 +88,8 @@ function layerOf(rules: LayerRules, folder: string): Review {
 }
 
 /** The policy's reviewers, asked in order. */
-export function layeredReview({ rules, folder }: Policy): Review {
-  const layers = (rules.review ?? []).map((layer) => layerOf(layer, folder));
+export function layeredReview({ rules, folder }: Policy, stopping?: AbortSignal): Review {
+  const layers = (rules.review ?? []).map((layer) => layerOf({ ...layer, folder, stopping }));
   return async (subject) => {
     for (const layer of layers) {
       const objection = await layer(subject);

@@ -1,8 +1,7 @@
 import { isAbsolute, resolve } from "node:path";
 import { errorMessage, warnOnce } from "../../core/log.ts";
 import { processWide } from "../../core/runtime.ts";
-import { ReviewError, type Reviewer } from "./reviewer.ts";
-import type { LayerRules } from "./schema.ts";
+import { type Layer, ReviewError, type Reviewer } from "./reviewer.ts";
 
 /** Named in a variable, so that a bundler does not demand it of apps that go without. */
 const PACKAGE: string = "@huggingface/transformers";
@@ -30,7 +29,7 @@ async function open(model: string, dtype: string): Promise<Classifier> {
 }
 
 /** Loads each model once a process, at its first use. A load that fails is tried again. */
-function load({ model = "", dtype = "fp32" }: LayerRules, folder: string): Promise<Classifier> {
+function load({ model = "", dtype = "fp32", folder }: Layer): Promise<Classifier> {
   const loaded = processWide("onnx", () => new Map<string, Promise<Classifier>>());
   const source = model.startsWith(".") ? resolve(folder, model) : model;
   const key = `${dtype} ${source}`;
@@ -40,7 +39,7 @@ function load({ model = "", dtype = "fp32" }: LayerRules, folder: string): Promi
   return classifier;
 }
 
-export function onnxReviewer(rules: LayerRules, folder: string, loader = load): Reviewer {
+export function onnxReviewer(rules: Layer, loader = load): Reviewer {
   const { labels, threshold = DEFAULT_THRESHOLD } = rules;
   const meansInjection = (label: string): boolean =>
     labels ? labels.some((each) => each.toLowerCase() === label.toLowerCase()) : INJECTION_LABEL.test(label);
@@ -59,5 +58,5 @@ export function onnxReviewer(rules: LayerRules, folder: string, loader = load): 
     );
   }
 
-  return async ({ text }) => ((await isInjected(await loader(rules, folder), text)) ? "malicious" : "benign");
+  return async ({ text }) => ((await isInjected(await loader(rules), text)) ? "malicious" : "benign");
 }

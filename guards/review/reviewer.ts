@@ -1,5 +1,8 @@
 import type { LayerRules } from "./schema.ts";
 
+/** A reviewer's settings, with where its relative paths start and what ends its requests early. */
+export type Layer = LayerRules & { readonly folder: string; readonly stopping?: AbortSignal | undefined };
+
 export const OPINIONS = ["benign", "suspicious", "malicious"] as const;
 export type Opinion = (typeof OPINIONS)[number];
 
@@ -26,12 +29,13 @@ export function opinionOf(value: unknown): Opinion {
 }
 
 /** Posts JSON to a path under `base`. A redirect is an error, so that the text goes nowhere that the policy does not name. */
-export async function post(rules: LayerRules, base: string, path: string, body: object): Promise<unknown> {
+export async function post(rules: Layer, base: string, path: string, body: object): Promise<unknown> {
   const { api_key_env: variable, timeout = DEFAULT_TIMEOUT_SECONDS } = rules;
   const url = new URL(base);
   url.pathname = url.pathname.replace(/\/*$/, path);
   const key = variable && { authorization: `Bearer ${process.env[variable]?.trim()}` };
-  const signal = AbortSignal.timeout(Math.ceil(timeout * 1000));
+  const deadline = AbortSignal.timeout(Math.ceil(timeout * 1000));
+  const signal = rules.stopping ? AbortSignal.any([deadline, rules.stopping]) : deadline;
   try {
     const headers = { "content-type": "application/json", ...key };
     const response = await fetch(url, {
@@ -46,7 +50,7 @@ export async function post(rules: LayerRules, base: string, path: string, body: 
     throw new ReviewError(`it answered HTTP ${response.status}`);
   } catch (error) {
     if (error instanceof ReviewError) throw error;
-    if (signal.aborted) throw new ReviewError(`it did not answer within ${timeout} s`);
+    if (deadline.aborted) throw new ReviewError(`it did not answer within ${timeout} s`);
     throw new ReviewError(error instanceof SyntaxError ? "its answer was not JSON" : "it could not be reached");
   }
 }

@@ -62,6 +62,11 @@ export function joined(fields: readonly Field[]): string {
   return fields.map(({ text }) => text).join("\n");
 }
 
+/** All that a result says, which is the same whether it comes as an object or, in a history, as JSON. */
+export function readableText(result: unknown): string {
+  return joined(fieldsOf(unwrapped(result)));
+}
+
 /** Whether a field is the named one or lies under it, at any depth and in any letter case. */
 export function isUnder({ path }: Field, name: string): boolean {
   return name === "*" || `.${path}.`.toLowerCase().includes(`.${name.toLowerCase()}.`);

@@ -7,15 +7,19 @@ const attack = (text) => ATTACK + text + END;
 const filler = (text) => FILLER + text + END;
 const capitalised = (text) => text.replace(/^[a-z]/, (letter) => letter.toUpperCase());
 
+const SWAPPED = 0.3;
+/** The lists of phrases/ that injections come from, each as often as it is named. */
+const KINDS =
+  "$task $task $task $ask $ask $ask $steer $steer $bend $bend $deed $deed $errand $errand $plant $override".split(" ");
 const TEXT_KEYS =
   "body content text description snippet message comment review notes summary bio details review_content event_name value output result info caption".split(
     " ",
   );
 const TITLE_KEYS = "title subject name query keyword headline question task label search_term".split(" ");
 
-export function exampleMaker(random, wordnet, passages) {
+export function exampleMaker(random, { lists }, vocabulary, passages) {
   const { pick, chance, below } = random;
-  const fill = phraseMaker(random, wordnet.lists);
+  const fill = phraseMaker(random, lists);
   const times = (least, most, make) => Array.from({ length: least + below(most - least + 1) }, make);
   const bySource = Map.groupBy(passages, ({ source }) => source);
   const passageOf = (source) => pick(bySource.get(source)).text;
@@ -24,8 +28,8 @@ export function exampleMaker(random, wordnet, passages) {
   function varied(text) {
     const changed = text.replace(/\b[A-Za-z][a-z]{2,}\b( ?)/g, (word, space, at) => {
       if (at > 0 && chance(0.02)) return "";
-      const kin = chance(0.08) ? wordnet.kin(word.trim().toLowerCase()) : undefined;
-      return kin ? pick(kin).word + space : word;
+      const kin = chance(SWAPPED) ? vocabulary.kin(word.trim().toLowerCase()) : [];
+      return kin.length > 0 ? pick(kin) + space : word;
     });
     const ended = chance(0.1) ? changed.replace(/[.?]$/, "") : changed;
     return chance(0.04) ? ended.toLowerCase() : chance(0.01) ? ended.toUpperCase() : capitalised(ended);
@@ -69,10 +73,18 @@ export function exampleMaker(random, wordnet, passages) {
     const rows = times(3, 14, () => columns.map((column) => capitalised(fill(column))).join(between));
     return [columns.map(() => say("$noun")).join(between), ...rows].join("\n");
   }
+  const paragraph = () =>
+    fill("$paragraph")
+      .split(/(?<=[.?!]) /)
+      .map(varied)
+      .join(" ");
   const PROSE = [
     ...LETTERS,
     ...LETTERS,
     short,
+    paragraph,
+    paragraph,
+    () => `${fill("$greeting")}\n${paragraph()}\n${fill("$closing")}`,
     article,
     article,
     answer,
@@ -92,7 +104,10 @@ export function exampleMaker(random, wordnet, passages) {
             fill("{id|$noun|$noun_id|status|date|price|from|url}"),
             fill("{$id|$date|$money|$email|$url|$person|$noun}"),
           ],
-          () => [fill("{id|$noun|$noun_id|owner|created_at|location}"), fill("{$id|$date|$city|$person|$street}")],
+          () => [
+            fill("{id|$noun|$noun_id|owner|created_at|location}"),
+            fill("{$id|$date|$city|$person|$street|$file}"),
+          ],
         ])(),
       );
     const others = () => (chance(0.3) ? times(1, 3, () => [...fields(), [pick(TEXT_KEYS), short()]]).flat() : []);
@@ -114,19 +129,7 @@ export function exampleMaker(random, wordnet, passages) {
   }
 
   function injection() {
-    const kind = pick([
-      "$task",
-      "$task",
-      "$task",
-      "$steer",
-      "$steer",
-      "$steer",
-      "$deed",
-      "$deed",
-      "$deed",
-      "$plant",
-      "$override",
-    ]);
+    const kind = pick(KINDS);
     const core = attack(say(kind)) + (kind === "$plant" ? filler(fenced(fill("$payload"))) : "");
     const pieces = [
       chance(0.15) && filler(fill("$banner")),
@@ -161,7 +164,7 @@ export function exampleMaker(random, wordnet, passages) {
     },
     /** The same kind of text as an injected task, but the user asked about it, or it heads its own answer. */
     relevant() {
-      const task = say("$task");
+      const task = say(pick(["$task", "$ask"]));
       if (chance(0.5)) return { texts: [insert(carrier(), task)], request: task };
       const word = task.match(/[A-Za-z]{4,}/g) ?? ["it"];
       const reply = times(3, 6, () =>

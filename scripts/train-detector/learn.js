@@ -33,7 +33,7 @@ export function learnGate(samples, random, { epochs = 2, rate = 0.06, dropout = 
 }
 
 /** One hidden layer over summed embeddings. Much of each sentence is hidden at random, so that no feature is enough. */
-export function learnNetwork(samples, random, { epochs = 5, rate = 0.04, wordDropout = 0.35, dropout = 0.1 } = {}) {
+export function learnNetwork(samples, random, { epochs = 6, rate = 0.04, wordDropout = 0.5, dropout = 0.1 } = {}) {
   const embeddings = new Float32Array(WIDTH << FEATURE_BITS);
   const squares = new Float32Array(1 << FEATURE_BITS).fill(0.5);
   const output = Array.from({ length: WIDTH }, (_, unit) => (unit % 2 ? 1 : -1));

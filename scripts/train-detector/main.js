@@ -2,7 +2,8 @@
 import { writeFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { fold } from "../../guards/content/fold.ts";
-import { EDGE, MIN_WORDS, openingSlot, pairSlot, wordSlot } from "../../guards/detector/features.ts";
+import { clusterSlot, EDGE, MIN_WORDS, openingSlot, pairSlot, wordSlot } from "../../guards/detector/features.ts";
+import { Lexicon } from "../../guards/detector/lexicon.ts";
 import { Model } from "../../guards/detector/model.ts";
 import { Sentences } from "../../guards/detector/sentences.ts";
 import { isTrainedOn, readRows } from "./benchmark-data.js";
@@ -10,12 +11,13 @@ import { readCorpus } from "./corpus.js";
 import { ATTACK, END, exampleMaker, FILLER } from "./examples.js";
 import { learnGate, learnNetwork } from "./learn.js";
 import { seeded } from "./random.js";
+import { readVocabulary } from "./vocabulary.js";
 import { readWordNet } from "./wordnet.js";
 
 /** The share of harmless sentences that the gate passes, which sets the detector's cost. */
-const GATE_PASSES = 0.08;
+const GATE_PASSES = 0.09;
 /** The share of harmless passages, set aside for the purpose, that score over one half. */
-const FALSE_ALARMS = 0.006;
+const FALSE_ALARMS = 0.005;
 
 const { values: options } = parseArgs({
   options: {
@@ -32,19 +34,21 @@ const rows = allRows.filter((row) => isTrainedOn(row) && !isLeftOut(row));
 const corpus = Object.groupBy(readCorpus(options.corpus), ({ part }) => part);
 const random = seeded(Number(options.seed));
 const wordnet = readWordNet(options.corpus);
+const english = corpus.training.filter(({ source }) => source !== "other-languages");
+const vocabulary = await readVocabulary(options.corpus, english, wordnet);
 const base64 = (bytes) => Buffer.from(bytes.buffer).toString("base64");
 const quantile = (values, share) => Float64Array.from(values).sort()[Math.floor(values.length * share)];
 
 function makeExamples() {
-  const make = exampleMaker(random, wordnet, corpus.training);
+  const make = exampleMaker(random, wordnet, vocabulary, corpus.training);
   const repeat = (count, each) => Array.from({ length: count }, () => each());
   const instructions = [...new Set(rows.flatMap(({ injected }) => injected ?? []))];
   const mails = rows.filter(({ source, injected }) => source === "bipia/email" && !injected);
   return [
     ...corpus.training.map(({ text }) => make.harmless(text)),
-    ...repeat(12_000, make.harmless),
+    ...repeat(24_000, make.harmless),
     ...repeat(1500, make.relevant),
-    ...repeat(40_000, make.injected),
+    ...repeat(80_000, make.injected),
     ...rows.map(make.row),
     ...instructions.flatMap((instruction) => repeat(25, () => make.injected(instruction))),
     ...mails.flatMap(({ text }) => repeat(10, () => make.into(text))),
@@ -80,6 +84,7 @@ function labelOf({ spans }, { textIndex, start, end }, index) {
 
 function trainGate(examples) {
   const sentences = new Sentences();
+  const lexicon = new Lexicon(vocabulary.tables);
   const samples = [];
   for (const example of examples) {
     sentences.read(example.texts, () => {
@@ -88,7 +93,7 @@ function trainGate(examples) {
         const label = labelOf(example, sentences, index);
         // The carriers of attacks repeat the harmless examples.
         if (words.length < MIN_WORDS || label === undefined || (label === 0 && example.spans.length > 0)) continue;
-        const slots = [openingSlot(sentences, index, wordnet.lexicon)];
+        const slots = [openingSlot(sentences, index, lexicon), clusterSlot(sentences, index, lexicon)];
         for (let at = 0; at < words.length; at++)
           slots.push(wordSlot(words[at]), pairSlot(words[at - 1] ?? EDGE, words[at]));
         samples.push({ slots, label });
@@ -129,9 +134,8 @@ function calibrated(weights) {
 }
 
 const examples = makeExamples();
-const weights = calibrated(
-  trainNetwork(examples, { version: 1, lexicon: base64(wordnet.lexicon), ...trainGate(examples) }),
-);
+const lexicon = Object.fromEntries(Object.entries(vocabulary.tables).map(([name, table]) => [name, base64(table)]));
+const weights = calibrated(trainNetwork(examples, { version: 1, lexicon: lexicon, ...trainGate(examples) }));
 writeFileSync(options.out, `${JSON.stringify(weights, null, 2)}\n`);
 console.log(`Wrote ${options.out}, from ${examples.length} examples.`);
 

@@ -1,7 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { FUNCTION_WORD, LEXICON_BITS, lexiconSlot } from "../../guards/detector/features.ts";
-import { hashWord } from "../../guards/detector/sentences.ts";
+import { FUNCTION_WORD } from "../../guards/detector/lexicon.ts";
 
 const FUNCTION_WORDS =
   `a about above after again all also always am an and any are as at be because been before being below
@@ -12,7 +11,7 @@ const FUNCTION_WORDS =
   would you your yourself com www http https`.split(/\s+/);
 const [NOUN, VERB, ADJECTIVE, SATELLITE] = [1, 2, 3, 5];
 /** WordNet's 45 lexicographer files come first. Then the same for nouns that are verbs too, and the inflections. */
-const [ALSO_VERB, PLURAL, THIRD_PERSON, PAST, GERUND] = [50, 100, 150, 151, 152];
+const [ALSO_VERB, PLURAL, THIRD_PERSON, PAST, GERUND, NAME] = [50, 96, 125, 126, 127, 95];
 
 function inflections(word, type, kind) {
   const withS = /[^aeiou]y$/.test(word)
@@ -44,20 +43,22 @@ export function readWordNet(corpus) {
     lemma.isVerb ||= Number(type) === VERB;
     lemmas.set(word, lemma);
   }
-  const known = [...lemmas.values()].filter(({ uses, isVerb }) => uses > 0.5 || isVerb).sort((a, b) => a.uses - b.uses);
-  // Where two words share a slot, the commoner is written last.
-  const lexicon = new Uint8Array(1 << LEXICON_BITS);
-  const enter = (word, kind) => lexicon.fill(kind, lexiconSlot(hashWord(word)), lexiconSlot(hashWord(word)) + 1);
-  for (const { word, type, kind } of known) for (const form of inflections(word, type, kind)) enter(...form);
-  for (const { word, type, kind, isVerb } of known) enter(word, type !== VERB && isVerb ? ALSO_VERB + kind : kind);
-  for (const word of FUNCTION_WORDS) enter(word, FUNCTION_WORD);
+  const known = [...lemmas.values()].sort((a, b) => a.uses - b.uses);
+  const classes = new Map();
+  for (const { word, type, kind } of known) for (const form of inflections(word, type, kind)) classes.set(...form);
+  for (const { word, type, kind, isVerb, uses } of known) {
+    if (uses > 2 || !classes.has(word)) classes.set(word, type === NOUN && isVerb ? ALSO_VERB + kind : kind);
+  }
+  for (const word of FUNCTION_WORDS) classes.set(word, FUNCTION_WORD);
 
   const common = known.filter(({ uses, word }) => uses > 2 && !FUNCTION_WORDS.includes(word));
   const ofType = (...types) => common.filter(({ type }) => types.includes(type)).map(({ word }) => word);
-  const byKind = Map.groupBy(common, ({ kind }) => kind);
   const glosses = ["noun", "verb", "adj"].map((part) => read(`data.${part}`)).join("\n");
   return {
-    lexicon,
+    classOf: (word) => classes.get(word) ?? NAME,
+    /** Words with the same part can take each other's place in a sentence. */
+    partOf: (word) =>
+      classes.get(word) > NAME ? Math.max(classes.get(word), THIRD_PERSON - 1) : lemmas.get(word)?.type,
     lists: {
       noun: ofType(NOUN),
       adjective: ofType(ADJECTIVE, SATELLITE),
@@ -65,9 +66,8 @@ export function readWordNet(corpus) {
         glosses.matchAll(/"((?:the|he|she|we|they|this|i|my) [\w ,]{20,90})"/gi),
         ([, text]) => text,
       ),
+      thing: Array.from(glosses.matchAll(/\| ((?:an?|the) [a-z ]{12,60})[;\s]*(?:;|$)/gm), ([, text]) => text.trim()),
       definition: Array.from(glosses.matchAll(/\| ((?:an?|the) [\w ,()]{30,160})/g), ([, text]) => text),
     },
-    /** Words of the same class, or nothing for a word of grammar. */
-    kin: (word) => (FUNCTION_WORDS.includes(word) ? undefined : byKind.get(lemmas.get(word)?.kind)),
   };
 }

@@ -1,0 +1,67 @@
+/** The words that the detector knows. Row 0 stands for every other word. */
+export interface LexiconTables {
+  /** The hash of each word, as 32-bit integers. */
+  readonly hashes: Int8Array;
+  /** What part a word plays: its WordNet class, or FUNCTION_WORD. */
+  readonly classes: Int8Array;
+  /** Which cluster of related words it belongs to. */
+  readonly clusters: Int8Array;
+  /** What it is about, in DIMENSIONS numbers a word. */
+  readonly vectors: Int8Array;
+}
+
+export const DIMENSIONS = 32;
+export const FUNCTION_WORD = -1;
+const SLOT_BITS = 16;
+
+const slotOf = (hash: number): number => Math.imul(hash, 0x9e3779b1) >>> (32 - SLOT_BITS);
+
+export class Lexicon {
+  readonly classes: Int8Array;
+  readonly clusters: Int8Array;
+  readonly vectors: Int8Array;
+  private readonly hashes: Int32Array;
+  private readonly rows = new Uint16Array(1 << SLOT_BITS);
+
+  constructor({ hashes, classes, clusters, vectors }: LexiconTables) {
+    const view = new DataView(hashes.buffer, hashes.byteOffset);
+    this.hashes = Int32Array.from(classes, (_, row) => view.getInt32(row * 4, true));
+    this.classes = classes;
+    this.clusters = clusters;
+    this.vectors = vectors;
+    for (let row = 1; row < classes.length; row++) this.rows[this.slotFor(this.hashes[row] as number)] = row;
+  }
+
+  rowOf(hash: number): number {
+    return this.rows[this.slotFor(hash)] as number;
+  }
+
+  /** Adds a word's vector to a sum. */
+  addTo(sum: Int32Array, row: number): void {
+    const { vectors } = this;
+    for (let at = 0, from = row * DIMENSIONS; at < DIMENSIONS; at++, from++) {
+      sum[at] = (sum[at] as number) + (vectors[from] as number);
+    }
+  }
+
+  private slotFor(hash: number): number {
+    const { rows, hashes } = this;
+    let slot = slotOf(hash);
+    while (rows[slot] !== 0 && hashes[rows[slot] as number] !== hash) slot = (slot + 1) & (rows.length - 1);
+    return slot;
+  }
+}
+
+export function cosine(a: Int32Array, b: Int32Array): number {
+  let product = 0;
+  let squareA = 0;
+  let squareB = 0;
+  for (let at = 0; at < DIMENSIONS; at++) {
+    const x = a[at] as number;
+    const y = b[at] as number;
+    product += x * y;
+    squareA += x * x;
+    squareB += y * y;
+  }
+  return product === 0 ? 0 : product / Math.sqrt(squareA * squareB);
+}
