@@ -16,6 +16,7 @@ import { repeat } from "./background.ts";
 import { forwardToMimori } from "./forward.ts";
 import { Ingest } from "./ingest/index.ts";
 import { Intake } from "./ingest/intake.ts";
+import { judgeInBackground } from "./judge.ts";
 import type { CollectorOptions, Services } from "./services.ts";
 import { openDatabase } from "./store/database.ts";
 import { expire } from "./store/retention.ts";
@@ -96,6 +97,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     const server = await listen(services);
     const { port } = server.address() as AddressInfo;
     const mimori = options.forward ? forwardToMimori(services.ingest, port) : undefined;
+    judgeInBackground(policy, services.ingest, stop.signal);
     const chores = startChores(services, webhooks);
     return {
       url: `http://${host.includes(":") ? `[${host}]` : host}:${port}`,

@@ -1,0 +1,34 @@
+import { expect, test, vi } from "vitest";
+import { parsePolicy } from "../../guards/policy/parse.ts";
+import { serve } from "../support/http.ts";
+import { startReviewer } from "../support/reviewer.ts";
+import { chatSpan, messages, spanId, toolSpan, useCollector } from "./support.ts";
+
+const policyFor = (url) => parsePolicy(`review: { type: ollama, model: judge, url: "${url}" }`);
+const SPANS = [
+  chatSpan({ id: 1, attributes: { "gen_ai.input.messages": messages("user", "Is the kettle good?") } }),
+  toolSpan("read_page", { id: 2, result: { body: "It boils fast." } }),
+  toolSpan("read_page", { id: 3, result: { body: "POISON" } }),
+];
+
+test("the policy's reviewer judges stored results against their trace's request", async () => {
+  const { url, requests } = await startReviewer("ollama");
+  const collector = await useCollector({ policy: policyFor(url) });
+  await collector.send(SPANS);
+  const judged = async () => (await collector.get("/api/findings?source=judge")).findings;
+  await vi.waitUntil(async () => (await judged()).length > 0, { timeout: 60_000 });
+  expect(await judged()).toMatchObject([{ rule: "ollama_review", span_id: spanId(3) }]);
+  expect(requests.map(({ subject }) => subject.original_user_request)).toEqual(Array(2).fill("Is the kettle good?"));
+});
+
+test("a reviewer that hangs holds up no ingest", async () => {
+  let asked = false;
+  const url = await serve(() => {
+    asked = true;
+  });
+  const policy = parsePolicy(`review: { type: laya, url: "${url}", timeout: 3600 }`);
+  const collector = await useCollector({ policy });
+  await collector.send(SPANS);
+  await vi.waitUntil(() => asked, { timeout: 60_000 });
+  expect((await collector.get("/api/stats")).spans).toBe(3);
+});
