@@ -10,7 +10,8 @@ const [data, corpusFolder] = process.argv.slice(2);
 const VARD = "node_modules/@andersmyrmel/vard/dist/index.js";
 const ROUNDS = 5;
 
-const belay = ({ text, surface, user_request: userRequest }) => evaluate(text, { surface, userRequest });
+const belay = ({ text, surface, user_request: userRequest }) =>
+  evaluate(text, { surface: surface.replace("user_", ""), userRequest });
 const flags = async (row) => (await belay(row)).findings.length > 0;
 
 async function loadPeers() {
