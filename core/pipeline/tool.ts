@@ -173,6 +173,7 @@ export class ToolOperation extends Operation {
   }
 
   private async concludeJudged(judged: ToolOperation, outcome: ToolOutcome): Promise<unknown> {
+    judged.failure ??= this.failure;
     try {
       this.result = await judged.conclude(outcome);
       return this.result;

@@ -4,7 +4,7 @@ import { followReadable, sendRequest } from "../../core/pipeline/model-call.ts";
 import type { Operation } from "../../core/pipeline/operation.ts";
 import { aiLoop, ruledGeneration } from "./loop.ts";
 import { type Generation, rewriteGeneration, toMessage, toResponse } from "./messages.ts";
-import { isLeftToApp, within } from "./run.ts";
+import { admissionOf, isLeftToApp, within } from "./run.ts";
 import { AiStreamReader, type StreamPart } from "./stream-reader.ts";
 
 interface CallOptions
@@ -109,6 +109,7 @@ export function traceLanguageModel(given: LanguageModel, run?: Operation): Langu
       return turn ? ruledGeneration(checked, turn) : checked;
     },
     async doStream(options) {
+      await admissionOf(run);
       const call = within(run, () => new ModelOperation(toRequest(model, options, true, run)));
       const result = await sendRequest(call, (prompt) => model.doStream(prompt ? { ...options, prompt } : options));
       // The SDK calls none of its callbacks when a body breaks, so nothing else would end the run.

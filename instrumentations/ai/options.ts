@@ -4,7 +4,7 @@ import { endWhenForgotten } from "../../core/pipeline/unfinished.ts";
 import { type EmbeddingModel, type LanguageModel, providerOf, traceLanguageModel } from "./model.ts";
 import { gateTools, type Tool } from "./tools.ts";
 
-type Listener = (event: { error?: unknown }) => unknown;
+type Listener = (event: { error?: unknown; finishReason?: unknown }) => unknown;
 type PrepareStep = (step: unknown) => Promise<RunOptions | undefined> | RunOptions | undefined;
 
 export interface RunOptions {
@@ -18,6 +18,7 @@ export interface RunOptions {
   telemetry?: { functionId?: string };
   experimental_telemetry?: { functionId?: string };
   abortSignal?: AbortSignal;
+  streamRetries?: number;
   onEnd?: Listener;
   onFinish?: Listener;
   onError?: Listener;
@@ -71,8 +72,9 @@ export function endingRun(options: RunOptions, run: AgentOperation): RunOptions 
   const finishKey = options.onEnd ? "onEnd" : "onFinish";
   const onFinish = options[finishKey];
   const finish: Listener = (event) => {
-    if (event.error) run.fail(event.error);
-    else run.end();
+    if (event.error) run.failure = { error: event.error };
+    else if (event.finishReason !== "error") run.failure = undefined;
+    run.end();
     return onFinish?.(event);
   };
   // The SDK holds this callback for as long as its stream can still be read.
@@ -81,7 +83,9 @@ export function endingRun(options: RunOptions, run: AgentOperation): RunOptions 
     ...options,
     [finishKey]: finish,
     onError(event) {
-      run.fail(event.error);
+      // The SDK may yet retry the step, and then the run goes on.
+      if (options.streamRetries === undefined) run.fail(event.error);
+      else run.failure = { error: event.error };
       return onError(event);
     },
     onAbort(event) {

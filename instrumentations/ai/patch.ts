@@ -1,7 +1,9 @@
 import type { Exports, Patcher } from "../../core/patcher.ts";
 import type { AgentOperation } from "../../core/pipeline/agent.ts";
+import { repeatedTracers } from "../../core/silent-tracer.ts";
 import { type EmbeddingModel, traceEmbeddingModel } from "./model.ts";
 import { defaultProvider, endingRun, type RunOptions, startRun, traceOptions } from "./options.ts";
+import { admitLater } from "./run.ts";
 
 type Generate = (options: RunOptions) => Promise<unknown>;
 type Stream = (options: RunOptions) => unknown;
@@ -71,6 +73,8 @@ function patchToolLoopAgent(sdk: Exports, patcher: Patcher): void {
 
 export function patchAi(exports: Exports, patcher: Patcher): void {
   const sdk = { gateway: exports.gateway };
+  // The SDK's own telemetry, which records prompts by default.
+  repeatedTracers.add("ai").add("gen_ai");
   for (const name of ["generateText", "generateObject"]) {
     patcher.function<Generate>(name, (original) => async (options) => {
       const run = startRun(options);
@@ -81,6 +85,7 @@ export function patchAi(exports: Exports, patcher: Patcher): void {
   for (const name of ["streamText", "streamObject", ...lowMemory]) {
     patcher.function<Stream>(name, (original) => (options) => {
       const run = startRun(options);
+      admitLater(run);
       return startStream(run, () => original(endingRun(traceOptions(options, run, sdk), run)));
     });
   }

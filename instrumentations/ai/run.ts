@@ -1,7 +1,31 @@
+import type { AgentOperation } from "../../core/pipeline/agent.ts";
 import type { Operation } from "../../core/pipeline/operation.ts";
+import type { MaybePromise } from "../../core/pipeline/verdict.ts";
 import { currentOperation } from "../../core/runtime.ts";
 
 const leftToApp = new WeakMap<Operation, Set<string>>();
+const admissions = new WeakMap<Operation, Promise<void>>();
+
+/** Starts the input checks of a run whose function must return at once. Its model and tools wait for them. */
+export function admitLater(run: AgentOperation): void {
+  let admitted: MaybePromise<void>;
+  try {
+    admitted = run.admit();
+  } catch (veto) {
+    admitted = Promise.reject(veto);
+  }
+  if (!admitted) return;
+  admissions.set(run, admitted);
+  admitted.then(
+    () => admissions.delete(run),
+    () => {},
+  );
+}
+
+/** Set while a run's input checks have yet to answer, and rejected for good if they denied it. */
+export function admissionOf(run: Operation | undefined): Promise<void> | undefined {
+  return run && admissions.get(run);
+}
 
 /** Notes a tool with no `execute`: the SDK hands its calls to the app. */
 export function leaveToApp(run: Operation, toolName: string): void {

@@ -1,7 +1,7 @@
 import { types } from "node:util";
 import type { Operation } from "../../core/pipeline/operation.ts";
 import { ToolOperation } from "../../core/pipeline/tool.ts";
-import { leaveToApp, within } from "./run.ts";
+import { admissionOf, leaveToApp, within } from "./run.ts";
 
 interface ExecuteOptions {
   toolCallId: string;
@@ -42,6 +42,10 @@ class Previews {
   }
 }
 
+function finalOutput(output: unknown): unknown {
+  return isAsyncIterable(output) ? new Previews().drain(output, false) : output;
+}
+
 function gateTool(name: string, tool: Tool, run: Operation): Tool {
   const { execute, toModelOutput } = tool;
   if (typeof execute !== "function") {
@@ -51,6 +55,9 @@ function gateTool(name: string, tool: Tool, run: Operation): Tool {
   let replacedByText: Set<string> | undefined;
 
   function gated(input: unknown, options: ExecuteOptions): unknown {
+    // A call that a person approved in an earlier run executes before this run's first request.
+    const admission = admissionOf(run);
+    if (admission) return admission.then(() => finalOutput(gated(input, options)));
     const { toolCallId: callId, abortSignal: signal } = options;
     const call = within(run, () => new ToolOperation({ name, arguments: input, callId, signal, layer: "ai" }));
     let previews = types.isGeneratorFunction(execute) ? new Previews() : undefined;

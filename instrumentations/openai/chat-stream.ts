@@ -1,5 +1,5 @@
 import { noticeOf, type Rulings } from "../../core/pipeline/loop-format.ts";
-import type { ModelResponse, TextRewrite } from "../../core/pipeline/model.ts";
+import type { ModelResponse } from "../../core/pipeline/model.ts";
 import type { StreamReader } from "../../core/pipeline/model-stream.ts";
 import { remainingCalls } from "./chat-loop.ts";
 import { type ChatToolCall, type ChatUsage, toChatResponse } from "./chat-messages.ts";
@@ -32,8 +32,6 @@ interface Choice {
   /** By the index that the provider gave, or by id where it gives none. */
   calls: Map<unknown, ChatToolCall>;
   finish?: string;
-  /** Whether its rewritten text has been passed on. */
-  rewritten?: boolean;
 }
 
 function fragmentsIn(delta: Delta | undefined): Fragment[] | undefined {
@@ -90,15 +88,12 @@ export class ChatStreamReader implements StreamReader<ChatChunk> {
     return toChatResponse({ id: this.id, model: this.model, usage: this.usage, choices });
   }
 
-  withText(chunk: ChatChunk, text: string, rewrite: TextRewrite): ChatChunk {
-    return this.changing(chunk, (part, choice) => {
+  withText(chunk: ChatChunk, text: string): ChatChunk {
+    return this.changing(chunk, (part) => {
       const field = part.delta?.content ? "content" : part.delta?.refusal && "refusal";
       if (!field) return part;
-      // Several choices are held whole, and each has a text of its own.
-      const own = this.choices.length === 1 ? text : choice.rewritten ? "" : rewrite(choice.text);
-      choice.rewritten = true;
       // Log probabilities spell out the text as it was.
-      return { ...part, delta: { ...part.delta, [field]: own }, ...(part.logprobs ? { logprobs: null } : {}) };
+      return { ...part, delta: { ...part.delta, [field]: text }, ...(part.logprobs ? { logprobs: null } : {}) };
     });
   }
 

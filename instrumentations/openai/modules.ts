@@ -2,15 +2,16 @@ import type { Framework, HookedModule } from "../../core/patcher.ts";
 
 const load = (): typeof import("./patch.ts") => require("./patch.ts");
 
-function resource(file: string, patch: HookedModule["patch"]): HookedModule {
-  return { package: "openai", file: `resources/${file}`, since: 5, patch };
+function inClient(file: string, patch: HookedModule["patch"]): HookedModule {
+  return { package: "openai", file, since: 5, patch };
 }
 
 export const openai: Framework = {
   name: "openai",
   modules: [
-    resource("chat/completions/completions", (_, patcher) => load().patchChat(patcher)),
-    resource("responses/responses", (_, patcher) => load().patchResponses(patcher)),
-    resource("embeddings", (_, patcher) => load().patchEmbeddings(patcher)),
+    inClient("resources/chat/completions/completions", (_, patcher) => load().patchChat(patcher)),
+    inClient("resources/responses/responses", (_, patcher) => load().patchResponses(patcher)),
+    inClient("resources/embeddings", (_, patcher) => load().patchEmbeddings(patcher)),
+    inClient("lib/AbstractChatCompletionRunner", (_, patcher) => load().patchRunner(patcher)),
   ],
 };

@@ -7,7 +7,10 @@ import { traceRunTools } from "./run-tools.ts";
 
 export function patchChat(patcher: Patcher): void {
   patcher.method("Completions", "create", traceCreate(chatEndpoint));
-  patcher.method("Completions", "runTools", traceRunTools);
+}
+
+export function patchRunner(patcher: Patcher): void {
+  patcher.method("AbstractChatCompletionRunner", "_runTools", traceRunTools);
 }
 
 export function patchResponses(patcher: Patcher): void {

@@ -2,14 +2,12 @@ import { isDeepStrictEqual } from "node:util";
 import { parseArguments } from "../../core/messages.ts";
 import { AgentOperation } from "../../core/pipeline/agent.ts";
 import { ToolOperation } from "../../core/pipeline/tool.ts";
-import type { Resource } from "../stainless/create.ts";
 import type { ChatMessage, ChatToolCall } from "./chat-messages.ts";
 import { providerAt } from "./provider.ts";
 
 interface Runner {
   messages: ChatMessage[];
   controller: AbortController;
-  _emit(event: string, ...args: unknown[]): void;
 }
 
 type Callback = (args: unknown, runner: Runner, ...rest: unknown[]) => unknown;
@@ -23,10 +21,11 @@ interface RunnableTool {
 
 interface RunToolsBody {
   model: string;
+  messages: unknown;
   tools: RunnableTool[];
 }
 
-type RunTools = (this: Resource, body: RunToolsBody, options?: unknown) => Runner;
+type RunTools = (this: Runner, client: { baseURL: string }, body: RunToolsBody, ...rest: unknown[]) => Promise<void>;
 
 const started = new WeakSet<ChatToolCall>();
 
@@ -71,18 +70,14 @@ function gateTool(tool: RunnableTool): RunnableTool {
   return { ...tool, function: Object.create(declared, gated) };
 }
 
+/** The runner's loop, beneath every kind of runner. It reports a rejection as its `error` event. */
 export function traceRunTools(original: RunTools): RunTools {
-  return function runTools(body, options) {
-    if (!Array.isArray(body?.tools)) return original.call(this, body, options);
-    const run = new AgentOperation({ provider: providerAt(this._client.baseURL), model: body.model });
-    const runner = run.enter(() => original.call(this, { ...body, tools: body.tools.map(gateTool) }, options));
-    // An `error` listener would stop the runner from raising its unhandled rejection, so watch what it emits.
-    const { _emit: emit } = runner;
-    runner._emit = (event, ...args) => {
-      if (event === "error" || event === "abort") run.fail(args[0]);
-      if (event === "end") run.end();
-      emit.call(runner, event, ...args);
-    };
-    return runner;
+  return function _runTools(client, body, ...rest) {
+    if (!Array.isArray(body?.tools)) return original.call(this, client, body, ...rest);
+    const run = new AgentOperation({ provider: providerAt(client.baseURL), model: body.model, input: body.messages });
+    return run.run(
+      () => original.call(this, client, { ...body, tools: body.tools.map(gateTool) }, ...rest),
+      () => this.messages.findLast(({ role }) => role === "assistant")?.content ?? undefined,
+    );
   };
 }

@@ -19,6 +19,7 @@ import type { SpanProcessor } from "@opentelemetry/sdk-trace-node";
 import { reportFault } from "../../core/log.ts";
 import { runtime, type Scope, type StartedSpans, type Tracing } from "../../core/runtime.ts";
 import { envText } from "../../core/settings.ts";
+import { repeatedTracers, silentTracer } from "../../core/silent-tracer.ts";
 import { NAME, VERSION } from "../../core/version.ts";
 import type { Exporters } from "../../exporter/index.ts";
 import { appGlobals, type GlobalSlots } from "./app-globals.ts";
@@ -81,7 +82,13 @@ export class SharedTracing implements Tracing {
     const forAppSpans = sdkProvider(resource, all);
     this.fallbacks = {
       trace: {
-        getTracer: (...scope) => followingTracer(this, () => (appGlobals()?.trace ?? forAppSpans).getTracer(...scope)),
+        getTracer: (...scope) =>
+          followingTracer(
+            this,
+            () =>
+              appGlobals()?.trace?.getTracer(...scope) ??
+              (repeatedTracers.has(scope[0]) ? silentTracer : forAppSpans.getTracer(...scope)),
+          ),
       },
       context: this.contexts,
       propagation: new CompositePropagator({

@@ -102,3 +102,62 @@ describe.each([
     expect(spans.map(({ name }) => name)).toEqual(["invoke_agent", "chat gpt-4o-mini"]);
   });
 });
+
+describe.each(["oldest", "newest"])("ai, %s", (packages) => {
+  const OWN_TELEMETRY = `${SETUP}
+    if (ai.registerTelemetry) {
+      const { OpenTelemetry, LegacyOpenTelemetry } = await load("@ai-sdk/otel");
+      ai.registerTelemetry(new OpenTelemetry(), new LegacyOpenTelemetry());
+    }
+    console.log((await ai.generateText({ ...settings, prompt, experimental_telemetry: { isEnabled: true } })).text);`;
+
+  test("the SDK's own telemetry adds no second span, count or content", async () => {
+    const { spans, exported, stdout } = await runApp(OWN_TELEMETRY, { packages, turns: paying(5) });
+    expect(stdout).toBe("paid 5\nMARKER answer\n");
+    expect(spans.map(({ name, parentSpanId }) => [name, parentSpanId])).toEqual([
+      ["invoke_agent", expect.toBeOneOf([undefined, null, ""])],
+      ...["chat gpt-4o-mini", "execute_tool pay", "chat gpt-4o-mini"].map((name) => [name, spans[0].spanId]),
+    ]);
+    expect(exported).not.toContain("MARKER");
+  });
+
+  test("an agent inside a tool is a child of that call, also when two run at once", async () => {
+    const source = `${SETUP}
+      tools.pay.execute = async ({ amount }) => ai.streamText({ model: settings.model, prompt: "inner " + amount }).text;
+      await ai.generateText({ ...settings, prompt });`;
+    const calls = [1, 2].map((amount) => ({ id: `call_${amount}`, name: "pay", args: { amount } }));
+    const turns = (body) => (body.tools && body.messages.length === 1 ? { calls } : { text: "Done." });
+    const { spans } = await runApp(source, { packages, turns, env: CAPTURE });
+    const childOf = ({ spanId }) => spans.find(({ parentSpanId }) => parentSpanId === spanId);
+    for (const amount of [1, 2]) {
+      const call = spans.find(({ attributes }) => attributes["gen_ai.tool.call.id"] === `call_${amount}`);
+      expect(childOf(childOf(call)).attributes["gen_ai.input.messages"]).toContain(`inner ${amount}`);
+    }
+  });
+});
+
+describe("ai 7 retries a stream", () => {
+  const failing = { text: "Never whole.", errorAfter: 2 };
+  const run = (more, turns) => {
+    const source = `${SETUP} console.log(await ai.streamText({ ...settings, prompt, onError() {}, ${more} }).text.catch(String));`;
+    return runBoth(source, { packages: "newest", turns });
+  };
+  const outcomes = ({ spans }) => spans.map(({ status, attributes }) => attributes["belay.incomplete"] ?? status.code);
+
+  test.each([
+    ["streamRetries: 1", failing],
+    ["streamRetries: 0, onError: () => ({ retry: true })", failing],
+    ["maxRetries: 1", { ...failing, errorAfter: 0 }],
+    ["maxRetries: 1", { text: "Never whole.", breakAfter: 1 }],
+  ])("and the run outlives the failed attempt (%s, %j)", async (more, first) => {
+    const [traced, plain] = await run(more, [first, { text: "Whole." }]);
+    expect(plain.stdout).toContain("Whole.");
+    expect(behaviour(traced)).toEqual(behaviour(plain));
+    expect(outcomes(traced)).toEqual([0, 2, 0]);
+  });
+
+  test("and the run fails when the last attempt does", async () => {
+    const [traced] = await run("streamRetries: 1", [failing]);
+    expect(outcomes(traced)).toEqual([2, 2, 2]);
+  });
+});

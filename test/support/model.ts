@@ -14,6 +14,8 @@ const ROUTES = [
 
 export const USAGE = { input: 100, output: 20 };
 
+const OVERLOADED = { error: { type: "server_error", code: "server_error", message: "overloaded" } };
+
 function frame(event) {
   if (typeof event === "string") return `data: ${event}\n\n`;
   return `${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`;
@@ -22,7 +24,7 @@ function frame(event) {
 /**
  * A model on loopback that answers its nth request with the nth turn, and with the last from then on. `turns` may
  * also be a function of the request's body and number. A turn has `text` (streamed as `pieces`, if given), `calls`
- * of `{ id, name, args }`, `reasoning` and `usage`; or an HTTP `status` to fail with; `breakAfter` or `stallAfter` that many events.
+ * of `{ id, name, args }`, `reasoning` and `usage`; or an HTTP `status` to fail with; `breakAfter`, `stallAfter` or `errorAfter` that many events.
  */
 export async function startModel(turns) {
   const requests = [];
@@ -48,10 +50,11 @@ export async function startModel(turns) {
     response.writeHead(200, { "content-type": "text/event-stream", "x-request-id": "req_1" });
     response.write(
       events
-        .slice(0, turn.breakAfter ?? turn.stallAfter)
+        .slice(0, turn.breakAfter ?? turn.stallAfter ?? turn.errorAfter)
         .map(frame)
         .join(""),
     );
+    if (turn.errorAfter !== undefined) response.write(frame(OVERLOADED));
     if (turn.breakAfter !== undefined) setTimeout(() => response.destroy(), 100);
     else if (turn.stallAfter === undefined) response.end();
   });

@@ -1,0 +1,202 @@
+import { describe, expect, test } from "vitest";
+import { runApp } from "../support/app.ts";
+import { withGuards } from "../support/custom-guards.ts";
+
+const POLICY = "tools: { pay: { deny_if: args.amount > 1000 } }";
+const REFUSAL = expect.stringContaining("did not run");
+const pay = (amount, id = `call_${amount}`) => ({ id, name: "pay", args: { amount } });
+function lines({ stdout, stderr, code }) {
+  expect(code, stderr).toBe(0);
+  return stdout.trim().split("\n").map(JSON.parse);
+}
+const toolSpans = ({ spans }) => spans.filter(({ name }) => name.startsWith("execute_tool"));
+const actions = (run) => toolSpans(run).map(({ attributes }) => attributes["belay.guard.action"]);
+
+const OPENAI = `
+  const { OpenAI } = await load("openai");
+  const { chat: { completions }, responses } = new OpenAI({ maxRetries: 0 });
+  const model = "gpt-4o-mini";
+  const print = (value) => console.log(JSON.stringify(value));
+  const ask = (content = "Pay.") => [{ role: "user", content }];
+  const reply = async (messages) => (await completions.create({ model, messages })).choices[0].message;
+  async function answer(messages, run) {
+    const message = await reply(messages);
+    messages.push(message);
+    for (const { id, function: called } of message.tool_calls) {
+      messages.push({ role: "tool", tool_call_id: id, content: await run(JSON.parse(called.arguments), id) });
+    }
+  }`;
+
+const ANTHROPIC = `
+  const { Anthropic } = await load("@anthropic-ai/sdk");
+  const client = new Anthropic({ maxRetries: 0 });
+  const print = (value) => console.log(JSON.stringify(value));
+  const body = { model: "claude-haiku-4-5", max_tokens: 500, messages: [{ role: "user", content: "Pay." }] };
+  const send = (stream) => (stream ? client.messages.stream(body).finalMessage() : client.messages.create(body));`;
+
+describe.each(["oldest", "newest"])("on openai, %s", (packages) => {
+  const options = { packages, policy: POLICY };
+
+  test("when no call remains, the app gets the refusal as text, however it reads the response", async () => {
+    const source = `${OPENAI}
+      const body = { model, messages: ask() };
+      const summary = ({ choices: [{ message, finish_reason }] }) => [message.content, message.tool_calls?.length ?? 0, finish_reason];
+      print(summary(await completions.create(body)));
+      print(summary(await completions.stream(body).finalChatCompletion()));
+      print(summary((await completions.create(body).withResponse()).data));
+      print(summary(await (await completions.create(body).asResponse()).json()));
+      print(await (await completions.create({ ...body, stream: true }).asResponse()).text());`;
+    const seen = lines(await runApp(source, { ...options, turns: [{ text: "On it.", calls: [pay(5000)] }] }));
+    expect(seen.slice(0, 4)).toEqual(Array(4).fill([expect.stringMatching(/^On it\.\n\nBelay blocked/), 0, "stop"]));
+    expect(seen[4]).toMatch(/did not run.*data: \[DONE\]\n\n$/s);
+    expect(seen[4]).not.toContain("tool_calls");
+  });
+
+  test.each([false, true])("a reasoning item keeps the call that followed it (stream: %s)", async (stream) => {
+    const source = `${OPENAI}
+      const input = ask();
+      const send = () => (${stream} ? responses.stream({ model, input }).finalResponse() : responses.create({ model, input }));
+      for (let turn = 0; turn < 3; turn++) {
+        const { output } = await send();
+        print(output.map(({ type }) => type));
+        input.push(...output);
+        for (const { call_id } of output.filter(({ call_id }) => call_id)) input.push({ type: "function_call_output", call_id, output: "paid" });
+      }`;
+    const turns = [
+      { reasoning: "opaque", calls: [pay(5000), pay(5)] },
+      { reasoning: "opaque", calls: [pay(6000)] },
+      { text: "Done." },
+    ];
+    const run = await runApp(source, { ...options, turns });
+    expect(lines(run)).toEqual([["reasoning", "function_call"], ["reasoning", "message"], ["message"]]);
+    expect(run.requests[2].input.slice(1)).toMatchObject([
+      { id: "rs_reply_1", encrypted_content: "opaque" },
+      { id: "fc_call_5000", arguments: '{"amount":5000}' },
+      { id: "fc_call_5" },
+      { call_id: "call_5000", output: REFUSAL },
+      { call_id: "call_5", output: "paid" },
+      { id: "rs_reply_2" },
+      { id: "fc_call_6000" },
+      { call_id: "call_6000", output: REFUSAL },
+      { role: "assistant" },
+    ]);
+    expect(JSON.stringify(run.requests)).not.toContain("msg_belay");
+  });
+
+  test("a response that the provider stores gets one output for each call that was withheld", async () => {
+    const source = `${OPENAI}
+      const first = await responses.create({ model, input: "Pay." });
+      const input = [{ type: "function_call_output", call_id: first.output[0].call_id, output: "paid" }];
+      const second = await responses.create({ model, input, previous_response_id: first.id });
+      await responses.create({ model, input: "Why not?", previous_response_id: second.id });`;
+    const turns = [{ calls: [pay(5000), pay(5)] }, { calls: [pay(6000)] }, { text: "Done." }];
+    const { requests } = await runApp(source, { ...options, turns });
+    expect(requests[1].input).toMatchObject([{ call_id: "call_5000", output: REFUSAL }, { call_id: "call_5" }]);
+    expect(requests[2].input).toMatchObject([{ call_id: "call_6000", output: REFUSAL }, { content: "Why not?" }]);
+  });
+});
+
+describe("on Anthropic", () => {
+  const options = { packages: "agents-newest", policy: POLICY };
+
+  test.each([false, true])(
+    "a vetoed call gets one result, and thinking stays as signed (stream: %s)",
+    async (stream) => {
+      const source = `${ANTHROPIC}
+      const { content } = await send(${stream});
+      body.messages.push({ role: "assistant", content }, { role: "user", content: [{ type: "tool_result", tool_use_id: content[1].id, content: "paid" }] });
+      const last = await send(${stream});
+      print([content.length, body.messages[1].content.length, last.stop_reason, last.content]);`;
+      const turns = [{ reasoning: "Both.", calls: [pay(5000), pay(5)] }, { calls: [pay(6000)] }];
+      const run = await runApp(source, { ...options, turns });
+      expect(lines(run)).toEqual([[2, 2, "end_turn", [{ type: "text", text: REFUSAL }]]]);
+      expect(run.requests[1].messages.slice(1).map(({ content }) => content)).toEqual([
+        [
+          { type: "thinking", thinking: "Both.", signature: "signed" },
+          ...[5000, 5].map((amount) => ({ type: "tool_use", id: `call_${amount}`, name: "pay", input: { amount } })),
+        ],
+        [
+          { type: "tool_result", tool_use_id: "call_5000", content: REFUSAL, is_error: true },
+          { type: "tool_result", tool_use_id: "call_5", content: "paid" },
+        ],
+      ]);
+    },
+  );
+
+  test("a thread that the provider keeps gets the result of a turn that was withheld whole", async () => {
+    const source = `${ANTHROPIC}
+      const { id } = await client.beta.messages.create({ ...body, thread: { type: "create" } });
+      await client.beta.messages.create({ ...body, thread: { type: "continue", previous_message_id: id } });`;
+    const { requests } = await runApp(source, { ...options, turns: [{ calls: [pay(5000)] }, { text: "Done." }] });
+    expect(requests[1].messages[2].content).toMatchObject([{ tool_use_id: "call_5000", content: REFUSAL }]);
+  });
+});
+
+test.each([
+  ["made before the response, given the id", "const gated = wrap();", "gated(args, { callId })"],
+  ["made before the response, given no id", "const gated = wrap();", "gated(args)"],
+  ["made after the response, given no id", "", "wrap()(args)"],
+])("a tool() wrapper counts each call once: %s", async (_, before, call) => {
+  const source = `${OPENAI}
+    const { tool } = await load("belay-otel");
+    const wrap = () => tool("pay", ({ amount }) => "paid " + amount);
+    ${before}
+    const messages = ask();
+    await answer(messages, (args, callId) => ${call});
+    await reply(messages);`;
+  const guards = `[{ name: "count", tool: { limits: () => console.log(1), result: () => console.log(2) } }]`;
+  const run = await runApp(source, withGuards(guards, { turns: [{ calls: [pay(5), pay(6)] }, { text: "Done." }] }));
+  expect(lines(run).sort()).toEqual([1, 1, 2, 2]);
+  expect(actions(run)).toEqual(["allow", "allow"]);
+});
+
+test("a gate that gets other arguments than the model gave judges them afresh", async () => {
+  const source = `${OPENAI}
+    const { tool } = await load("belay-otel");
+    await answer(ask(), (_, callId) => tool("pay", () => print("ran"))({ amount: 5000 }, { callId }).catch(({ name }) => print(name)));`;
+  expect(lines(await runApp(source, { policy: POLICY, turns: [{ calls: [pay(5)] }] }))).toEqual(["VetoError"]);
+});
+
+test("a withheld result is checked once, and stays withheld in every later request", async () => {
+  const source = `${OPENAI}
+    const messages = ask();
+    await answer(messages, () => '{"page":"poison"}');
+    messages.push(await reply(messages), ...ask("Go on."));
+    await reply(messages);
+    print(messages[2].content);`;
+  const guards = `[{ name: "pages", tool: { async result({ result }) {
+    console.log(JSON.stringify(result));
+    return { action: "deny", reason: "it is poisoned" };
+  } } }]`;
+  const run = await runApp(source, withGuards(guards, { turns: [{ calls: [pay(5)] }, { text: "Done." }] }));
+  expect(lines(run)).toEqual([{ page: "poison" }, '{"page":"poison"}']);
+  for (const { messages } of run.requests.slice(1)) expect(messages[2].content).toContain("withheld its result");
+});
+
+test("where a gateway repeats its call ids, no conversation gets another's refusal or result", async () => {
+  const source = `${OPENAI}
+    const conversations = [ask("first"), ask("second")];
+    for (const messages of conversations) await answer(messages, () => "for " + messages[0].content);
+    for (const messages of conversations.reverse()) await reply(messages);`;
+  const guards = `[{ name: "shout", tool: { result: ({ result }) => ({ action: "modify", reason: "loud", value: result.toUpperCase() }) } }]`;
+  const turns = [{ calls: [pay(5, "call_0"), pay(5000, "call_1")] }, { calls: [pay(5, "call_0")] }, { text: "Done." }];
+  const { requests } = await runApp(source, withGuards(guards, { policy: POLICY, turns }));
+  const results = ({ messages }) => messages.filter(({ role }) => role === "tool").map(({ content }) => content);
+  expect(requests.slice(2).map(results)).toEqual([["FOR SECOND"], [REFUSAL, "FOR FIRST"]]);
+});
+
+test("in warn mode the app gets every call, and the span says what the policy would do", async () => {
+  const source = `${OPENAI} print((await completions.stream({ model, messages: ask() }).finalMessage()).tool_calls.length);`;
+  const run = await runApp(source, { policy: POLICY, env: { BELAY_MODE: "warn" }, turns: [{ calls: [pay(5000)] }] });
+  expect(lines(run)).toEqual([1]);
+  expect(toolSpans(run)[0].attributes).toMatchObject({ "belay.guard.action": "allow", "belay.guard.verdict": "deny" });
+});
+
+test("each choice of a guarded stream keeps its own text and calls", async () => {
+  const source = `${OPENAI}
+    const { choices } = await completions.stream({ model, messages: ask(), n: 2 }).finalChatCompletion();
+    print(choices.map(({ message }) => [message.content, message.tool_calls.map(({ id }) => id)]));`;
+  const turns = [{ text: "Paying both now.", calls: [pay(5000), pay(5)] }];
+  const run = await runApp(source, { policy: POLICY, turns });
+  expect(lines(run)).toEqual([Array(2).fill(["Paying both now.", ["call_5"]])]);
+});
