@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { CAPTURE, runApp } from "../support/app.ts";
 import { withGuards } from "../support/custom-guards.ts";
+import { serve } from "../support/http.ts";
 import { ROOT } from "../support/install-apps.ts";
 
 const SDK = `
@@ -79,8 +80,9 @@ describe.each([
   });
 
   test("credentials in a server's address reach no span", async () => {
+    const { host } = new URL(await serve((request) => request.socket.destroy()));
     const source = `${SDK}
-      const url = new URL("http://agent:hunter2hunter2@127.0.0.1:1/mcp?token=QUERYSECRET");
+      const url = new URL("http://agent:hunter2hunter2@${host}/mcp?token=QUERYSECRET");
       await new mcp.Client(INFO).connect(new mcp.StreamableHTTPClientTransport(url)).catch(() => console.log("failed"));`;
     const run = await runApp(source, { packages, format, env: CAPTURE });
     expect([run.stdout, run.spans[0].status.code]).toEqual(["failed\n", 2]);

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { CAPTURE, runApp } from "../support/app.ts";
+import { serve } from "../support/http.ts";
 
 const API = `const { agent, flush, session, tool, VetoError } = await load("belay-otel");`;
 
@@ -64,7 +65,11 @@ test("error messages are content, and stay out while capture is off", async () =
 });
 
 test("Belay writes nothing to stdout, at any log level and with its endpoint down", async () => {
-  const env = { OTEL_LOG_LEVEL: "all", BELAY_MODE: "warn", OTEL_EXPORTER_OTLP_ENDPOINT: "http://127.0.0.1:1" };
+  const env = {
+    OTEL_LOG_LEVEL: "all",
+    BELAY_MODE: "warn",
+    OTEL_EXPORTER_OTLP_ENDPOINT: await serve((request) => request.socket.destroy()),
+  };
   const run = await runApp(`${API} await tool("pay", () => 1)({});`, { env, policy: "registry: { denied: [pay] }" });
   expect(run).toMatchObject({ stdout: "", code: 0, stderr: expect.stringContaining("would deny") });
 });
