@@ -1,0 +1,108 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import Database from "libsql";
+import pg from "pg";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { Redis } from "../../storage/redis.ts";
+import { runApp } from "../support/app.ts";
+import { startPostgres, startRedis } from "../support/servers.js";
+import { orSkip } from "../support/services.ts";
+import { tempFolder } from "../support/temp.ts";
+import { heldOpen, useLedger } from "./calls.ts";
+import { useStores } from "./stores.ts";
+
+const stores = useStores();
+const MYCELIUM_ENTRY = JSON.stringify({ request_id: "call_1", tool: "pay", status: "completed", result: "paid" });
+
+async function expectDenied(storage, reason = "the ledger's store cannot be used") {
+  const { pay, effect } = useLedger(storage, { mode: "off" });
+  await expect(pay()).rejects.toThrow(reason);
+  expect(effect).not.toHaveBeenCalled();
+}
+
+test.for([
+  ["redis", "url", startRedis],
+  ["postgres", "dsn", startPostgres],
+])("when %s goes down, a running tool still answers, and no other starts", async ([storage, key, start], context) => {
+  const server = await orSkip(context, start());
+  const { pay } = useLedger({ storage, [key]: server.url });
+  const slow = heldOpen();
+  const first = pay(slow.body);
+  await slow.started.finally(server.stop);
+  slow.finish("paid");
+  expect(await first).toBe("paid");
+  await expectDenied({ storage, [key]: server.url });
+});
+
+test("a Redis that accepts a connection and never answers is given up on", async () => {
+  const silent = createServer((socket) => socket.resume()).listen(0, "127.0.0.1");
+  await vi.waitUntil(() => silent.listening);
+  onTestFinished(() => void silent.close());
+  await expect(new Redis(`redis://127.0.0.1:${silent.address().port}`, 100).send("PING")).rejects.toThrow();
+});
+
+test("an outcome whose write failed, or whose answer was lost, is recorded later", async (context) => {
+  const { pay, ledger, statuses } = useLedger(await stores.file(context));
+  const { backend } = ledger.place;
+  const swap = backend.swap.bind(backend);
+  const flaky = () => {
+    const lostAnswer = (space, key, expected, next) => {
+      swap(space, key, expected, { ...next, value: backend.get(space, key).value });
+      throw new Error("connection reset");
+    };
+    vi.spyOn(backend, "swap").mockImplementationOnce(lostAnswer);
+    return "paid";
+  };
+  expect([await pay(flaky), await statuses()]).toEqual(["paid", ["running"]]);
+  expect(await pay()).toBe("paid");
+});
+
+test("a corrupt file stops the tool, and is left as it is", async () => {
+  const path = join(tempFolder({ "ledger.db": "not a database".repeat(100) }), "ledger.db");
+  await expectDenied({ path });
+  expect(readFileSync(path, "utf8")).toBe("not a database".repeat(100));
+});
+
+test("Mycelium's file is refused at start-up, as JSON and as SQLite", () => {
+  const folder = tempFolder();
+  writeFileSync(join(folder, "ledger.json"), `{"call_1": ${MYCELIUM_ENTRY}}`);
+  const database = new Database(join(folder, "ledger.db"));
+  database.exec("CREATE TABLE mycelium_action_ledger (request_id, payload); INSERT INTO mycelium_action_ledger VALUES (1, 2)");
+  database.close();
+  for (const name of ["ledger.json", "ledger.db"]) {
+    expect(() => useLedger({ storage: "file", path: join(folder, name) })).toThrow("holds Mycelium's data");
+  }
+});
+
+test("Mycelium's keys in Redis, and a Redis that evicts, are refused", async (context) => {
+  const storage = await stores.redis(context);
+  const redis = new Redis(storage.url, 10_000);
+  onTestFinished(() => redis.close());
+  for (const prefix of [storage.prefix, "mycelium:action:"]) await redis.send("SET", `${prefix}call_1`, MYCELIUM_ENTRY);
+  await expectDenied(storage, "ConfigurationError");
+  await expectDenied({ ...storage, prefix: undefined }, "ConfigurationError");
+  await redis.send("CONFIG", "SET", "maxmemory", "1gb", "maxmemory-policy", "allkeys-lru");
+  await expect(new Redis(storage.url, 10_000).send("PING")).rejects.toThrow("evicts keys");
+});
+
+test("Mycelium's table in PostgreSQL is refused", async (context) => {
+  const storage = await stores.postgres(context);
+  const client = new pg.Client(storage.dsn);
+  await client.connect();
+  await client.query("CREATE TABLE mycelium_action_ledger AS SELECT 'call_1' AS request_id").finally(() => client.end());
+  await expectDenied(storage, "ConfigurationError");
+  expect(await useLedger({ ...storage, table: "payments" }).pay()).toBe("payment 1");
+});
+
+test.for([
+  ["", { KUBERNETES_SERVICE_HOST: "set" }, 78, "Set action_ledger.storage"],
+  ["action_ledger: { storage: file }", { KUBERNETES_SERVICE_HOST: "set" }, 0, ""],
+  ["action_ledger: { storage: redis, url_env: LEDGER_URL }", {}, 78, "LEDGER_URL is not set"],
+  ["action_ledger: { dsn_env: LEDGER_DSN }", {}, 78, 'belay.yaml:2: action_ledger: add "storage: postgres"'],
+  ["audit_receipt: { signing_key_env: RECEIPT_KEY }", {}, 78, "RECEIPT_KEY is not set"],
+  ["tasks: { job: { ledger: { storge: file } } }", {}, 78, 'Did you mean "storage"?'],
+])("start-up with %j and %j exits %i", async ([more, env, code, message]) => {
+  const result = await runApp("", { policy: `tools: { pay: { ledger: true } }\n${more}`, env });
+  expect(result).toMatchObject({ code, stderr: expect.stringContaining(message) });
+});
