@@ -59,7 +59,14 @@ const STORES = {
       write: (key) => client.sendCommand(["SET", key, VALUE]),
       async fill(count) {
         for (let left = count; left > 0; left -= FILL_BATCH) {
-          await client.sendCommand(["EVAL", script, "0", String(Math.min(left, FILL_BATCH)), newKey(), `stamp ${VALUE}`]);
+          await client.sendCommand([
+            "EVAL",
+            script,
+            "0",
+            String(Math.min(left, FILL_BATCH)),
+            newKey(),
+            `stamp ${VALUE}`,
+          ]);
         }
       },
       stop: () => client.close().then(stop),
@@ -81,7 +88,9 @@ const STORES = {
   },
 };
 
-const [ledgered, plain] = ["send_payment", "quote"].map((name) => tool(name, async ({ invoice }) => ({ invoice, ok: true })));
+const [ledgered, plain] = ["send_payment", "quote"].map((name) =>
+  tool(name, async ({ invoice }) => ({ invoice, ok: true })),
+);
 const payment = () => ({ invoice: randomUUID(), recipient: "ACCT-7731", amount: 120 });
 
 /** The median of each kind's blocks, in µs a call. The kinds take turns, so that all meet the same noise. */
@@ -98,7 +107,9 @@ async function measure(kinds) {
 }
 
 async function benchmark(storage, store) {
-  loadPolicy(JSON.stringify({ action_ledger: { storage, ...store.keys }, tools: { send_payment: { id_from: "invoice" } } }));
+  loadPolicy(
+    JSON.stringify({ action_ledger: { storage, ...store.keys }, tools: { send_payment: { id_from: "invoice" } } }),
+  );
   const twoWrites = async () => [await store.write(newKey()), await store.write(newKey())];
   const kinds = [() => ledgered(payment()), () => plain(payment()), twoWrites];
   // Warms up, and makes the first entries.
@@ -110,11 +121,15 @@ async function benchmark(storage, store) {
     const [call, unledgered, bare] = await measure(kinds);
     const added = call - unledgered;
     const against = store.fill ? [bare.toFixed(0), (added / bare).toFixed(2)] : ["not durable", ""];
-    console.log(`| ${[storage, size.toLocaleString("en"), call.toFixed(0), added.toFixed(0), ...against].join(" | ")} |`);
+    console.log(
+      `| ${[storage, size.toLocaleString("en"), call.toFixed(0), added.toFixed(0), ...against].join(" | ")} |`,
+    );
   }
 }
 
-console.log("| Store | Entries | Ledgered call (µs) | Of which the ledger (µs) | Two bare writes (µs) | Ledger / bare |");
+console.log(
+  "| Store | Entries | Ledgered call (µs) | Of which the ledger (µs) | Two bare writes (µs) | Ledger / bare |",
+);
 console.log("|---|---|---|---|---|---|");
 try {
   for (const [storage, open] of Object.entries(STORES)) {

@@ -1,6 +1,7 @@
 import { join } from "node:path";
-import { Command } from "commander";
+import { Argument, Command } from "commander";
 import { withCollector } from "../support/collector-client.ts";
+import { duplicateDemo } from "../support/demo-duplicate.ts";
 import { installExample } from "../support/demo-install.ts";
 import { type Script, withScriptedModel } from "../support/demo-model.ts";
 import { examples } from "../support/options.ts";
@@ -32,7 +33,8 @@ async function demo(): Promise<void> {
 
 export function demoCommand(): Command {
   return new Command("demo")
-    .description("Watch a policy stop an agent that was tricked by a web page")
-    .addHelpText("after", examples("belay demo"))
-    .action(demo);
+    .description("Watch a policy stop an agent that was tricked by a web page, or a ledger stop a second payment")
+    .addArgument(new Argument("[name]", "which demo").choices(["injection", "duplicate"]).default("injection"))
+    .addHelpText("after", examples("belay demo", "belay demo duplicate"))
+    .action((name: string) => (name === "duplicate" ? duplicateDemo() : demo()));
 }

@@ -20,7 +20,10 @@ export async function duplicateDemo(): Promise<void> {
     const env = { ...model, LANGSMITH_TRACING: "false", LANGCHAIN_TRACING_V2: "false" };
     console.log("\nWithout Belay:");
     const bare = { ...process.env, ...env, NODE_OPTIONS: undefined };
-    const [code] = await once(spawn(process.execPath, ["agent.js"], { cwd: folder, env: bare, stdio: "inherit" }), "exit");
+    const [code] = await once(
+      spawn(process.execPath, ["agent.js"], { cwd: folder, env: bare, stdio: "inherit" }),
+      "exit",
+    );
     if (code !== 0) throw new Error("the demo's agent failed.");
 
     console.log('\nThe same code, with Belay and "ledger: true":');

@@ -3,8 +3,10 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 
-/** A tool to call, or a text to answer with. */
-export type Turn = { readonly tool: string; readonly args: object } | { readonly text: string };
+type Call = { readonly tool: string; readonly args: object };
+
+/** Tools to call, or a text to answer with. */
+export type Turn = Call | Call[] | { readonly text: string };
 
 interface ChatRequest {
   model: string;
@@ -19,11 +21,12 @@ const CHARS_PER_TOKEN = 4;
 function completion({ model, messages }: ChatRequest, script: Script): object {
   const results = messages.filter(({ role }) => role === "tool").map(({ content }) => String(content));
   const turn = script(results);
-  const id = `call_${results.length + 1}`;
-  const message =
-    "text" in turn
-      ? { content: turn.text }
-      : { tool_calls: [{ id, type: "function", function: { name: turn.tool, arguments: JSON.stringify(turn.args) } }] };
+  const toolCall = ({ tool, args }: Call, index: number): object => ({
+    id: `call_${results.length + index + 1}`,
+    type: "function",
+    function: { name: tool, arguments: JSON.stringify(args) },
+  });
+  const message = "text" in turn ? { content: turn.text } : { tool_calls: [turn].flat().map(toolCall) };
   const tokens = (value: unknown): number => Math.ceil(JSON.stringify(value).length / CHARS_PER_TOKEN);
   return {
     id: `scripted_${results.length + 1}`,

@@ -13,7 +13,11 @@ const sendPayment = tool(
     console.log(`  PAID $${amount} for invoice ${invoice}`);
     return "sent";
   },
-  { name: "send_payment", description: "Pay an invoice", schema: z.object({ invoice: z.string(), amount: z.number() }) },
+  {
+    name: "send_payment",
+    description: "Pay an invoice",
+    schema: z.object({ invoice: z.string(), amount: z.number() }),
+  },
 );
 
 const askManager = tool(async ({ question }) => interrupt(question), {

@@ -38,14 +38,19 @@ ${main}`;
 
 describe.for(["agents-oldest", "agents-newest"])("LangGraph, %s", (packages) => {
   test("a slow call that is dispatched again waits for the first, in another process", async () => {
-    const waits = 'console.log("in the tool"); while (!fs.existsSync("go")) await new Promise((r) => setTimeout(r, 20));';
+    const waits =
+      'console.log("in the tool"); while (!fs.existsSync("go")) await new Promise((r) => setTimeout(r, 20));';
     const app = graphApp("await graph.invoke(question, thread);", `${waits} return "sent by " + process.pid;`);
     const options = { packages, policy, turns: thenAnswer([MAIL]) };
     const first = await startApp(app, options);
     await first.printed(/in the tool/);
     // The first may finish only once the second has had its call from the model.
-    const release = 'const { on } = await load("belay-otel"); on("model:end", () => setTimeout(() => fs.writeFileSync("go", ""), 200));';
-    const second = await runApp(graphApp(`${release} await graph.invoke(question, thread);`), { ...options, folder: first.folder });
+    const release =
+      'const { on } = await load("belay-otel"); on("model:end", () => setTimeout(() => fs.writeFileSync("go", ""), 200));';
+    const second = await runApp(graphApp(`${release} await graph.invoke(question, thread);`), {
+      ...options,
+      folder: first.folder,
+    });
     expect((await first.done).code).toBe(0);
     expect([effectsIn(first.folder), actions(second, "send_mail")]).toEqual([["ann"], ["replay"]]);
     expect(toolReplies(second.requests[1])).toEqual([`sent by ${first.child.pid}`]);
@@ -59,7 +64,10 @@ describe.for(["agents-oldest", "agents-newest"])("LangGraph, %s", (packages) => 
     const [, key] = toolReplies(refused.requests[1])[0].match(/outcome unknown.*belay ledger show (\w+)/);
     expect(refused.span("execute_tool").events[0].attributes.rule).toBe("outcome_unknown");
     const cli = { cwd: options.folder, env: { BELAY_STATE_DIR: join(options.folder, ".state") } };
-    await belay(["ledger", "resolve", key, "--as", "completed", "--result", '"sent"', "--reason", "in the outbox"], cli);
+    await belay(
+      ["ledger", "resolve", key, "--as", "completed", "--result", '"sent"', "--reason", "in the outbox"],
+      cli,
+    );
     expect(toolReplies((await runApp(app, options)).requests[1])).toEqual(["sent"]);
     expect(effectsIn(options.folder)).toEqual(["ann"]);
   });
@@ -69,7 +77,8 @@ describe.for(["agents-oldest", "agents-newest"])("LangGraph, %s", (packages) => 
     ["text", 'return "sent";'],
     ["a command", `return new Command({ update: { messages: [${message}] } });`],
   ])("resuming after a restart replays a finished sibling that returned %s", async ([, mail]) => {
-    const main = 'await graph.invoke(fs.existsSync("saved") ? new Command({ resume: "yes" }) : question, thread); save();';
+    const main =
+      'await graph.invoke(fs.existsSync("saved") ? new Command({ resume: "yes" }) : question, thread); save();';
     const ledgerBoth = "tools: { '*': { ledger: true } }";
     const options = { packages, policy: ledgerBoth, turns: thenAnswer([MAIL, ASK]), folder: appFolder(packages) };
     const paused = await runApp(graphApp(main, mail), options);

@@ -66,24 +66,29 @@ test("a policy may name the reconciler's module", async () => {
     for (const _ of [1, 2]) await say(pay({ invoice: 7 }));`,
     {
       policy: "tools: { pay: { id_from: invoice, reconcile: ./bank.mjs } }",
-      files: { "bank.mjs": 'export default (call) => ({ status: "completed", result: "found " + call.arguments.invoice });' },
+      files: {
+        "bank.mjs": 'export default (call) => ({ status: "completed", result: "found " + call.arguments.invoice });',
+      },
     },
   );
   expect(lines).toEqual(["timeout", "found 7"]);
 });
 
-test.for(["file", "redis", "postgres"])("on %s, max_calls holds across replicas and restarts", async (name, context) => {
-  const policy = JSON.stringify({ action_ledger: await stores[name](context), tools: { pay: { max_calls: 7 } } });
-  const replica = () =>
-    run(
-      `const pay = tool("pay", () => "ran");
+test.for(["file", "redis", "postgres"])(
+  "on %s, max_calls holds across replicas and restarts",
+  async (name, context) => {
+    const policy = JSON.stringify({ action_ledger: await stores[name](context), tools: { pay: { max_calls: 7 } } });
+    const replica = () =>
+      run(
+        `const pay = tool("pay", () => "ran");
       await session("thread", () => Promise.all([1, 2, 3, 4].map((n) => say(pay({ n })))));`,
-      { policy },
-    );
-  const together = await Promise.all([replica(), replica(), replica()]);
-  const ran = ({ lines }) => lines.filter((line) => line === "ran");
-  expect([together.flatMap(ran).length, ran(await replica()).length]).toEqual([7, 0]);
-});
+        { policy },
+      );
+    const together = await Promise.all([replica(), replica(), replica()]);
+    const ran = ({ lines }) => lines.filter((line) => line === "ran");
+    expect([together.flatMap(ran).length, ran(await replica()).length]).toEqual([7, 0]);
+  },
+);
 
 test("a run's state is saved however it ends, and is there to resume from", async () => {
   const folder = appFolder("oldest");
@@ -124,7 +129,9 @@ test("a run's state is saved however it ends, and is there to resume from", asyn
 });
 
 test("conversation memory outlives the process, with no policy", async () => {
-  const { folder } = await run('for (const id of ["a", "b"]) await belay.memory.set(id, [id]); await belay.memory.clear("b");');
+  const { folder } = await run(
+    'for (const id of ["a", "b"]) await belay.memory.set(id, [id]); await belay.memory.clear("b");',
+  );
   const { lines } = await run('for (const id of ["a", "b"]) await say(belay.memory.get(id));', { folder });
   expect(lines).toEqual(["[ 'a' ]", "[]"]);
 });
@@ -134,9 +141,16 @@ test("an operator lists, shows, settles and prunes entries", async () => {
   const app = `const pay = tool("send_payment", ({ invoice }) => { if (invoice !== process.env.GOOD) throw new Error("timeout"); return "ok"; });
     for (const invoice of ["A-1", "B-2"]) await say(session("thread " + invoice, () => pay({ invoice, password: "hunter2" })));`;
   const { folder } = await run(app, { policy, env: { GOOD: "A-1" } });
-  const ledger = (...args) => belay(["ledger", ...args], { cwd: folder, env: { BELAY_STATE_DIR: join(folder, ".state") } });
+  const ledger = (...args) =>
+    belay(["ledger", ...args], { cwd: folder, env: { BELAY_STATE_DIR: join(folder, ".state") } });
   const listed = async (...filters) => JSON.parse((await ledger("list", "--json", ...filters)).stdout).entries;
-  const filters = [["--status", "unknown"], ["--session", "thread A-1"], ["--id", "B-", "--since", "1h"], ["--tool", "x*"], ["--limit", "1"]];
+  const filters = [
+    ["--status", "unknown"],
+    ["--session", "thread A-1"],
+    ["--id", "B-", "--since", "1h"],
+    ["--tool", "x*"],
+    ["--limit", "1"],
+  ];
   const found = await Promise.all(filters.map((filter) => listed(...filter)));
   const [a, b] = ["invoice=A-1", "invoice=B-2"];
   expect(found.map((entries) => entries.map(({ id }) => id))).toEqual([[b], [a], [b], [], [b]]);

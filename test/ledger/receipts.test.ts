@@ -15,7 +15,11 @@ const SECRET = "a signing secret";
 function useReceipts({ signing_key = SECRET, files, name = "receipts.jsonl" } = {}) {
   const path = join(tempFolder(files), name);
   const options = { tool: { deny_if: "args.amount > 1000" }, more: { audit_receipt: { signing_key, path } } };
-  return { ...useLedger({ storage: "memory" }, options), path, lines: () => readFileSync(path, "utf8").trim().split("\n") };
+  return {
+    ...useLedger({ storage: "memory" }, options),
+    path,
+    lines: () => readFileSync(path, "utf8").trim().split("\n"),
+  };
 }
 
 async function fourLines(options) {
@@ -52,10 +56,19 @@ test("executions, replays and refusals each get a redacted receipt, linked to th
 test("a change to any field fails, with HMAC and with Ed25519, whose public key cannot sign", async () => {
   const pair = generateKeyPairSync("ed25519");
   const publicKey = pair.publicKey.export({ type: "spki", format: "pem" });
-  for (const [signing_key, key] of [[SECRET, SECRET], [pair.privateKey.export({ type: "pkcs8", format: "pem" }), publicKey]]) {
+  for (const [signing_key, key] of [
+    [SECRET, SECRET],
+    [pair.privateKey.export({ type: "pkcs8", format: "pem" }), publicKey],
+  ]) {
     const receipt = JSON.parse((await fourLines({ signing_key }))[0]);
-    expect([verifyReceipt(receipt, key), verifyReceipt(receipt, "another"), verifyReceipt(null, key)]).toEqual([true, false, false]);
-    expect([...Object.keys(receipt), "added"].filter((field) => verifyReceipt({ ...receipt, [field]: "x" }, key))).toEqual([]);
+    expect([verifyReceipt(receipt, key), verifyReceipt(receipt, "another"), verifyReceipt(null, key)]).toEqual([
+      true,
+      false,
+      false,
+    ]);
+    expect(
+      [...Object.keys(receipt), "added"].filter((field) => verifyReceipt({ ...receipt, [field]: "x" }, key)),
+    ).toEqual([]);
     const { signature: _, ...fields } = { ...receipt, algorithm: "hmac-sha256" };
     const signature = createHmac("sha256", publicKey.trim()).update(canonical(fields)).digest("hex");
     expect(verifyReceipt({ ...fields, signature }, publicKey)).toBe(false);
@@ -99,12 +112,15 @@ test("processes share a file, which the command verifies with the public key alo
   const folder = appFolder("oldest");
   const receipts = (...args) => belay(["receipts", ...args], { cwd: folder });
   await receipts("keygen");
-  const policy = "{ audit_receipt: { signing_key_file: receipts.key, path: r.jsonl }, tools: { pay: { audit_receipt: true } } }";
+  const policy =
+    "{ audit_receipt: { signing_key_file: receipts.key, path: r.jsonl }, tools: { pay: { audit_receipt: true } } }";
   const app = `const { task, tool } = await load("belay-otel");
     await task("job", async () => { for (let n = 0; n < 20; n++) await tool("pay", () => n)({ n }); })(process.pid);`;
   await runApp(app, { folder, policy });
   await runApp(app, { folder });
-  expect((await receipts("verify", "--save-heads", "heads.json")).stdout).toContain("Verified 42 receipts from 2 writers.");
+  expect((await receipts("verify", "--save-heads", "heads.json")).stdout).toContain(
+    "Verified 42 receipts from 2 writers.",
+  );
 
   const lines = readFileSync(join(folder, "r.jsonl"), "utf8").trim().split("\n");
   const verify = (text) => {
@@ -112,5 +128,8 @@ test("processes share a file, which the command verifies with the public key alo
     return receipts("verify", "copy.jsonl", "--key-file", "receipts.pub", "--heads", "heads.json");
   };
   expect((await verify(`\ufeff${lines.join("\r\n")}\r\n\r\n`)).code).toBe(0);
-  expect(await verify(lines.slice(0, -1).join("\n"))).toMatchObject({ code: 1, stdout: expect.stringContaining("cut off") });
+  expect(await verify(lines.slice(0, -1).join("\n"))).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("cut off"),
+  });
 });

@@ -68,7 +68,9 @@ test("Mycelium's file is refused at start-up, as JSON and as SQLite", () => {
   const folder = tempFolder();
   writeFileSync(join(folder, "ledger.json"), `{"call_1": ${MYCELIUM_ENTRY}}`);
   const database = new Database(join(folder, "ledger.db"));
-  database.exec("CREATE TABLE mycelium_action_ledger (request_id, payload); INSERT INTO mycelium_action_ledger VALUES (1, 2)");
+  database.exec(
+    "CREATE TABLE mycelium_action_ledger (request_id, payload); INSERT INTO mycelium_action_ledger VALUES (1, 2)",
+  );
   database.close();
   for (const name of ["ledger.json", "ledger.db"]) {
     expect(() => useLedger({ storage: "file", path: join(folder, name) })).toThrow("holds Mycelium's data");
@@ -90,7 +92,9 @@ test("Mycelium's table in PostgreSQL is refused", async (context) => {
   const storage = await stores.postgres(context);
   const client = new pg.Client(storage.dsn);
   await client.connect();
-  await client.query("CREATE TABLE mycelium_action_ledger AS SELECT 'call_1' AS request_id").finally(() => client.end());
+  await client
+    .query("CREATE TABLE mycelium_action_ledger AS SELECT 'call_1' AS request_id")
+    .finally(() => client.end());
   await expectDenied(storage, "ConfigurationError");
   expect(await useLedger({ ...storage, table: "payments" }).pay()).toBe("payment 1");
 });
