@@ -46,7 +46,7 @@ describe.for(["agents-oldest", "agents-newest"])("LangGraph, %s", (packages) => 
     await first.printed(/in the tool/);
     // The first may finish only once the second has had its call from the model.
     const release =
-      'const { on } = await load("belay-otel"); on("model:end", () => setTimeout(() => fs.writeFileSync("go", ""), 200));';
+      'const { on } = await load("belay-otel"); on("step", () => setTimeout(() => fs.writeFileSync("go", ""), 200));';
     const second = await runApp(graphApp(`${release} await graph.invoke(question, thread);`), {
       ...options,
       folder: first.folder,
