@@ -11,6 +11,7 @@ import { keysCommand } from "./commands/keys.ts";
 import { ledgerCommand } from "./commands/ledger.ts";
 import { mcpCommand } from "./commands/mcp.ts";
 import { receiptsCommand } from "./commands/receipts.ts";
+import { replayCommand } from "./commands/replay.ts";
 import { runCommand } from "./commands/run.ts";
 import { serveCommand } from "./commands/serve.ts";
 import { tracesCommand } from "./commands/traces.ts";
@@ -24,6 +25,7 @@ const COMMANDS: readonly (() => Command)[] = [
   serveCommand,
   tracesCommand,
   diffCommand,
+  replayCommand,
   keysCommand,
   ledgerCommand,
   receiptsCommand,

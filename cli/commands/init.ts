@@ -2,9 +2,11 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, relative, resolve, sep } from "node:path";
 import { Command, Option } from "commander";
 import { policyFilesHere } from "../../guards/policy/find.ts";
+import { withCollector } from "../support/collector-client.ts";
 import { printJson } from "../support/format.ts";
 import { examples } from "../support/options.ts";
 import { TEMPLATES } from "../support/policy-templates.ts";
+import { DEFAULT_RUN_LIMIT, readRuns, SELECTOR_HELP } from "../support/stored-runs.ts";
 
 const DEFAULT_FILE = "belay.yaml";
 const SCHEMA_FILE = "node_modules/belay-otel/dist/belay.schema.json";
@@ -15,6 +17,7 @@ interface Options {
   full?: boolean;
   force?: boolean;
   schema?: boolean;
+  fromTraces?: string | true;
 }
 
 function writePolicy(policy: string, { output: named, force }: Options): void {
@@ -33,8 +36,14 @@ function writePolicy(policy: string, { output: named, force }: Options): void {
   console.log(`Wrote ${output}. Run your app with:\n  ${setting}node --import belay-otel/register app.js`);
 }
 
+async function draft(runs: string | true): Promise<string> {
+  const { draftPolicy } = await import("../../collector/analysis/draft.ts");
+  return withCollector((client) => draftPolicy(readRuns(client, runs === true ? undefined : runs, DEFAULT_RUN_LIMIT)));
+}
+
 async function init(options: Options): Promise<void> {
   if (options.schema) return printJson((await import("../../guards/policy/json-schema.ts")).policyJsonSchema());
+  if (options.fromTraces !== undefined) return writePolicy(await draft(options.fromTraces), options);
   writePolicy(TEMPLATES[options.minimal ? "minimal" : options.full ? "full" : "standard"], options);
 }
 
@@ -43,9 +52,19 @@ export function initCommand(): Command {
     .description("Write a policy file to start from")
     .addOption(new Option("--minimal", "only the built-in rules").conflicts("full"))
     .option("--full", "every setting, explained")
+    .addOption(
+      new Option("--from-traces [runs]", "allow only what stored runs did (default: all)").conflicts([
+        "minimal",
+        "full",
+      ]),
+    )
     .option("-o, --output <file>", `where to write it (default: ${DEFAULT_FILE})`)
     .option("--force", "replace the file if it exists")
     .option("--schema", "print the policy's JSON Schema, and write nothing")
-    .addHelpText("after", examples("belay init", "belay init --full -o config/belay.yaml"))
+    .addHelpText("after", SELECTOR_HELP)
+    .addHelpText(
+      "after",
+      examples("belay init", "belay init --from-traces agent=billing", "belay init --full -o config/belay.yaml"),
+    )
     .action(init);
 }

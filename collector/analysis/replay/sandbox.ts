@@ -1,0 +1,45 @@
+import { ROOT_CONTEXT } from "@opentelemetry/api";
+import { AlwaysOnSampler, NodeTracerProvider, type Span } from "@opentelemetry/sdk-trace-node";
+import { defineGuard } from "../../../core/pipeline/guard.ts";
+import { runtime } from "../../../core/runtime.ts";
+import { NAME } from "../../../core/version.ts";
+import { enforcementOf } from "../../../guards/index.ts";
+import type { Policy } from "../../../guards/policy/policy.ts";
+
+/** Sections that would call a model, run the user's code, or need what no trace records. */
+const LEFT_OUT = {
+  review: "review is left out, since it would call a model.",
+  guards: "guards is left out, since it would run your code.",
+  message_validator: "message_validator is left out, since a trace lacks the provider's own message format.",
+} as const;
+
+/**
+ * Puts a policy in force in this process, in block mode and with no way to reach a store, a person or a model. Answers
+ * with a note on each part of it that cannot be replayed.
+ */
+export function enterSandbox(policy: Policy): string[] {
+  const rules = { ...policy.rules, review: undefined, guards: undefined, message_validator: undefined };
+  const enforcement = enforcementOf({ ...policy, rules, sandbox: true }, "block");
+  // A held call goes on as if approved, since that is how the trace continues.
+  const approver = defineGuard({ name: "replay", passive: true, tool: { approval: (call) => call.approve() } });
+  const guards = enforcement.guards.filter(({ name }) => name !== "grant");
+  runtime.enforcement = { ...enforcement, guards: [...guards, approver] };
+
+  const tracer = new NodeTracerProvider({ sampler: new AlwaysOnSampler() }).getTracer(NAME);
+  runtime.tracing = {
+    activeContext: () => ROOT_CONTEXT,
+    withContext: (_, run) => run(),
+    enter: (scope, run) => runtime.scopes.run(scope, run),
+    startSpans(name, options, parent) {
+      const span = tracer.startSpan(name, options, parent) as Span;
+      return { exported: span, own: span };
+    },
+  };
+
+  const { runner, agents = {} } = policy.rules;
+  const checksAnswers = [runner, ...Object.values(agents)].some((section) => section?.output_schema);
+  return [
+    ...Object.entries(LEFT_OUT).flatMap(([key, note]) => (policy.rules[key as keyof typeof LEFT_OUT] ? note : [])),
+    ...(checksAnswers ? ["An agent's output_schema is left out, since a trace lacks the run's final value."] : []),
+  ];
+}

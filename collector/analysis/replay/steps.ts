@@ -1,0 +1,152 @@
+/** Takes one recorded call through the pipeline, with its recorded outcome in place of the tool or the model. */
+import * as attr from "../../../core/attributes.ts";
+import { VetoError } from "../../../core/errors.ts";
+import type { Message, Part, Role } from "../../../core/messages.ts";
+import type { GuardDefinition } from "../../../core/pipeline/guard.ts";
+import { type HistoryFormat, ModelOperation, type ModelRequest } from "../../../core/pipeline/model.ts";
+import type { Operation } from "../../../core/pipeline/operation.ts";
+import { ToolOperation, type ToolOutcome } from "../../../core/pipeline/tool.ts";
+import { usageOf } from "../../ingest/normalise.ts";
+import { type Attributes, objectsIn, type SpanRecord, STATUS_ERROR, stringOf } from "../../span.ts";
+import { isVetoed } from "../../store/span-facts.ts";
+import { type Gap, recorded } from "../recorded.ts";
+import { despiteGap, despiteResultGap, type Interests } from "./doubt.ts";
+
+export type Outcome =
+  "stopped" | "withheld" | "needs_approval" | "deduplicated" | "modified" | "cannot_tell" | "allowed";
+
+export interface Ruling {
+  readonly outcome: Outcome;
+  readonly guard?: string;
+  readonly reason?: string;
+}
+
+/** What the steps of one replay share. */
+export interface Stage {
+  readonly interests: Interests;
+  /** Sessions in which something that the model read is not known in full. */
+  readonly unseen: Map<string, Gap>;
+  sessionOf(span: SpanRecord): string | undefined;
+  /** Gives an operation the time and the process of its span. */
+  place<Placed extends Operation>(operation: Placed, span: SpanRecord): Placed;
+}
+
+const OUTCOMES = { deny: "stopped", ask: "needs_approval", replay: "deduplicated", modify: "modified" } as const;
+const FORMAT: HistoryFormat = { name: "recorded", toMessage: (message: Message) => message };
+
+const cannotTell = (reason: string): Ruling => ({ outcome: "cannot_tell", reason });
+
+function rulingOf({ gate: { said } }: Operation, doubt: string | undefined, afterwards: boolean): Ruling {
+  if (!said || (doubt && said.verdict.action === "modify")) return doubt ? cannotTell(doubt) : { outcome: "allowed" };
+  const { action, reason } = said.verdict;
+  return { outcome: afterwards && action === "deny" ? "withheld" : OUTCOMES[action], guard: said.guard, reason };
+}
+
+function adapt({ gate: { holds } }: Operation, change: (guard: GuardDefinition) => GuardDefinition): void {
+  holds.splice(0, holds.length, ...holds.map(change));
+}
+
+function ignoreVeto(error: unknown): void {
+  if (!(error instanceof VetoError)) throw error;
+}
+
+export function messagesIn(attribute: unknown): Message[] {
+  const partOf = (part: Attributes): Part => {
+    if (part.type === "text" || part.type === "reasoning")
+      return { type: part.type, content: stringOf(part.content) ?? "" };
+    const [id, name] = [stringOf(part.id), stringOf(part.name)];
+    if (part.type === "tool_call") return { type: part.type, id, name: name ?? "", arguments: part.arguments };
+    if (part.type === "tool_call_response")
+      return { type: part.type, id, name, response: part.response ?? part.result };
+    return { type: "other", kind: stringOf(part.type) ?? "" };
+  };
+  return objectsIn(attribute).map(({ role, parts }) => ({ role: role as Role, parts: objectsIn(parts).map(partOf) }));
+}
+
+/** A vetoed call has no result, unless it was the result that a guard refused. */
+function neverRan(span: SpanRecord): boolean {
+  const aboutResult = /\bresult\b/.test(String(span.attributes[attr.ATTR_GUARD_REASON]));
+  return isVetoed(span) && !aboutResult && !span.events.some(({ attributes }) => attributes.surface === "tool_result");
+}
+
+/** The loop and taint guards judge by what came before. */
+function historyDoubt(call: ToolOperation, { interests, unseen }: Stage): string | undefined {
+  const gap = unseen.get(call.sessionKey);
+  const guard = call.gate.said?.guard;
+  const depends = guard === "loop" || guard === "taint" || (!guard && interests.has(call.toolName, "sink"));
+  return gap && depends ? `earlier content of the session was ${gap}` : undefined;
+}
+
+export async function replayTool(span: SpanRecord, stage: Stage, inside: () => Promise<void>): Promise<Ruling> {
+  const { attributes, status } = span;
+  const { interests, unseen } = stage;
+  const name = stringOf(attributes[attr.ATTR_TOOL_NAME]) ?? span.name;
+  const [args, result] = [recorded(attributes[attr.ATTR_TOOL_ARGUMENTS]), recorded(attributes[attr.ATTR_TOOL_RESULT])];
+  const callId = stringOf(attributes[attr.ATTR_TOOL_CALL_ID]);
+  const sessionId = stage.sessionOf(span);
+  const call = stage.place(
+    new ToolOperation({ name, arguments: args.value, callId, sessionId, layer: "replay" }),
+    span,
+  );
+  if (args.gap) adapt(call, (guard) => despiteGap(guard, args));
+  if (result.gap) adapt(call, (guard) => despiteResultGap(guard, result));
+
+  const refused = await call.admit();
+  const earlier = historyDoubt(call, stage);
+  if (!refused) await call.enter(inside);
+  const error = new Error(status.message);
+  const failed = status.code === STATUS_ERROR && !isVetoed(span);
+  const ran: ToolOutcome = failed ? { status: "threw", error } : { status: "returned", result: result.value };
+  await call.conclude(refused ?? ran).catch((thrown) => thrown === error || ignoreVeto(thrown));
+
+  const resultGap = refused || failed || neverRan(span) ? undefined : result.gap;
+  // A masked secret is no address that a later call could have come by.
+  if (resultGap && resultGap !== "masked") unseen.set(call.sessionKey, resultGap);
+  if (earlier) return cannotTell(earlier);
+  const doubts = [
+    args.gap && interests.inArguments(name) && `its arguments were ${args.gap}`,
+    interests.has(name, "requires_grant") && "grants are not recorded",
+    resultGap && interests.inResult(name, resultGap) && `it would run, but its result was ${resultGap}`,
+  ];
+  return rulingOf(call, doubts.find(Boolean) || undefined, !refused);
+}
+
+export async function replayModel(span: SpanRecord, stage: Stage): Promise<Ruling> {
+  const { attributes } = span;
+  const [input, output] = [attributes[attr.ATTR_INPUT_MESSAGES], attributes[attr.ATTR_OUTPUT_MESSAGES]];
+  const operation = attributes[attr.ATTR_OPERATION] as ModelRequest["operation"];
+  const system = objectsIn(attributes[attr.ATTR_SYSTEM_INSTRUCTIONS]).map(({ content }) => stringOf(content) ?? "");
+  const request: ModelRequest = {
+    operation,
+    provider: stringOf(attributes[attr.ATTR_PROVIDER]) ?? "",
+    model: stringOf(attributes[attr.ATTR_REQUEST_MODEL] ?? attributes[attr.ATTR_RESPONSE_MODEL]),
+    sessionId: stage.sessionOf(span),
+    history: messagesIn(input),
+    format: FORMAT,
+    system: system.join("\n") || undefined,
+  };
+  const call = stage.place(new ModelOperation(request), span);
+  const usage = usageOf(attributes);
+  const hasUsage = (usage.input ?? usage.output) !== undefined;
+  const answered = hasUsage || output !== undefined || span.status.code !== STATUS_ERROR;
+  const inputGap = operation === "embeddings" ? undefined : recorded(input).gap;
+  const outputGap = operation === "embeddings" || !answered ? undefined : recorded(output).gap;
+  if (inputGap && inputGap !== "masked") stage.unseen.set(call.sessionKey, inputGap);
+
+  let sent = false;
+  try {
+    await call.admit();
+    sent = true;
+    const model = stringOf(attributes[attr.ATTR_RESPONSE_MODEL]);
+    if (answered)
+      await call.complete(() => ({ model, messages: messagesIn(output), usage: hasUsage ? usage : undefined }));
+    else call.fail(new Error(span.status.message));
+  } catch (error) {
+    ignoreVeto(error);
+  }
+  const doubts = [
+    inputGap && stage.interests.inText(inputGap) && `its input was ${inputGap}`,
+    outputGap && stage.interests.inText(outputGap) && `its answer was ${outputGap}`,
+  ];
+  return rulingOf(call, doubts.find(Boolean) || undefined, sent);
+}
