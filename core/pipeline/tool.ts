@@ -57,6 +57,8 @@ export class ToolOperation extends Operation {
   call: ToolCall;
   arguments: unknown;
   result: unknown;
+  /** The framework's own wrapping, where `result` is only its content. A ledger stores it, and sets it for a replay. */
+  envelope: unknown;
   /** Set once the call is refused or its result withheld. */
   refusal: VetoError | undefined;
   outcome: ToolOutcome | undefined;

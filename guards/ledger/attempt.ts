@@ -88,10 +88,10 @@ export class Attempt {
     const { claim, running, settled: wasSettled } = this;
     this.settled = true;
     if (!claim) return;
-    const { failure } = this.subject.operation;
+    const { failure, envelope } = this.subject.operation;
     // Some tools, as MCP's do, report a failure as a result.
     if (outcome.status === "returned" && failure && !wasSettled) return this.settle({ status: "threw", ...failure });
-    if (outcome.status === "returned") return claim.finish(this.ledger.completed(outcome.result));
+    if (outcome.status === "returned") return claim.finish(this.ledger.completed(outcome.result, envelope));
     if (outcome.status !== "threw" && outcome.status !== "paused") return claim.withdraw();
     if (outcome.status === "paused" || (this.harmless && !running)) return claim.withdraw();
     this.reportUnknown();
@@ -171,6 +171,7 @@ export class Attempt {
     if (value.result === undefined || (value.expiresAt ?? Infinity) <= Date.now()) {
       return deny("this call already ran and succeeded, but its result is not kept", DO_NOT_REPEAT);
     }
+    if (value.envelope !== undefined) this.subject.operation.envelope = decode(value.envelope);
     return { action: "replay", reason: "this call already ran", result: decode(value.result) };
   }
 

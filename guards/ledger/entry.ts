@@ -28,6 +28,8 @@ export interface Entry {
   readonly finishedAt?: number;
   /** Encoded and whole. Absent where it could not be stored, was not given or has expired. */
   readonly result?: string;
+  /** Encoded: the framework's wrapping of the result. */
+  readonly envelope?: string;
   /** When the result may be dropped. The entry stays. */
   readonly expiresAt?: number;
   readonly error?: string;

@@ -21,7 +21,7 @@ export interface Identity {
 }
 
 export interface Subject {
-  readonly operation: Operation;
+  readonly operation: Operation & { envelope?: unknown };
   readonly name: string;
   readonly arguments: unknown;
   readonly callId?: string;

@@ -11,6 +11,7 @@ import type { LedgerRules } from "./schema.ts";
 
 const DEFAULT_LEASE_SECONDS = 30;
 const DEFAULT_WAIT_SECONDS = 300;
+const DROPPED = { arguments: "null", result: undefined, envelope: undefined, expiresAt: undefined };
 
 /** Lets a duplicate in this process go on at once, where one in another process has to poll. */
 const settled = processWide("settled claims", () => new EventEmitter().setMaxListeners(0));
@@ -42,7 +43,7 @@ export class Ledger {
     this.maxWaitMs = (rules.max_wait ?? DEFAULT_WAIT_SECONDS) * 1000;
     this.retention = rules.retention;
     this.records = new Records<Entry>(place.backend, spaceOf(place, kind), (key, { stamp, value }) =>
-      this.records.swap(key, stamp, { ...value, arguments: "null", result: undefined, expiresAt: undefined }),
+      this.records.swap(key, stamp, { ...value, ...DROPPED }),
     );
   }
 
@@ -84,10 +85,11 @@ export class Ledger {
   }
 
   /** The fields of an entry whose call returned. An effect is done even if its result has no stored form. */
-  completed(result: unknown): Partial<Entry> {
+  completed(result: unknown, envelope?: unknown): Partial<Entry> {
     const expiresAt = this.retention === undefined ? undefined : Date.now() + this.retention * 1000;
     try {
-      return { status: "completed", result: encode(result), error: undefined, expiresAt };
+      const stored = { result: encode(result), envelope: envelope === undefined ? undefined : encode(envelope) };
+      return { status: "completed", ...stored, error: undefined, expiresAt };
     } catch {
       return { status: "completed", error: "its result could not be stored", expiresAt };
     }

@@ -1,6 +1,8 @@
 import type { Framework, HookedModule } from "../../core/patcher.ts";
 
 const load = (): typeof import("./patch.ts") => require("./patch.ts");
+const registerClasses: HookedModule["patch"] = (exports) =>
+  (require("./replay.ts") as typeof import("./replay.ts")).registerClasses(exports);
 
 function inCore(file: string, patch: HookedModule["patch"]): HookedModule {
   return { package: "@langchain/core", file: `dist/${file}`, since: 0, patch };
@@ -12,6 +14,8 @@ export const langchain: Framework = {
     inCore("language_models/chat_models", (exports, patcher) => load().patchChatModels(exports, patcher)),
     inCore("tools/index", (exports, patcher) => load().patchTools(exports, patcher)),
     inCore("retrievers/index", (_, patcher) => load().patchRetrievers(patcher)),
+    ...["ai", "human", "modifier", "system", "tool"].map((kind) => inCore(`messages/${kind}`, registerClasses)),
+    { package: "@langchain/langgraph", file: "dist/constants", since: 0, patch: registerClasses },
     {
       package: "@langchain/langgraph",
       file: "dist/pregel/index",

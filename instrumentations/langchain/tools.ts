@@ -2,6 +2,7 @@ import { markTransfer } from "../../core/pipeline/handoff.ts";
 import { ToolOperation } from "../../core/pipeline/tool.ts";
 import { type Command, handoffTarget, isControlFlow, sessionOf } from "./graph.ts";
 import { copyWith, type LangChainMessage } from "./messages.ts";
+import { answering, commandAnswering } from "./replay.ts";
 
 interface Config {
   signal?: AbortSignal;
@@ -60,7 +61,6 @@ async function drain(events: AsyncGenerator<unknown, unknown>, runManager: RunMa
 }
 
 async function runGated(call: ToolOperation, tool: Tool, runManager?: RunManager, config?: Config): Promise<unknown> {
-  let message: LangChainMessage | undefined;
   const result = await call.run(
     async (args) => {
       const returned = await tool._call(args, runManager, config);
@@ -70,17 +70,21 @@ async function runGated(call: ToolOperation, tool: Tool, runManager?: RunManager
       const target = handoffTarget(output as Command);
       if (target) markTransfer(call, target);
       // Guards judge and store the content, which a message's JSON would bury.
-      message = isToolMessage(output) ? output : undefined;
-      return message ? message.content : output;
+      call.envelope = isToolMessage(output) ? output : undefined;
+      if (!isToolMessage(output)) return output;
+      if ((output as { status?: string }).status === "error") call.failure = { error: output.content };
+      return output.content;
     },
     (veto) => veto.message,
   );
-  if (message && !call.refusal)
-    return result === message.content ? message : copyWith(message, { content: result as string });
-  // A command that was stored as JSON has lost the mark that makes LangChain return it as it is.
-  if (call.outcome?.status === "replayed" && (result as Command | undefined)?.lg_name === "Command") {
-    return { ...(result as Command), lc_direct_tool_output: true };
+  const replayed = call.outcome?.status === "replayed";
+  const message = call.refusal ? undefined : (call.envelope as LangChainMessage | undefined);
+  if (message) {
+    const answer = replayed ? answering(message, call.call.callId) : message;
+    return result === answer.content ? answer : copyWith(answer, { content: result as string });
   }
+  if (replayed && (result as Command | undefined)?.lg_name === "Command")
+    return commandAnswering(result, call.call.callId);
   const isPair = Array.isArray(result) && result.length === 2;
   const untouched = call.gate.action === "allow";
   return tool.responseFormat === "content_and_artifact" && !isPair && !untouched ? [result, undefined] : result;

@@ -72,7 +72,20 @@ describe.for(["agents-oldest", "agents-newest"])("LangGraph, %s", (packages) => 
     expect(effectsIn(options.folder)).toEqual(["ann"]);
   });
 
-  const message = 'new ToolMessage({ content: "sent", tool_call_id: config.toolCall.id, name: "send_mail" })';
+  const message =
+    'new ToolMessage({ content: "sent", artifact: 7, tool_call_id: config.toolCall.id, name: "send_mail" })';
+  test.for([
+    ["a message", `return ${message};`],
+    ["a command", `return new Command({ update: { messages: [${message}] } });`],
+  ])("a retry under a new call id gets %s back whole, as the answer to that id", async ([, mail]) => {
+    const main = `const { messages } = await graph.invoke(question, thread);
+      console.log(JSON.stringify(messages.filter((m) => m instanceof ToolMessage).map((m) => [m.tool_call_id, m.artifact])));`;
+    const turns = [{ calls: [MAIL] }, { calls: [{ ...MAIL, id: "call_9" }] }, { text: "Done." }];
+    const byAddress = "tools: { send_mail: { id_from: to } }";
+    const { stdout, folder } = await runApp(graphApp(main, mail), { packages, policy: byAddress, turns });
+    expect([stdout.trim(), effectsIn(folder)]).toEqual(['[["call_0",7],["call_9",7]]', ["ann"]]);
+  });
+
   test.for([
     ["text", 'return "sent";'],
     ["a command", `return new Command({ update: { messages: [${message}] } });`],
