@@ -21,6 +21,9 @@ export interface Item {
   name?: string;
   arguments?: string;
   input?: string;
+  action?: unknown;
+  operation?: unknown;
+  environment?: { type: string } | null;
   output?: unknown;
 }
 
@@ -41,8 +44,21 @@ export interface ResponsesResult {
   } | null;
 }
 
-export function isToolCall(item: Item): boolean {
-  return item.type === "function_call" || item.type === "custom_tool_call";
+/** The kinds of call that the app runs, and the field in which each has its arguments. */
+const ARGUMENT_FIELDS = new Map<unknown, "arguments" | "input" | "action" | "operation">([
+  ["function_call", "arguments"],
+  ["custom_tool_call", "input"],
+  ["shell_call", "action"],
+  ["apply_patch_call", "operation"],
+]);
+
+export function argumentField(call: Item): keyof Item {
+  return ARGUMENT_FIELDS.get(call.type) ?? "arguments";
+}
+
+/** A shell call in a container has been run by the provider. */
+export function isToolCall({ type, environment }: Item): boolean {
+  return ARGUMENT_FIELDS.has(type) && (environment?.type ?? "local") === "local";
 }
 
 function toPart(content: ItemContent): Part {
@@ -61,7 +77,8 @@ export function toMessage(item: Item): Message {
     return { role: "tool", parts: [{ type: "tool_call_response", id, response: item.output }] };
   }
   if (isToolCall(item)) {
-    const call: Part = { type: "tool_call", id, name: item.name ?? "", arguments: item.arguments ?? item.input };
+    const name = item.name ?? type.replace(/_call$/, "");
+    const call: Part = { type: "tool_call", id, name, arguments: item[argumentField(item)] };
     return { role: "assistant", parts: [call] };
   }
   const summary = item.summary?.map(({ text }): Part => ({ type: "reasoning", content: text }));

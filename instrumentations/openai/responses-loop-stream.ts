@@ -1,5 +1,5 @@
 import { isWithheld, type Rulings } from "../../core/pipeline/loop-format.ts";
-import { type Item, isToolCall, type ResponsesResult } from "./responses-items.ts";
+import { argumentField, type Item, isToolCall, type ResponsesResult } from "./responses-items.ts";
 import { applyResponsesRulings } from "./responses-loop.ts";
 import type { ResponsesEvent } from "./responses-stream.ts";
 
@@ -21,7 +21,8 @@ function withArguments(event: ResponsesEvent, item: Item): ResponsesEvent[] {
   const { type, arguments: _, input: __, ...place } = event;
   if (type.endsWith(".delta")) return [];
   if (type === "response.output_item.done") return [{ ...event, item }];
-  const field = item.type === "function_call" ? "arguments" : "input";
+  const field = argumentField(item);
+  if (field !== "arguments" && field !== "input") return event.item ? [{ ...event, item }] : [];
   if (event.item) return [{ ...event, item: { ...event.item, [field]: "" } }];
   return [
     { ...place, type: type.replace(/done$/, "delta"), delta: item[field] },

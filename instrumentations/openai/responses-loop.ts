@@ -13,47 +13,69 @@ import {
   type Rulings,
   toText,
 } from "../../core/pipeline/loop-format.ts";
-import { type Item, isToolCall, type ResponsesResult } from "./responses-items.ts";
+import { argumentField, type Item, isToolCall, type ResponsesResult } from "./responses-items.ts";
 
 const NOTICE_ID = "msg_belay_";
 
-function withArguments(item: Item, args: unknown): Item {
-  return item.type === "function_call"
-    ? { ...item, arguments: JSON.stringify(args) }
-    : { ...item, input: toText(args) };
+function withArguments(call: Item, args: unknown): Item {
+  if (call.type === "function_call") return { ...call, arguments: JSON.stringify(args) };
+  return { ...call, [argumentField(call)]: call.type === "custom_tool_call" ? toText(args) : args };
+}
+
+/** A text as the `output` of a result of this type. */
+function asOutput(type: string | undefined, text: string | undefined, failed: boolean): unknown {
+  if (type !== "shell_call_output") return text;
+  return [
+    { stdout: failed ? "" : text, stderr: failed ? text : "", outcome: { type: "exit", exit_code: Number(failed) } },
+  ];
 }
 
 function refusalsOf(turn: readonly Ruling[]): Item[] {
-  return turn.filter(isWithheld).map(({ call, refusal, source }) => ({
-    type: `${(source?.item as Item | undefined)?.type ?? "function_call"}_output`,
-    call_id: call.id,
-    output: refusal,
-  }));
+  return turn.filter(isWithheld).map(({ call, refusal, source }) => {
+    const type = `${(source?.item as Item | undefined)?.type}_output`;
+    const result = { type, call_id: call.id, output: asOutput(type, refusal, true) };
+    return type === "apply_patch_call_output" ? { ...result, status: "failed" } : result;
+  });
 }
 
-/** The items with the withheld calls put back, each after the item that it followed or else at `fallback`. */
-function withCalls(items: readonly Item[], turn: readonly Ruling[], fallback: number): { items: Item[]; end: number } {
+function isOfModel({ type, role }: Item): boolean {
+  return role ? role === "assistant" : !type?.endsWith("_output");
+}
+
+/** One turn's items with its withheld calls put back, each after the item that it followed, and then their refusals. */
+function withWithheld(items: readonly Item[], turn: readonly Ruling[]): Item[] {
   const restored = [...items];
-  let end = fallback;
   for (const { source } of turn.filter(isWithheld)) {
     const { id, call_id: callId } = (source?.before ?? {}) as Item;
-    const follows = (item: Item): boolean => (callId ? isToolCall(item) && item.call_id === callId : item.id === id);
-    const before = id || callId ? restored.findLastIndex((item, at) => at <= end + turn.length && follows(item)) : -1;
-    const at = before < 0 ? end : before + 1;
-    restored.splice(at, 0, source?.item as Item);
-    end = Math.max(end, at) + 1;
+    const before = restored.findLastIndex((item) => (callId ? item.call_id === callId : id && item.id === id));
+    const opening = restored.findIndex((item) => item.type === "reasoning" || isToolCall(item));
+    const first = opening < 0 ? restored.length : opening;
+    restored.splice(before < 0 ? first : before + 1, 0, source?.item as Item);
   }
-  return { items: restored, end };
+  return [...restored, ...refusalsOf(turn)];
+}
+
+/** Where the model's items that reach to `at` begin. Ids may repeat in other turns. */
+function startOfTurn(items: readonly Item[], at: number): number {
+  let start = at;
+  for (let item = items[start - 1]; item && isOfModel(item) && !isNotice(item); item = items[start - 1]) start--;
+  return start;
+}
+
+function isNotice({ id }: Item): boolean {
+  return id?.startsWith(NOTICE_ID) === true;
 }
 
 export const responsesLoop: LoopFormat = {
   restore(history, at, turn) {
-    const stored = !isToolCall(history[at] as Item);
-    const { items, end } = stored ? { items: history as Item[], end: at } : withCalls(history as Item[], turn, at);
-    const answers = items.findIndex((item, index) => index >= end && item.type?.endsWith("_output"));
-    return items.toSpliced(answers < 0 ? items.length : answers, 0, ...refusalsOf(turn));
+    const items = history as readonly Item[];
+    // The provider has stored the calls, and is sent only their results.
+    if (!isToolCall(items[at] as Item)) return items.toSpliced(at, 0, ...refusalsOf(turn));
+    const start = startOfTurn(items, at);
+    const end = items.findIndex((item, index) => index > at && !isOfModel(item));
+    return items.toSpliced(start, end - start, ...withWithheld(items.slice(start, end), turn));
   },
-  withResult: (item: Item, _part, output) => ({ ...item, output }),
+  withResult: (item: Item, _part, text) => ({ ...item, output: asOutput(item.type, text, false) }),
 };
 
 export function applyResponsesRulings(result: ResponsesResult, [turn = []]: Rulings): void {
@@ -73,14 +95,14 @@ export function applyResponsesRulings(result: ResponsesResult, [turn = []]: Ruli
 export function withRefusedTurns(input: readonly Item[], continues: string | undefined): readonly Item[] {
   let restored = input;
   for (let at = input.length - 1; at >= 0; at--) {
-    const { id, content } = restored[at] ?? {};
-    if (!id?.startsWith(NOTICE_ID)) continue;
-    const turn = refusedTurns.get(id) ?? [];
-    const text = typeof content === "string" ? content : content?.[0]?.text;
+    const item = restored[at];
+    if (!item || !isNotice(item)) continue;
+    const { id = "", content } = item;
     // The provider knows no item by the notice's id.
-    const notice = { role: "assistant", content: text };
-    const { items } = withCalls(restored.slice(0, at), turn, at);
-    restored = [...items, ...refusalsOf(turn), notice, ...restored.slice(at + 1)];
+    const notice = { role: "assistant", content: typeof content === "string" ? content : content?.[0]?.text };
+    const start = startOfTurn(restored, at);
+    const turn = withWithheld(restored.slice(start, at), refusedTurns.get(id) ?? []);
+    restored = restored.toSpliced(start, at + 1 - start, ...turn, notice);
   }
   const stored = continues && refusedTurns.get(continues);
   if (!stored) return restored;

@@ -83,6 +83,39 @@ describe.each(["oldest", "newest"])("on openai, %s", (packages) => {
     expect(JSON.stringify(run.requests)).not.toContain("msg_belay");
   });
 
+  test.each([false, true])(
+    "shell and patch calls are judged too, unless the provider ran them (stream: %s)",
+    async (stream) => {
+      const source = `${OPENAI}
+      const body = { model, input: ask() };
+      const { output } = await (${stream} ? responses.stream(body).finalResponse() : responses.create(body));
+      print(output.map(({ call_id }) => call_id));
+      await responses.create({ model, input: [...body.input, ...output, { type: "shell_call_output", call_id: "ls", output: [] }] });`;
+      const shell = (id, command, environment) => ({
+        type: "shell_call",
+        id,
+        call_id: id,
+        action: { commands: [command] },
+        environment,
+      });
+      const items = [
+        shell("hosted", "rm", { type: "container_reference" }),
+        shell("ls", "ls", null),
+        shell("rm", "rm", { type: "local" }),
+        { type: "apply_patch_call", id: "patch", call_id: "patch", operation: { type: "delete_file", path: "ledger" } },
+      ];
+      const policy = `tools: { shell: { deny_if: '"rm" in args.commands' }, apply_patch: { deny_if: args.path == "ledger" } }`;
+      const run = await runApp(source, { packages, policy, turns: [{ items }, { text: "Done." }] });
+      expect(lines(run)).toEqual([["hosted", "ls"]]);
+      expect(run.requests[1].input.slice(1)).toMatchObject([
+        ...items,
+        { type: "shell_call_output", call_id: "rm", output: [{ stderr: REFUSAL, outcome: { exit_code: 1 } }] },
+        { type: "apply_patch_call_output", call_id: "patch", status: "failed", output: REFUSAL },
+        { call_id: "ls" },
+      ]);
+    },
+  );
+
   test("a response that the provider stores gets one output for each call that was withheld", async () => {
     const source = `${OPENAI}
       const first = await responses.create({ model, input: "Pay." });
@@ -199,4 +232,32 @@ test("each choice of a guarded stream keeps its own text and calls", async () =>
   const turns = [{ text: "Paying both now.", calls: [pay(5000), pay(5)] }];
   const run = await runApp(source, { policy: POLICY, turns });
   expect(lines(run)).toEqual([Array(2).fill(["Paying both now.", ["call_5"]])]);
+});
+
+test("a ledgered tool with no gate around it is denied, with a pointer to tool()", async () => {
+  const source = `${OPENAI} print((await reply(ask())).content);`;
+  const policy = "tools: { pay: { effect: irreversible, ledger: true } }";
+  const run = await runApp(source, { policy, turns: [{ calls: [pay(5)] }] });
+  expect(lines(run)).toEqual([expect.stringContaining("tool(")]);
+  expect(actions(run)).toEqual(["deny"]);
+});
+
+test("a call that the loop runs through an MCP client has one span and is counted once", async () => {
+  const source = `${OPENAI}
+    const { connectInMemory, INFO, loadMcp } = await import(${JSON.stringify(new URL("../support/mcp.js", import.meta.url).href)});
+    const sdk = await loadMcp(load);
+    const server = new sdk.Server(INFO, { capabilities: { tools: {} } });
+    server.setRequestHandler(sdk.callToolKey, async () => ({ content: [{ type: "text", text: "paid" }] }));
+    const client = await connectInMemory(sdk, server);
+    const messages = ask();
+    await answer(messages, async (args) => (await client.callTool({ name: "pay", arguments: args })).content[0].text);
+    print(messages[2].content);
+    await reply(messages);`;
+  const policy = "tools: { pay: { max_calls: 1 } }";
+  const run = await runApp(source, {
+    packages: "agents-oldest",
+    policy,
+    turns: [{ calls: [pay(5)] }, { text: "Done." }],
+  });
+  expect([lines(run), actions(run)]).toEqual([["paid"], ["allow"]]);
 });

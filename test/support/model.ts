@@ -24,7 +24,7 @@ function frame(event) {
 /**
  * A model on loopback that answers its nth request with the nth turn, and with the last from then on. `turns` may
  * also be a function of the request's body and number. A turn has `text` (streamed as `pieces`, if given), `calls`
- * of `{ id, name, args }`, `reasoning` and `usage`; or an HTTP `status` to fail with; `breakAfter`, `stallAfter` or `errorAfter` that many events.
+ * of `{ id, name, args }`, `reasoning`, other Responses `items` and `usage`; or an HTTP `status` to fail with; `breakAfter`, `stallAfter` or `errorAfter` that many events.
  */
 export async function startModel(turns) {
   const requests = [];

@@ -46,7 +46,7 @@ function itemEvents(item, output_index, turn) {
       done,
     ];
   }
-  if (item.type === "reasoning") return [{ type: "response.output_item.added", output_index, item }, done];
+  if (item.type !== "message") return [{ type: "response.output_item.added", output_index, item }, done];
   const [part] = item.content;
   const inPart = { ...at, content_index: 0 };
   return [
@@ -67,6 +67,7 @@ export function responsesReply(turn, body) {
       ? [{ type: "reasoning", id: `rs_${turn.id}`, summary: [], encrypted_content: turn.reasoning }]
       : []),
     ...(turn.text ? [{ type: "message", id: `msg_${turn.id}`, role: "assistant", status, content }] : []),
+    ...(turn.items ?? []),
     ...(turn.calls ?? []).map(({ id, name, args }) => ({
       type: "function_call",
       id: `fc_${id}`,
