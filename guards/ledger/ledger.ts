@@ -113,7 +113,7 @@ export class Ledger {
   }
 
   private reading(key: string, { stamp, value }: Stamped<Entry>): Reading {
-    if (!STATUSES.includes(value.status)) throw new CorruptStoreError("A ledger entry is damaged.");
+    if (!STATUSES.includes(value.status)) throw new CorruptStoreError(`The ledger entry ${key} is damaged.`);
     return { key, stamp, value, status: statusOf(value, this.place.storage === "file") };
   }
 

@@ -57,7 +57,7 @@ export function inheriting<Rules extends StorageRules>(base: Rules | undefined, 
 /** A section that names no storage lives with the action ledger. Retention is each section's own. */
 export function besideLedger<Rules extends StorageRules>(policy: Policy, own: Rules | undefined): Rules {
   const ledger = policy.rules.action_ledger;
-  if (own?.path && !own.storage) return own;
+  if (own?.storage || own?.path) return own;
   return inheriting({ ...ledger, retention: undefined } as StorageRules as Rules, own);
 }
 
@@ -69,6 +69,9 @@ export function placeOf(policy: Policy, section: string, rules: StorageRules): P
   }
   const where = `${policy.file ?? "policy"}: ${section}`;
   const { storage = "file" } = rules;
+  if (!rules.storage && (rules.url ?? rules.url_env ?? rules.dsn ?? rules.dsn_env)) {
+    throw new ConfigurationError(`${where}: a server's address needs "storage: redis" or "storage: postgres" beside it.`);
+  }
   if (storage === "memory") return { storage, backend: shared(storage, () => new MemoryBackend()), name: rules.table };
   if (storage === "redis") {
     const url = addressOf(rules, "url", where);

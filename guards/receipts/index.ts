@@ -44,6 +44,13 @@ function describeError(error: unknown): string {
   return message ? `${errorType(error)}: ${message}` : errorType(error);
 }
 
+function statusOf({ outcome, failure }: Call): Event["status"] {
+  if (!outcome) return "unknown";
+  // Some tools, as MCP's do, report a failure as a result.
+  if ("result" in outcome && failure) return failure.error instanceof VetoError ? "withheld" : "failed";
+  return STATUS_OF_OUTCOME[outcome.status];
+}
+
 function eventOf(call: Call, agentId: string | undefined): Event {
   const { outcome, failure, sessionId } = call;
   const span = trace.getSpanContext(call.context);
@@ -54,7 +61,7 @@ function eventOf(call: Call, agentId: string | undefined): Event {
     action: call.call.name,
     action_kind: call.kind === "task" ? "task" : "tool",
     request_id: attempts.get(call)?.identity?.key ?? null,
-    status: hasResult && failure ? "withheld" : outcome ? STATUS_OF_OUTCOME[outcome.status] : "unknown",
+    status: statusOf(call),
     inputs: redacted("arguments" in call ? call.arguments : call.call.arguments),
     outputs: hasResult && !failure ? redacted(call.result) : null,
     error: failure ? describeError(failure.error) : null,

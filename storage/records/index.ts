@@ -16,14 +16,14 @@ export interface Stamped<Value> {
 /** Deals with a record whose time has come, so that it is no longer due. */
 export type Expire<Value> = (key: string, record: Stamped<Value>) => MaybePromise<unknown>;
 
-function parse<Value>({ stamp, value: text }: Row): Stamped<Value> {
+function parse<Value>(key: string, { stamp, value: text }: Row): Stamped<Value> {
   let stored: { format?: number; value?: Value } | null;
   try {
     stored = JSON.parse(text);
   } catch {
     stored = null;
   }
-  if (!stored?.format || !stored.value) throw new CorruptStoreError("A stored record is damaged.");
+  if (!stored?.format || !stored.value) throw new CorruptStoreError(`The stored record ${key} is damaged.`);
   if (stored.format > FORMAT) {
     throw new ConfigurationError(
       `A record was written by a newer Belay (format ${stored.format}). Upgrade belay-otel.`,
@@ -47,7 +47,7 @@ export class Records<Value extends { readonly expiresAt?: number }> {
   }
 
   get(key: string): MaybePromise<Stamped<Value> | undefined> {
-    return andThen(this.backend.get(this.space, key), (row) => row && parse<Value>(row));
+    return andThen(this.backend.get(this.space, key), (row) => row && parse<Value>(key, row));
   }
 
   /** Answers with the new stamp, or with nothing if the record is not the `expected` one. */
@@ -74,7 +74,7 @@ export class Records<Value extends { readonly expiresAt?: number }> {
   }
 
   async *scan(): AsyncIterable<Stamped<Value> & { readonly key: string }> {
-    for await (const row of this.backend.scan(this.space)) yield { key: row.key, ...parse<Value>(row) };
+    for await (const row of this.backend.scan(this.space)) yield { key: row.key, ...parse<Value>(row.key, row) };
   }
 
   /** Expires a batch of the records that are due, and answers how many there were. */

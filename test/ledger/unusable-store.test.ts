@@ -104,6 +104,7 @@ test.for([
   ["action_ledger: { storage: file }", { KUBERNETES_SERVICE_HOST: "set" }, 0, ""],
   ["action_ledger: { storage: redis, url_env: LEDGER_URL }", {}, 78, "LEDGER_URL is not set"],
   ["action_ledger: { dsn_env: LEDGER_DSN }", {}, 78, 'belay.yaml:2: action_ledger: add "storage: postgres"'],
+  ["tasks: { job: { ledger: { url_env: LEDGER_URL } } }", {}, 78, 'needs "storage: redis"'],
   ["audit_receipt: { signing_key_env: RECEIPT_KEY }", {}, 78, "RECEIPT_KEY is not set"],
   ["tasks: { job: { ledger: { storge: file } } }", {}, 78, 'Did you mean "storage"?'],
 ])("start-up with %j and %j exits %i", async ([more, env, code, message]) => {
