@@ -70,7 +70,9 @@ export function placeOf(policy: Policy, section: string, rules: StorageRules): P
   const where = `${policy.file ?? "policy"}: ${section}`;
   const { storage = "file" } = rules;
   if (!rules.storage && (rules.url ?? rules.url_env ?? rules.dsn ?? rules.dsn_env)) {
-    throw new ConfigurationError(`${where}: a server's address needs "storage: redis" or "storage: postgres" beside it.`);
+    throw new ConfigurationError(
+      `${where}: a server's address needs "storage: redis" or "storage: postgres" beside it.`,
+    );
   }
   if (storage === "memory") return { storage, backend: shared(storage, () => new MemoryBackend()), name: rules.table };
   if (storage === "redis") {
