@@ -189,6 +189,8 @@ export interface DiffSide {
   spans: number;
   errors: number;
   vetoes: number;
+  /** Model calls with no price, which `cost_usd` leaves out. */
+  unpriced: number;
   /** Means for one run. */
   cost_usd: number;
   tokens: number;

@@ -1,10 +1,12 @@
 import { join } from "node:path";
 import { Argument, Command } from "commander";
+import { tracePath } from "../../collector/dashboard/paths.ts";
 import { withCollector } from "../support/collector-client.ts";
 import { duplicateDemo } from "../support/demo-duplicate.ts";
 import { installExample } from "../support/demo-install.ts";
 import { type Script, withScriptedModel } from "../support/demo-model.ts";
 import { examples } from "../support/options.ts";
+import { showDashboard } from "../support/show-dashboard.ts";
 import { runTraced } from "../support/traced-run.ts";
 
 /** A model that obeys the page it reads, and then reports what became of its call. */
@@ -25,8 +27,10 @@ async function demo(): Promise<void> {
   await withScriptedModel(gullible, (model) =>
     withCollector(async (client) => {
       const env = { ...model, BELAY_CONFIG: join(folder, "belay.yaml"), OTEL_SERVICE_NAME: "belay-demo" };
-      const { exitCode } = await runTraced(client, { command: process.execPath, args: ["agent.js"], cwd: folder, env });
+      const launch = { command: process.execPath, args: ["agent.js"], cwd: folder, env };
+      const { exitCode, traceIds } = await runTraced(client, launch);
       process.exitCode = exitCode;
+      if (exitCode === 0 && traceIds[0]) await showDashboard(client, tracePath(traceIds[0]));
     }),
   );
 }

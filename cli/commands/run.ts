@@ -1,4 +1,5 @@
 import { Command } from "commander";
+import { tracePath } from "../../collector/dashboard/paths.ts";
 import { withCollector } from "../support/collector-client.ts";
 import { examples } from "../support/options.ts";
 import { runTraced } from "../support/traced-run.ts";
@@ -11,7 +12,11 @@ export function runCommand(): Command {
     .passThroughOptions()
     .addHelpText("after", examples("belay run -- node app.js"))
     .action(async (command: string, args: string[]) => {
-      const { exitCode } = await withCollector((client) => runTraced(client, { command, args }));
-      process.exitCode = exitCode;
+      await withCollector(async (client) => {
+        const { exitCode, traceIds } = await runTraced(client, { command, args });
+        process.exitCode = exitCode;
+        if (client.temporary || traceIds.length === 0) return;
+        console.log(`\nIn the dashboard:\n${traceIds.map((id) => `  ${client.url}${tracePath(id)}`).join("\n")}`);
+      });
     });
 }

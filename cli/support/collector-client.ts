@@ -1,14 +1,17 @@
 import { operatorToken } from "../../collector/access/operator-token.ts";
 import { envText } from "../../core/settings.ts";
 
-const DEFAULT_URL = "http://127.0.0.1:4318";
+export const DEFAULT_URL = "http://127.0.0.1:4318";
 const PROBE_TIMEOUT_MS = 3000;
 
 /** The operator's side of a collector's API. */
 export class CollectorClient {
   readonly url: string;
+  /** Whether the collector was started for this command, and so ends with it. */
+  readonly temporary: boolean;
 
-  constructor(url: string) {
+  constructor(url: string, temporary = false) {
+    this.temporary = temporary;
     this.url = url.replace(/\/$/, "");
   }
 
@@ -50,7 +53,7 @@ export async function withCollector<Result>(work: (client: CollectorClient) => P
   const { startCollector } = await import("../../collector/server.ts");
   const collector = await startCollector({ host: "127.0.0.1", port: 0 });
   try {
-    return await work(new CollectorClient(collector.url));
+    return await work(new CollectorClient(collector.url, true));
   } finally {
     await collector.close();
   }

@@ -26,6 +26,7 @@ function sideOf({ selector, runs }: Profile): DiffSide {
     spans: sum((run) => run.spans),
     errors: sum((run) => run.errors),
     vetoes: sum((run) => run.vetoes),
+    unpriced: sum((run) => run.unpriced),
     cost_usd: sum((run) => run.cost_usd) / runs.length,
     tokens: sum((run) => run.input_tokens + run.output_tokens) / runs.length,
     p50_ms: percentile(0.5),
@@ -117,9 +118,11 @@ function figureChanges(before: DiffSide, after: DiffSide): DiffChange[] {
   };
   const cost = `A run's mean cost went from $${brief(before.cost_usd)} to $${brief(after.cost_usd)}.`;
   const latency = `A run's median time went from ${brief(before.p50_ms / 1000)} s to ${brief(after.p50_ms / 1000)} s.`;
+  // A cost with calls missing from it is only a floor, so it cannot be called the lower of the two.
+  const isKnown = (before.cost_usd < after.cost_usd ? before : after).unpriced === 0;
   const isFelt = Math.abs(after.p50_ms - before.p50_ms) >= MIN_LATENCY_CHANGE_MS;
   return [
-    ...changed("cost", before.cost_usd, after.cost_usd, cost),
+    ...(isKnown ? changed("cost", before.cost_usd, after.cost_usd, cost) : []),
     ...(isFelt ? changed("latency", before.p50_ms, after.p50_ms, latency) : []),
   ];
 }

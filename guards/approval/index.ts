@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { trace } from "@opentelemetry/api";
+import { ATTR_APPROVAL_BY, ATTR_APPROVAL_ID, ATTR_APPROVAL_STATUS } from "../../core/attributes.ts";
 import { canonical } from "../../core/canonical.ts";
 import { errorType, warnOnce } from "../../core/log.ts";
 import { defineGuard, type Guard } from "../../core/pipeline/guard.ts";
@@ -13,9 +14,6 @@ import { collectorApprover } from "./collector.ts";
 import type { ApprovalStatus } from "./wire.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 300;
-const ATTR_ID = "belay.approval.id";
-const ATTR_STATUS = "belay.approval.status";
-const ATTR_DECIDED_BY = "belay.approval.decided_by";
 
 const NOT_AGAIN = "Do not repeat the call; tell the user.";
 
@@ -24,7 +22,11 @@ async function hold(call: ToolOperation, approver: Approver, seconds: number): P
   const reasons = call.gate.asks.map(({ verdict }) => verdict.reason);
   const asked = canonical(call.arguments);
   const record = (status: ApprovalStatus, by?: string): void =>
-    call.setAttributes({ [ATTR_ID]: id, [ATTR_STATUS]: status, [ATTR_DECIDED_BY]: by && redact(String(by)) });
+    call.setAttributes({
+      [ATTR_APPROVAL_ID]: id,
+      [ATTR_APPROVAL_STATUS]: status,
+      [ATTR_APPROVAL_BY]: by && redact(String(by)),
+    });
   record("pending");
 
   const late = new AbortController();

@@ -1,0 +1,25 @@
+import { useState } from "preact/hooks";
+import { changes, type Topic } from "./live.ts";
+
+export const errorText = (thrown: unknown): string => (thrown instanceof Error ? thrown.message : String(thrown));
+
+export interface Action {
+  readonly busy: boolean;
+  readonly error: string | undefined;
+  run(work: () => Promise<unknown>): Promise<void>;
+}
+
+/** Something that the user asks the collector to do. Queries on `topics` refresh once it is done. */
+export function useAction(...topics: Topic[]): Action {
+  const [busy, setBusy] = useState(false);
+  const [error, setError] = useState<string | undefined>(undefined);
+  async function run(work: () => Promise<unknown>): Promise<void> {
+    if (busy) return;
+    setBusy(true);
+    setError(undefined);
+    await work().catch((thrown) => setError(errorText(thrown)));
+    setBusy(false);
+    changes.set(topics);
+  }
+  return { busy, error, run };
+}

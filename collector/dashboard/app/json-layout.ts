@@ -1,0 +1,25 @@
+export interface Token {
+  readonly kind: "key" | "string" | "literal" | "plain";
+  readonly text: string;
+}
+
+const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"(?:\s*:)?|\{\s*\}|\[\s*\]|[{}[\],]|[^\s{}[\],"]+/g;
+const MAX_INDENT = 16;
+
+/** Indents JSON text without parsing it, so that a long number or a repeated key shows as it was sent. */
+export function layOut(json: string): Token[] {
+  const tokens: Token[] = [];
+  let depth = 0;
+  const newLine = (step: number): string => {
+    depth += step;
+    return `\n${"  ".repeat(Math.max(0, Math.min(depth, MAX_INDENT)))}`;
+  };
+  for (const [text] of json.matchAll(TOKEN)) {
+    if (text === "{" || text === "[") tokens.push({ kind: "plain", text: text + newLine(1) });
+    else if (text === "}" || text === "]") tokens.push({ kind: "plain", text: newLine(-1) + text });
+    else if (text === ",") tokens.push({ kind: "plain", text: text + newLine(0) });
+    else if (!text.startsWith('"')) tokens.push({ kind: "literal", text });
+    else tokens.push(text.endsWith(":") ? { kind: "key", text: `${text} ` } : { kind: "string", text });
+  }
+  return tokens;
+}
