@@ -43,6 +43,7 @@ async function verify(named: string | undefined, options: VerifyOptions): Promis
   if (!existsSync(file)) throw new Error(`there are no receipts at ${file}.`);
   const known = options.heads ? readHeads(options.heads) : undefined;
   const { receipts, heads, problem } = await verifyChains((await open(file)).readLines(), keys, known);
+  if (!problem && receipts === 0) throw new Error(`${file} is empty, so there is nothing to verify.`);
   if (problem) process.exitCode = 1;
   else if (options.saveHeads) writeFileSync(options.saveHeads, `${JSON.stringify(heads, null, 2)}\n`);
 

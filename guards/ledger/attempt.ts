@@ -139,7 +139,7 @@ export class Attempt {
         if (!this.settings.idempotent) {
           if (await this.reconciled(found)) continue;
           this.reportUnknown();
-          const hint = `It may have taken effect. ${DO_NOT_REPEAT} An operator can settle it: belay ledger show ${key}`;
+          const hint = `It may have taken effect. ${DO_NOT_REPEAT} An operator can settle it by its key, ${key}.`;
           return deny("outcome unknown: an earlier attempt at this call ended with no result", hint);
         }
       }

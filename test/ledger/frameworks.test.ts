@@ -61,7 +61,7 @@ describe.for(["agents-oldest", "agents-newest"])("LangGraph, %s", (packages) => 
     const options = { packages, policy, turns: thenAnswer([MAIL]), folder: appFolder(packages) };
     expect((await runApp(app, options)).signal).toBe("SIGKILL");
     const refused = await runApp(app, options);
-    const [, key] = toolReplies(refused.requests[1])[0].match(/outcome unknown.*belay ledger show (\w+)/);
+    const [, key] = toolReplies(refused.requests[1])[0].match(/outcome unknown.*its key, (\w+)/);
     expect(refused.span("execute_tool").events[0].attributes.rule).toBe("outcome_unknown");
     const cli = { cwd: options.folder, env: { BELAY_STATE_DIR: join(options.folder, ".state") } };
     await belay(

@@ -127,6 +127,8 @@ test("processes share a file, which the command verifies with the public key alo
     writeFileSync(join(folder, "copy.jsonl"), text);
     return receipts("verify", "copy.jsonl", "--key-file", "receipts.pub", "--heads", "heads.json");
   };
+  writeFileSync(join(folder, "r.jsonl"), "");
+  expect(await receipts("verify")).toMatchObject({ code: 1, stderr: expect.stringContaining("is empty") });
   expect((await verify(`\ufeff${lines.join("\r\n")}\r\n\r\n`)).code).toBe(0);
   expect(await verify(lines.slice(0, -1).join("\n"))).toMatchObject({
     code: 1,

@@ -4,6 +4,9 @@ import { join } from "node:path";
 import Database from "libsql";
 import pg from "pg";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { runtime } from "../../core/runtime.ts";
+import { enforcementOf } from "../../guards/index.ts";
+import { parsePolicy } from "../../guards/policy/parse.ts";
 import { Redis } from "../../storage/redis.ts";
 import { runApp } from "../support/app.ts";
 import { startPostgres, startRedis } from "../support/servers.js";
@@ -56,6 +59,18 @@ test("an outcome whose write failed, or whose answer was lost, is recorded later
   };
   expect([await pay(flaky), await statuses()]).toEqual(["paid", ["running"]]);
   expect(await pay()).toBe("paid");
+});
+
+test("a sandboxed policy needs neither its store nor its signing key, and starts empty each time", async () => {
+  const { pay } = useLedger({ storage: "memory" });
+  const policy = parsePolicy(`
+    action_ledger: { storage: redis, url_env: UNSET_URL }
+    audit_receipt: { signing_key_env: UNSET_KEY }
+    tools: { pay: { ledger: true, max_calls: 1 } }`);
+  for (const expected of ["payment 1", "payment 2"]) {
+    runtime.enforcement = enforcementOf({ ...policy, sandbox: true });
+    expect([await pay(), await pay()]).toEqual([expected, expected]);
+  }
 });
 
 test("a corrupt file stops the tool, and is left as it is", async () => {
