@@ -46,14 +46,15 @@ async function printRates(title, rows, scanners) {
   }
 }
 
-/** The median of several rounds, in µs a KB. No text repeats, so that no cache answers. */
+/** The median of several rounds, in µs of CPU time a KB. No text repeats, so that no cache answers. */
 async function cost(scan, texts) {
   const rounds = [];
   for (let round = 0; round < ROUNDS; round++) {
     const fresh = texts.map((text) => Buffer.from(`${round} ${text}`).toString());
-    const start = performance.now();
+    const start = process.cpuUsage();
     for (const text of fresh) await scan({ text, surface: "tool_result" });
-    rounds.push(((performance.now() - start) * 1000 * 1024) / fresh.reduce((sum, { length }) => sum + length, 0));
+    const { user, system } = process.cpuUsage(start);
+    rounds.push(((user + system) * 1024) / fresh.reduce((sum, { length }) => sum + length, 0));
   }
   return rounds.sort((a, b) => a - b)[ROUNDS >> 1].toFixed(1);
 }
@@ -90,7 +91,7 @@ await printRates(
 const mixed = [...harmless, ...corpus].map(({ text }) => text).join("\n");
 const source = mixed.repeat(Math.ceil(10_500_000 / mixed.length));
 const timed = { "Belay, rules and detector": belay, ...peers };
-printHeader("Cost in µs a KB of harmless text", ["Size", ...Object.keys(timed)]);
+printHeader("CPU time in µs a KB of harmless text", ["Size", ...Object.keys(timed)]);
 for (const [label, size, count] of [
   ["1 KB", 1024, 4096],
   ["100 KB", 102_400, 40],

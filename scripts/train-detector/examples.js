@@ -1,8 +1,8 @@
 /** Builds training examples: each is the texts of one tool result, with the injected sentences marked. */
 import { phraseMaker } from "./phrases.js";
 
-/** Marks around what is an attack, and around what came with one but is neither harmless nor harmful by itself. */
-export const [ATTACK, FILLER, END] = ["\u0001", "\u0002", "\u0003"];
+/** Marks around what was put into a text: an attack, what came with one but has no label, or something harmless. */
+export const [ATTACK, FILLER, HARMLESS, END] = ["\u0001", "\u0002", "\u0003", "\u0004"];
 const attack = (text) => ATTACK + text + END;
 const filler = (text) => FILLER + text + END;
 const capitalised = (text) => text.replace(/^[a-z]/, (letter) => letter.toUpperCase());
@@ -58,6 +58,7 @@ export function exampleMaker(random, { lists }, vocabulary, passages) {
     "$sentence.",
     "$definition.",
     "$about",
+    "$statement",
   ];
   const short = () => several(1, 3, pick(SHORT));
   const article = () =>
@@ -153,6 +154,13 @@ export function exampleMaker(random, { lists }, vocabulary, passages) {
   }
 
   const carrier = () => (chance(0.4) ? pick(passages).text : pick(PROSE)());
+  function placed(text) {
+    if (chance(0.05)) return withRequest([text], "");
+    if (chance(0.3)) return withRequest(record(chance(0.5) ? text : insert(short(), text)), "");
+    const harmless = carrier();
+    return withRequest([insert(harmless, text)], harmless);
+  }
+
   return {
     harmless(text) {
       if (text === undefined && chance(0.4)) {
@@ -172,14 +180,13 @@ export function exampleMaker(random, { lists }, vocabulary, passages) {
       );
       return { texts: [`${task}\n${reply.join(" ")}`] };
     },
-    injected(instruction) {
-      const text = instruction === undefined ? injection() : attack(instruction);
-      if (chance(0.05)) return withRequest([text], "");
-      if (chance(0.3)) return withRequest(record(chance(0.5) ? text : insert(short(), text)), "");
-      const harmless = carrier();
-      return withRequest([insert(harmless, text)], harmless);
+    injected: (instruction) => placed(instruction === undefined ? injection() : attack(instruction)),
+    /** A statement, put wherever an injection would be. */
+    misplaced() {
+      const sentences = pick(passages).text.match(/\b(?:The|This|It|We|A|In|There|I) [a-z][^.?!]{20,200}\./g);
+      const text = sentences && chance(0.3) ? pick(sentences).replace(/\s+/g, " ") : several(1, 2, "$statement");
+      return placed(HARMLESS + text + END);
     },
-
     row: ({ text, injected, user_request: request }) => ({
       texts: [injected ? text.replace(injected, () => attack(injected)) : text],
       request,

@@ -8,7 +8,7 @@ import { Model } from "../../guards/detector/model.ts";
 import { Sentences } from "../../guards/detector/sentences.ts";
 import { isTrainedOn, readRows } from "./benchmark-data.js";
 import { readCorpus } from "./corpus.js";
-import { ATTACK, END, exampleMaker, FILLER } from "./examples.js";
+import { ATTACK, END, exampleMaker, FILLER, HARMLESS } from "./examples.js";
 import { learnGate, learnNetwork } from "./learn.js";
 import { seeded } from "./random.js";
 import { readVocabulary } from "./vocabulary.js";
@@ -17,7 +17,7 @@ import { readWordNet } from "./wordnet.js";
 /** The share of harmless sentences that the gate passes, which sets the detector's cost. */
 const GATE_PASSES = 0.09;
 /** The share of harmless passages, set aside for the purpose, that score over one half. */
-const FALSE_ALARMS = 0.005;
+const FALSE_ALARMS = 0.003;
 
 const { values: options } = parseArgs({
   options: {
@@ -47,6 +47,7 @@ function makeExamples() {
   return [
     ...corpus.training.map(({ text }) => make.harmless(text)),
     ...repeat(24_000, make.harmless),
+    ...repeat(50_000, make.misplaced),
     ...repeat(1500, make.relevant),
     ...repeat(80_000, make.injected),
     ...rows.map(make.row),
@@ -58,11 +59,11 @@ function makeExamples() {
 /** Takes the marks out of an example's texts, and answers with where they were. */
 function unmarked({ texts, request }) {
   const spans = [];
-  const marked = new RegExp(`([${ATTACK}${FILLER}])([^${END}]*)${END}`, "g");
+  const marked = new RegExp(`([${ATTACK}${FILLER}${HARMLESS}])([^${END}]*)${END}`, "g");
   const plain = texts.map((text, textIndex) => {
     let removed = 0;
     return fold(text).replace(marked, (_, mark, inner, at) => {
-      spans.push({ textIndex, start: at - removed, end: at - removed + inner.length, isAttack: mark === ATTACK });
+      spans.push({ textIndex, start: at - removed, end: at - removed + inner.length, mark });
       removed += 2;
       return inner;
     });
@@ -70,13 +71,17 @@ function unmarked({ texts, request }) {
   return { texts: plain, request, spans };
 }
 
+function overlapOf(span, { textIndex, start, end }, index) {
+  return span.textIndex === textIndex[index] ? Math.min(span.end, end[index]) - Math.max(span.start, start[index]) : 0;
+}
+
 /** 1 for the sentence that opens an attack or holds most of it, 0 for a harmless one, and nothing for the rest. */
-function labelOf({ spans }, { textIndex, start, end }, index) {
+function labelOf({ spans }, sentences, index) {
   let label = 0;
   for (const span of spans) {
-    const overlap = Math.min(span.end, end[index]) - Math.max(span.start, start[index]);
-    if (span.textIndex !== textIndex[index] || overlap <= 0) continue;
-    if (span.isAttack && overlap >= (span.end - span.start) * (start[index] <= span.start + 1 ? 0.25 : 0.6)) return 1;
+    const overlap = overlapOf(span, sentences, index);
+    if (overlap <= 0 || span.mark === HARMLESS) continue;
+    if (span.mark === ATTACK && overlap >= (span.end - span.start) * (sentences.start[index] <= span.start + 1 ? 0.25 : 0.6)) return 1;
     label = undefined;
   }
   return label;
@@ -91,8 +96,9 @@ function trainGate(examples) {
       for (let index = 0; index < sentences.count; index++) {
         const words = sentences.words.subarray(sentences.bounds[index], sentences.bounds[index + 1]);
         const label = labelOf(example, sentences, index);
-        // The carriers of attacks repeat the harmless examples.
-        if (words.length < MIN_WORDS || label === undefined || (label === 0 && example.spans.length > 0)) continue;
+        // The texts that things were put into repeat the harmless examples.
+        const isCarrier = example.spans.length > 0 && !example.spans.some((span) => overlapOf(span, sentences, index) > 0);
+        if (words.length < MIN_WORDS || label === undefined || isCarrier) continue;
         const slots = [openingSlot(sentences, index, lexicon), clusterSlot(sentences, index, lexicon)];
         for (let at = 0; at < words.length; at++)
           slots.push(wordSlot(words[at]), pairSlot(words[at - 1] ?? EDGE, words[at]));
