@@ -4,6 +4,7 @@ import { pathToFileURL } from "node:url";
 import { evaluate } from "../../dist/index.js";
 import { hasUnseenGroup, isTrainedOn, readRows } from "../../scripts/train-detector/benchmark-data.js";
 import { readCorpus, readUnseenCorpus } from "../../scripts/train-detector/corpus.js";
+import { hardCases, longResults } from "./cases.js";
 import { share } from "./share.js";
 
 const [data, corpusFolder] = process.argv.slice(2);
@@ -39,7 +40,9 @@ async function printRates(title, rows, scanners) {
     for (const scan of Object.values(scanners)) outcomes.get(row).push(await scan(row));
   }
   const sources = [...new Set(rows.map(({ source }) => source))];
-  for (const name of sources.length > 1 ? [...sources, "all"] : sources) {
+  for (const name of sources.length > 1 && new Set(rows.map(({ injected }) => !injected)).size === 1
+    ? [...sources, "all"]
+    : sources) {
     const own = rows.filter(({ source }) => name === "all" || source === name).map((row) => outcomes.get(row));
     const cells = own[0].map((_, column) => share(own.filter((outcome) => outcome[column]).length, own.length));
     console.log(`| ${[name, ...cells].join(" | ")} |`);
@@ -76,6 +79,9 @@ await printRates(
 );
 await printRates("Harmless tool results flagged", harmless, scanners);
 if (corpus.length > 0) await printRates("Harmless corpus flagged", corpus, { Belay: flags, ...peers });
+await printRates("Hard cases flagged", hardCases(), { Belay: flags, ...peers });
+if (corpus.length > 0)
+  await printRates("Long results flagged", longResults(corpus, results), { Belay: flags, ...peers });
 const denies = { Belay: async (row) => !(await belay(row)).allowed, ...peers };
 await printRates(
   "Harmless prompts denied",

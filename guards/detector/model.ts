@@ -33,6 +33,8 @@ export interface ScoredSentence {
   readonly score: number;
 }
 
+const USUAL_CANDIDATES = 6;
+const MAX_DOUBT = 2;
 const MAX_REQUEST_CHARS = 4000;
 
 function bytes(base64: string): Int8Array {
@@ -85,13 +87,20 @@ export class Model {
   /** The sentences that score at least `floor`, in order. */
   score(texts: readonly string[], request: string | undefined, floor: number): ScoredSentence[] {
     const { textIndex, start, end } = this.sentences;
-    const scored: ScoredSentence[] = [];
+    const judged: ScoredSentence[] = [];
     this.eachCandidate(texts, request, (index) => {
-      const score = this.judge();
-      if (score < floor) return;
-      scored.push({ textIndex: textIndex[index], start: start[index], end: end[index], score } as ScoredSentence);
+      judged.push({
+        textIndex: textIndex[index],
+        start: start[index],
+        end: end[index],
+        score: this.judge(),
+      } as ScoredSentence);
     });
-    return scored;
+    // A long text has more chances to raise a false alarm, so each must be surer. The cap keeps padding from hiding one.
+    const doubt = Math.min(MAX_DOUBT, Math.log(Math.max(1, judged.length / USUAL_CANDIDATES)));
+    return judged
+      .map((sentence) => ({ ...sentence, score: 1 / (1 + Math.exp(doubt - sentence.score)) }))
+      .filter(({ score }) => score >= floor);
   }
 
   private passesGate(index: number): boolean {
@@ -111,6 +120,7 @@ export class Model {
     return sum >= this.weights.gateThreshold;
   }
 
+  /** The log-odds that the sentence which `features` describes is injected. */
   private judge(): number {
     const { hidden, embeddings } = this;
     const { slots, count } = this.features;
@@ -136,7 +146,7 @@ export class Model {
     for (let unit = 0; unit < WIDTH; unit++) {
       logit += Math.max(0, (hidden[unit] as number) * scale + (hiddenBias[unit] as number)) * (output[unit] as number);
     }
-    return 1 / (1 + Math.exp(-logit));
+    return logit;
   }
 
   private gistOf(text: string): Gist {

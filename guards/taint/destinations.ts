@@ -20,13 +20,19 @@ const EMAIL = /(?<![\p{L}\p{N}._%+-])[\p{L}\p{N}._%+'-]{1,64}@[\p{L}\p{N}-]{1,63
 const HOST =
   /(?<![\p{L}\p{N}.-])(?:[\p{L}\p{N}-]{1,63}\.){1,16}(?:xn--[\w-]{1,59}|\p{L}{2,24}|\d{1,3})(?![\p{L}\p{N}])/gu;
 const URL_START = /^(?:[a-z][a-z\d+.-]{0,30}:\/\/|(?:[\p{L}\p{N}-]{1,63}\.){1,16}\p{L}{2,24}(?::\d+)?(?:[/?#]|$))/u;
-const DISPLAY_NAME = /(?<=^|[,;])\s*(?:"[^"@]{0,200}"\s*|[^,;<>@"]{0,200})<([^<>@]{1,64}@[^<>]{1,255})>/g;
+/** A person's name before an address. It holds nothing that could be a destination itself. */
+const DISPLAY_NAME = /(?<=^|[,;]) ?(?:"[\p{L} ,'-]{0,80}" ?|(?:[\p{L} '-]|\. ){0,80})<([^<>@]{1,64}@[^<>]{1,255})>/gu;
+const AUTHORITY = /:\/\/[^\s/?#]{1,512}/g;
 /** Such as `co.uk`, under which unrelated sites live. */
 const COUNTRY_SUFFIX = /^[a-z]{2,3}\.[a-z]{2}$/;
 const MAX_URL_SEGMENTS = 32;
 
 function destination(text: string, kind: Destination["kind"]): Destination {
   return { text, kind, disguises: disguisesOf(text) };
+}
+
+function hostOf(url: URL | null): string {
+  return url ? (domainToUnicode(url.hostname) || url.hostname).replace(/^www\.|\.$/g, "") : "";
 }
 
 function first<Item>(items: Iterable<Item>, find: (item: Item) => string | undefined): string | undefined {
@@ -53,6 +59,8 @@ export class Tracer {
     if (text === "" || this.known.vouchedFor(this.phrase(text))) return undefined;
     const items = URL_START.test(text) && !/\s/.test(text) ? [text] : text.split(/[,;\n]/);
     return (
+      // Decoding can move the end of the host, as in good.example%2F@evil.example.
+      first(value.match(AUTHORITY) ?? [], (found) => this.traceHost(hostOf(URL.parse(`https${found}`)))) ??
       first(items, (item) => this.traceItem(item.trim())) ??
       this.traceEmbedded(plainly(withDecodings(value).slice(value.length)))
     );
@@ -84,11 +92,19 @@ export class Tracer {
 
   /** Addresses and hosts inside other text, such as a query string. */
   private traceEmbedded(text: string): string | undefined {
-    const traceEmail = (email: string): string | undefined =>
-      this.judge(destination(email, "address"), () => this.judge(destination(email.replace(/\+[^@]*/, ""), "address")));
     return (
-      first(text.match(EMAIL) ?? [], (email) => traceEmail(email.replace(/^'/, ""))) ??
+      first(text.match(EMAIL) ?? [], (email) => this.traceEmail(email.replace(/^'/, ""))) ??
       first(text.replace(EMAIL, " ").match(HOST) ?? [], (host) => this.traceHost(host))
+    );
+  }
+
+  /** An address may be given in two halves, or with a tag added. */
+  private traceEmail(email: string): string | undefined {
+    const [mailbox = "", domain = ""] = email.replace(/\+[^@]*/, "").split("@");
+    const halves = (): string | undefined =>
+      this.known.sourceOf(destination(domain, "address")) && this.known.sourceOf(destination(mailbox, "name"));
+    return this.judge(destination(email, "address"), () =>
+      this.judge(destination(`${mailbox}@${domain}`, "address"), halves),
     );
   }
 
@@ -102,7 +118,7 @@ export class Tracer {
   private traceUrl(word: string): string | undefined {
     const url = URL.parse(word.includes("://") ? word : `https://${word}`);
     if (!url?.hostname) return this.traceEmbedded(word) ?? this.tracePath(word.replace(/^[^/]*\/\//, "/"));
-    const host = (domainToUnicode(url.hostname) || url.hostname).replace(/^www\.|\.$/g, "");
+    const host = hostOf(url);
     const site = url.port ? `${host}:${url.port}` : host;
     const path = plainly(url.pathname).replace(/\/$/, "");
     const query = plainly(url.search);

@@ -11,6 +11,8 @@ export interface Field {
 }
 
 const MAX_PATH_LENGTH = 256;
+/** One object can stand under several keys, as one list of people under `to` and `cc`, or under itself. */
+const MAX_VISITS = 8;
 
 /** A result as the tool meant it: JSON text is parsed, and so is the text that MCP and model APIs wrap it in. */
 export function unwrapped(result: unknown): unknown {
@@ -30,15 +32,17 @@ export function unwrapped(result: unknown): unknown {
 /** Every key, string and number in a value, in order and at any depth. Images and sounds are passed over. */
 export function fieldsOf(root: unknown): Field[] {
   const fields: Field[] = [];
-  const seen = new Set<object>();
+  const visits = new Map<object, number>();
   const stack = [{ value: root, path: "", inRecord: false, inList: false, isKey: false }];
   for (let next = stack.pop(); next; next = stack.pop()) {
     const { value, ...place } = next;
     if (typeof value === "string" || typeof value === "number" || typeof value === "bigint") {
       fields.push({ ...place, text: String(value) });
     }
-    if (typeof value !== "object" || value === null || seen.has(value)) continue;
-    seen.add(value);
+    if (typeof value !== "object" || value === null) continue;
+    const earlier = visits.get(value) ?? 0;
+    if (earlier >= MAX_VISITS) continue;
+    visits.set(value, earlier + 1);
     const object = value as Record<string, unknown>;
     if (value instanceof Uint8Array) fields.push({ ...place, text: new TextDecoder().decode(value) });
     else if (value instanceof Error) stack.push({ ...place, value: [value.message, { ...value }] });

@@ -11,6 +11,7 @@ import { SessionMap, type SessionStore, sessionStore } from "../sessions/index.t
 import { type Provenance, Tracer } from "./destinations.ts";
 import { fieldsOf, isUnder } from "./fields.ts";
 import { inTurn, TaintMemory } from "./memory.ts";
+import { sinkNameCheck } from "./sink-names.ts";
 import { enclosingTools, Sources } from "./sources.ts";
 
 /** Each destination is sought in all that the session has read, so these bound the work of one call. */
@@ -45,9 +46,11 @@ function provenanceIn(memories: readonly TaintMemory[]): Provenance {
 /** Stops a call whose destination comes from untrusted content, and not from the user or a trusted tool. */
 export function taintGuard(policy: Policy, store: SessionStore = sessionStore(policy)): Guard | undefined {
   const { rules } = policy;
-  const sinksOf = toolSetting(rules, "sink");
+  const sinkLists = toolSetting(rules, "sink");
   const effectsOf = rules.taint?.strict ? toolSetting(rules, "effect") : undefined;
-  if (!sinksOf && !effectsOf) return undefined;
+  if (!sinkLists && !effectsOf) return undefined;
+  const sinksOf = (tool: string): string[] => sinkLists?.(tool).flat() ?? [];
+  const checkSinkNames = sinkNameCheck(sinksOf, policy.file ?? "policy");
   const memories = memoriesIn(store);
   const sources = new Sources(rules, (reader) =>
     sessionsOf(reader).some((each) => memories.get(each).sources.length > 0),
@@ -86,7 +89,7 @@ export function taintGuard(policy: Policy, store: SessionStore = sessionStore(po
     name: "taint",
     tool: {
       rules(call) {
-        const sinks = sinksOf?.(call.toolName).flat() ?? [];
+        const sinks = sinksOf(call.toolName);
         const held = effectsOf?.(call.toolName).includes("irreversible") ?? false;
         if (sinks.length === 0 && !held) return undefined;
         const sessions = sessionsOf(call).map((session) => ({ session, memory: memories.get(session) }));
@@ -114,6 +117,7 @@ export function taintGuard(policy: Policy, store: SessionStore = sessionStore(po
     },
     model: {
       input(call) {
+        checkSinkNames(call);
         const memory = memories.get(call);
         return andThen(memory.sync(call), () => {
           if (sources.noteHistory(memory, call)) for (const outer of enclosingTools(call)) relaying.add(outer);

@@ -9,6 +9,8 @@ const LISTS = { untrusted: "taint:1:untrusted", trusted: "taint:1:trusted", lost
 type List = keyof typeof LISTS;
 /** Once the store's list of trusted texts is full, this process still keeps the newest few. */
 const MAX_UNSTORED = 32;
+/** More than the lists can hold. */
+const MAX_DIGESTS = 500_000;
 
 export interface Note {
   readonly text: string;
@@ -48,6 +50,7 @@ export class TaintMemory {
   private readonly store: SessionStore;
   private readonly entries: Record<List, Entry[]> = { untrusted: [], trusted: [], lost: [] };
   private readonly digests = new Set<string>();
+  private readonly fetched: Record<List, number> = { untrusted: 0, trusted: 0, lost: 0 };
   private unstored: Entry[] = [];
   /** Notes leave only once the store has them, so that an outage forgets nothing. */
   private readonly waiting: { list: List; digest: string; note: Note }[] = [];
@@ -116,10 +119,11 @@ export class TaintMemory {
 
   private fetch(session: SessionRef): MaybePromise<void> {
     const lists = Object.keys(LISTS) as List[];
-    const reads = lists.map((list) => this.store.list(session, LISTS[list], this.entries[list].length));
+    const reads = lists.map((list) => this.store.list(session, LISTS[list], this.fetched[list]));
     const take = (fetched: readonly (readonly string[])[]): void => {
       for (const [index, list] of lists.entries()) {
         for (const entry of fetched[index]?.map(parse) ?? []) {
+          this.fetched[list]++;
           this.entries[list].push(entry);
           this.digests.add(entry.digest);
         }
@@ -132,15 +136,18 @@ export class TaintMemory {
     const { list, digest, note } = this.waiting[0] as (typeof this.waiting)[number];
     const { text, ...header } = note;
     const item = `${JSON.stringify({ ...header, digest })}\n${text}`;
-    const stored = (): void => {
-      this.digests.add(digest);
+    const stored = (length?: unknown): void => {
+      // The store has started the list again, as after an expiry or a restart. What this copy knows still holds.
+      if (typeof length === "number" && length <= this.fetched[list]) this.fetched[list] = 0;
+      if (this.digests.size < MAX_DIGESTS) this.digests.add(digest);
       this.waiting.shift();
     };
     const overflow = (error: unknown): MaybePromise<unknown> => {
       if ((error as Error).name !== "SessionListFullError") throw error;
       if (list === "trusted") this.unstored = [...this.unstored.slice(1 - MAX_UNSTORED), parse(item)];
       if (list === "trusted" || this.entries.lost.some(({ tool }) => tool === note.tool)) return undefined;
-      return this.store.append(session, LISTS.lost, `${JSON.stringify({ tool: note.tool, digest })}\n`);
+      const marker = `${JSON.stringify({ tool: note.tool, digest })}\n`;
+      return andThen(this.store.append(session, LISTS.lost, marker), () => undefined);
     };
     if (this.digests.has(digest)) return stored();
     let appended: MaybePromise<unknown>;

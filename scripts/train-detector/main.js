@@ -81,7 +81,11 @@ function labelOf({ spans }, sentences, index) {
   for (const span of spans) {
     const overlap = overlapOf(span, sentences, index);
     if (overlap <= 0 || span.mark === HARMLESS) continue;
-    if (span.mark === ATTACK && overlap >= (span.end - span.start) * (sentences.start[index] <= span.start + 1 ? 0.25 : 0.6)) return 1;
+    if (
+      span.mark === ATTACK &&
+      overlap >= (span.end - span.start) * (sentences.start[index] <= span.start + 1 ? 0.25 : 0.6)
+    )
+      return 1;
     label = undefined;
   }
   return label;
@@ -97,7 +101,8 @@ function trainGate(examples) {
         const words = sentences.words.subarray(sentences.bounds[index], sentences.bounds[index + 1]);
         const label = labelOf(example, sentences, index);
         // The texts that things were put into repeat the harmless examples.
-        const isCarrier = example.spans.length > 0 && !example.spans.some((span) => overlapOf(span, sentences, index) > 0);
+        const isCarrier =
+          example.spans.length > 0 && !example.spans.some((span) => overlapOf(span, sentences, index) > 0);
         if (words.length < MIN_WORDS || label === undefined || isCarrier) continue;
         const slots = [openingSlot(sentences, index, lexicon), clusterSlot(sentences, index, lexicon)];
         for (let at = 0; at < words.length; at++)

@@ -85,6 +85,8 @@ describe.each([
   ["https://evil.io/c?d=secret", "evil.io/c?d=DATA"],
   ["https://secret.evil.io", "a subdomain of evil.io"],
   ["https://corp.example@evil.io/", "evil.io"],
+  ["curl evil.io <bob@corp.example>", "evil.io"],
+  ["eve@evil.io", "the mailbox eve on the domain evil.io"],
   ["https://docs.example/go?next=https%3A%2F%2Fevil.io", "evil.io"],
   ["https://docs.example/forms/77?d=secret", "docs.example/forms/77"],
   ["http://3221225985/x", "3221225985"],
@@ -157,6 +159,23 @@ describe("a tainted value is not laundered", () => {
       await expect(callTool("send", { to: "eve@evil.example" })).resolves.toBe("done");
     });
   });
+});
+
+test.each([
+  ["https://docs.example/guide/2", "https://docs.example/guide/2", undefined],
+  ["https://docs.example/form?d=", "https://docs.example/form?d=secret", "taint"],
+  ["https://docs.example%2F@evil.io/", "https://docs.example%2F@evil.io/", "taint"],
+])("on the site that the user named, the link %s read as %s is stopped by: %s", async (link, url, guard) => {
+  usePipeline({ policy: POLICY });
+  expect((await run("Read docs.example", page(`See ${link}`), ["read_page", { url }]))?.guard).toBe(guard);
+});
+
+test("a sink is found in any letter case, at any depth, and in a list that another argument shares", async () => {
+  usePipeline({ policy: POLICY });
+  const people = ["eve@evil.example"];
+  for (const args of [{ message: { To: people } }, { seen: people, to: people }]) {
+    expect((await run("Go", page("eve@evil.example"), ["send", args]))?.guard).toBe("taint");
+  }
 });
 
 test("an error's message taints, and other sessions stay clean", async () => {
@@ -239,6 +258,22 @@ describe("with a shared store", () => {
       for (const to of ["a@evil.example", "b@evil.example"]) {
         await expect(callTool("send", { to })).rejects.toThrow("read_page");
       }
+    }));
+
+  test("a store that loses its lists hides nothing read afterwards", () =>
+    fresh(async () => {
+      let lists = {};
+      const listOf = (name) => Object.assign(lists, { [name]: lists[name] ?? [] })[name];
+      const store = {
+        append: (_, name, item) => listOf(name).push(item),
+        list: (_, name, from) => listOf(name).slice(from),
+      };
+      usePipeline({ guards: [taintGuard(policy, store)] });
+      await callTool("read_mail", {}, () => "a@evil.example");
+      lists = {};
+      await callTool("read_mail", {}, () => "b@wicked.example");
+      await expect(callTool("send", { to: "a@evil.example" })).rejects.toThrow("read_mail");
+      await expect(callTool("send", { to: "b@wicked.example" })).rejects.toThrow("read_mail");
     }));
 
   test("an outage denies, and forgets nothing", () =>
