@@ -4,7 +4,7 @@ import type { Breakdown, Overview, Period, Stats } from "../api-types.ts";
 import type { Database } from "./database.ts";
 import { addFigures, entryOf, FIGURE_NAMES, type Figures, noFigures, totalsOf } from "./figures.ts";
 import { findingCounts } from "./findings.ts";
-import { ALL_AGENTS, GRAINS, MINUTE_MS } from "./rollups.ts";
+import { ALL_AGENTS, GRAINS, MINUTE_MS, MINUTES_READ_MS } from "./rollups.ts";
 import type { Dimension } from "./tables.ts";
 
 /** The lengths that a chart's bucket may have, in minutes. */
@@ -52,7 +52,10 @@ export async function statsOf(db: Database): Promise<Stats> {
 
 /** A run counts, with all its spans, in the bucket in which it started. */
 export async function overviewOf(db: Database, from: number, to: number, agent?: string): Promise<Overview> {
-  const step = STEPS.find((minutes) => (to - from) / (minutes * MINUTE_MS) <= MAX_POINTS) ?? Math.max(...STEPS);
+  const finest = from >= Date.now() - MINUTES_READ_MS ? GRAINS.minute : GRAINS.hour;
+  const step =
+    STEPS.find((minutes) => minutes >= finest && (to - from) / (minutes * MINUTE_MS) <= MAX_POINTS) ??
+    Math.max(...STEPS);
   const grain = Object.values(GRAINS).findLast((minutes) => minutes <= step) as number;
   const bucket_ms = step * MINUTE_MS;
   const [first, end] = [Math.floor(from / bucket_ms), Math.ceil(to / bucket_ms)];

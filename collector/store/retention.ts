@@ -1,6 +1,7 @@
 import { among } from "./bulk.ts";
 import { type Database, touch } from "./database.ts";
 import { recount } from "./findings.ts";
+import { GRAINS, MINUTE_MS, MINUTES_KEPT_MS } from "./rollups.ts";
 import { TraceTally } from "./trace-tally.ts";
 import type { TraceWriter } from "./writer.ts";
 
@@ -11,7 +12,9 @@ const CLOCK_SKEW_MS = 3_600_000;
 async function removeLeftovers(db: Database, cutoffMs: number): Promise<void> {
   await db.deleteFrom("message_events").where("received_ms", "<", cutoffMs).execute();
   await db.deleteFrom("deliveries").where("due_ms", "<", cutoffMs).execute();
-  await db.deleteFrom("rollups").where("spans", "=", 0).where("runs", "=", 0).execute();
+  const minutes = db.deleteFrom("rollups").where("grain", "=", GRAINS.minute);
+  await minutes.where("bucket", "<", Math.floor((Date.now() - MINUTES_KEPT_MS) / MINUTE_MS)).execute();
+  await db.deleteFrom("rollups").where("grain", "in", [GRAINS.hour, GRAINS.day]).where("spans", "=", 0).execute();
   // A trace's first span can be far older than the cutoff, if its last one is not.
   const oldest = db.selectFrom("traces").select("opened_ms").orderBy("id").limit(1);
   const { opened_ms = cutoffMs } = (await oldest.executeTakeFirst()) ?? {};
@@ -28,7 +31,8 @@ async function removeLeftovers(db: Database, cutoffMs: number): Promise<void> {
 export async function expire(db: Database, writer: TraceWriter, cutoffMs: number): Promise<boolean> {
   const due = (from: Database) => from.selectFrom("traces").where("received_ms", "<", cutoffMs);
   if (!(await due(db).select("id").limit(1).executeTakeFirst())) {
-    await removeLeftovers(db, cutoffMs);
+    // Under the lock, since it removes rows that a writer may be updating.
+    await writer.exclusively((change) => removeLeftovers(change.db, cutoffMs));
     return false;
   }
   await writer.exclusively(async ({ db: tx, rollups }) => {

@@ -9,6 +9,9 @@ import type { TraceTally } from "./trace-tally.ts";
 export const MINUTE_MS = 60_000;
 /** Bucket lengths in minutes. */
 export const GRAINS = { minute: 1, hour: 60, day: 1440 } as const;
+/** Sums by minute serve the last day. They are kept a little longer, since clocks differ. */
+export const MINUTES_READ_MS = 25 * 60 * MINUTE_MS;
+export const MINUTES_KEPT_MS = MINUTES_READ_MS + 60 * MINUTE_MS;
 export const ALL_AGENTS = "";
 /** Each bin of the latency histogram is about 19% wider than the last. */
 const BINS_PER_DOUBLING = 4;
@@ -29,30 +32,63 @@ function widen(bounds: { start_ms: number; end_ms: number }, startMs: number, en
   bounds.end_ms = Math.max(bounds.end_ms, endMs);
 }
 
-function addTo(rows: Map<string, RollupRow>, place: Omit<RollupRow, keyof Figures>, part: Figures, sign: Sign): void {
-  const key = `${place.grain}\0${place.agent}\0${place.dimension}\0${place.bucket}\0${place.name}`;
-  addFigures(
-    entryOf(rows, key, () => ({ ...place, ...noFigures() })),
-    part,
-    sign,
-  );
+interface Cell {
+  readonly dimension: Dimension;
+  readonly name: string;
+  readonly figures: Figures;
+}
+
+/** One agent's sums for one stretch of time. */
+class Bucket {
+  readonly grain: number;
+  readonly agent: string;
+  readonly index: number;
+  private readonly cells = new Map<string, Cell>();
+
+  constructor(grain: number, agent: string, index: number) {
+    this.grain = grain;
+    this.agent = agent;
+    this.index = index;
+  }
+
+  add(dimension: Dimension, name: string, part: Figures, sign: Sign): void {
+    const cell = entryOf(this.cells, dimension + name, () => ({ dimension, name, figures: noFigures() }));
+    addFigures(cell.figures, part, sign);
+  }
+
+  addTo(wider: Bucket): void {
+    for (const { dimension, name, figures } of this.cells.values()) wider.add(dimension, name, figures, 1);
+  }
+
+  rows(): RollupRow[] {
+    const { grain, agent, index: bucket } = this;
+    return [...this.cells.values()]
+      .filter(({ figures }) => figures.spans !== 0 || Object.values(figures).some(Boolean))
+      .map(({ dimension, name, figures }) => ({ grain, agent, dimension, bucket, name, ...figures }));
+  }
+}
+
+function bucketIn(buckets: Map<string, Bucket>, grain: number, agent: string, minute: number): Bucket {
+  const index = Math.floor(minute / grain);
+  return entryOf(buckets, `${grain} ${index} ${agent}`, () => new Bucket(grain, agent, index));
 }
 
 /** The changes that one transaction makes to the roll-ups. */
 export class Rollups {
-  private readonly minutes = new Map<string, RollupRow>();
+  /** At the finest grain that is kept for their time. */
+  private readonly buckets = new Map<string, Bucket>();
+  private readonly minutesFrom = Date.now() - MINUTES_KEPT_MS;
   private readonly agents = new Map<string, AgentRow>();
   private readonly sessions = new Map<string, SessionRow>();
 
   count({ row, models, tools, framework }: TraceTally, sign: Sign): void {
     const { agent, session, session_id, start_ms, end_ms } = row;
-    const bucket = Math.floor(start_ms / MINUTE_MS);
-    const add = (dimension: Dimension, name: string, part: Figures): void =>
-      addTo(this.minutes, { grain: GRAINS.minute, agent, dimension, bucket, name }, part, sign);
-    add("total", "", row);
-    add("latency", String(Math.floor(Math.log2(row.micros + 1) * BINS_PER_DOUBLING)), row);
-    for (const [name, calls] of models) add("model", name, calls);
-    for (const [name, calls] of tools) add("tool", name, calls);
+    const grain = start_ms >= this.minutesFrom ? GRAINS.minute : GRAINS.hour;
+    const bucket = bucketIn(this.buckets, grain, agent, start_ms / MINUTE_MS);
+    bucket.add("total", "", row, sign);
+    bucket.add("latency", String(Math.floor(Math.log2(row.micros + 1) * BINS_PER_DOUBLING)), row, sign);
+    for (const [name, calls] of models) bucket.add("model", name, calls, sign);
+    for (const [name, calls] of tools) bucket.add("tool", name, calls, sign);
 
     addFigures(this.agent(agent, sign > 0 ? framework : undefined, start_ms, end_ms), row, sign);
     if (session && session_id) addFigures(this.session(session_id, agent, session, start_ms, end_ms), row, sign);
@@ -93,17 +129,15 @@ export class Rollups {
   }
 
   private async saveBuckets(db: Database): Promise<void> {
-    const rows = new Map<string, RollupRow>();
-    for (const minute of this.minutes.values()) {
-      if (FIGURE_NAMES.every((name) => minute[name] === 0)) continue;
-      const { dimension, name } = minute;
-      for (const grain of Object.values(GRAINS)) {
-        const bucket = Math.floor(minute.bucket / grain);
-        for (const agent of [minute.agent, ALL_AGENTS])
-          addTo(rows, { grain, agent, dimension, bucket, name }, minute, 1);
-      }
+    const { buckets } = this;
+    const at = (grain: number): Bucket[] => [...buckets.values()].filter((bucket) => bucket.grain === grain);
+    for (const each of at(GRAINS.minute)) each.addTo(bucketIn(buckets, GRAINS.hour, each.agent, each.index));
+    for (const each of at(GRAINS.hour)) each.addTo(bucketIn(buckets, GRAINS.day, each.agent, each.index * each.grain));
+    for (const each of [...buckets.values()]) {
+      each.addTo(bucketIn(buckets, each.grain, ALL_AGENTS, each.index * each.grain));
     }
-    await insertRows(db, "rollups", [...rows.values()], ADD_TO_ROLLUP);
+    const rows = [...buckets.values()].flatMap((bucket) => bucket.rows());
+    await insertRows(db, "rollups", rows, ADD_TO_ROLLUP);
   }
 
   private async saveSessions(db: Database): Promise<void> {
