@@ -53,9 +53,12 @@ async function startServe(folder, db) {
 /** Peak resident memory and CPU time so far. Without /proc, the present memory stands in for the peak. */
 function usageOf({ pid }) {
   if (!existsSync(`/proc/${pid}`)) return { mb: Number(execFileSync("ps", ["-o", "rss=", "-p", pid])) / 1024 };
-  const ticks = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11, 13);
+  const cpuOf = (folder) => {
+    const [user, system] = readFileSync(`${folder}/stat`, "utf8").split(") ")[1].split(" ").slice(11, 13);
+    return (Number(user) + Number(system)) * 10;
+  };
   const mb = readFileSync(`/proc/${pid}/status`, "utf8").match(/VmHWM:\s+(\d+)/)[1] / 1024;
-  return { mb, cpuMs: (Number(ticks[0]) + Number(ticks[1])) * 10 };
+  return { mb, cpuMs: cpuOf(`/proc/${pid}`), mainMs: cpuOf(`/proc/${pid}/task/${pid}`) };
 }
 
 /** Sends spans `from` to `to`, and answers with the milliseconds that it took. Encoding them is not timed. */
@@ -144,6 +147,7 @@ async function measure(setup, folder, db) {
       rates[title] = {
         "spans a second": Math.round(((to - from) / ms) * 1000),
         "CPU µs a span": Math.round(((after.cpuMs - before.cpuMs) / (to - from)) * 1000),
+        "of it, main thread": Math.round(((after.mainMs - before.mainMs) / (to - from)) * 1000),
         "peak MB": Math.round(after.mb),
       };
       for (const [query, time] of Object.entries(setup === SETUPS.json ? {} : await timeQueries(server))) {

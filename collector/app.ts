@@ -1,4 +1,4 @@
-import { Hono } from "hono";
+import { type Context, Hono } from "hono";
 import { secureHeaders } from "hono/secure-headers";
 import { errorMessage, warnOnce } from "../core/log.ts";
 import { VERSION } from "../core/version.ts";
@@ -12,8 +12,9 @@ const NONE = ["'none'"];
 const RETRY_SECONDS = 2;
 
 /** Senders retry a 503 and drop their batch on a 500, so whatever was not foreseen counts as an outage. */
-function asRefusal(error: Error): Refusal {
+function asRefusal(error: Error, c: Context<Env>): Refusal {
   if (error instanceof Refusal) return error;
+  if (c.env.incoming.errored) return new Refusal(400, "invalid_request", "The request broke off.");
   warnOnce(`a request failed: ${errorMessage(error)}`);
   return new Refusal(503, "unavailable", "The collector could not use its store. Its log says why.", RETRY_SECONDS);
 }
@@ -48,7 +49,7 @@ export function createApp(services: Services): Hono<Env> {
 
   app.notFound((c) => c.json(new Refusal(404, "not_found", "There is no such route.").body, 404));
   app.onError((error, c) => {
-    const { body, status, retryAfterSeconds } = asRefusal(error);
+    const { body, status, retryAfterSeconds } = asRefusal(error, c);
     if (retryAfterSeconds) c.header("retry-after", String(retryAfterSeconds));
     return c.json(body, status);
   });

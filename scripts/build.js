@@ -15,7 +15,7 @@ rmSync("dist", { recursive: true, force: true });
 
 // CommonJS, because module hooks must load an instrumentation synchronously and only when it is needed.
 const { metafile } = await build({
-  entryPoints: { host: "sdk/host.ts", cli: "cli/main.ts" },
+  entryPoints: { host: "sdk/host.ts", cli: "cli/main.ts", "sqlite-writer": "collector/store/sqlite-writer.ts" },
   outdir: "dist",
   outExtension: { ".js": ".cjs" },
   bundle: true,

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { Command } from "commander";
 import { tokenFile } from "../../collector/access/operator-token.ts";
 import type { CollectorOptions } from "../../collector/services.ts";
@@ -8,6 +9,8 @@ import { examples, wholeNumber } from "../support/options.ts";
 type Options = Omit<CollectorOptions, "policy"> & { policy?: string };
 
 async function serve({ policy: named, ...options }: Options): Promise<void> {
+  // Left alone on a large machine, V8 lets the heap grow to four times what is in use before it collects.
+  setFlagsFromString("--heap-growing-percent=30");
   const { startCollector } = await import("../../collector/server.ts");
   const file = named ?? findPolicyFile();
   const policy = file ? (await import("../../guards/policy/parse.ts")).readPolicy(file) : undefined;

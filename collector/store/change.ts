@@ -1,7 +1,7 @@
 import { among, insertRows, replacing, spanKeys } from "./bulk.ts";
-import { type Database, touch } from "./database.ts";
+import type { Database } from "./database.ts";
 import type { Entry, NewFinding } from "./entry.ts";
-import { recount } from "./findings.ts";
+import { saveFindings } from "./finding-writes.ts";
 import { Rollups } from "./rollups.ts";
 import { factsOf, type SpanFacts } from "./span-facts.ts";
 import type { FindingRow, SpanRole, SpanRow } from "./tables.ts";
@@ -35,7 +35,7 @@ export class Change {
   private readonly traces = new Map<string, OpenTrace>();
   private readonly spans: SpanRow[] = [];
   private readonly resources = new Map<string, string>();
-  private readonly findings = new Map<string, { row: FindingRow; quoted: boolean; trace: OpenTrace }>();
+  private readonly findings: FindingRow[] = [];
   private lastId: number | undefined;
 
   constructor(db: Database) {
@@ -80,21 +80,24 @@ export class Change {
   async flag(traceId: string, finding: NewFinding): Promise<void> {
     await this.open([traceId]);
     const trace = this.traces.get(traceId) as OpenTrace;
-    if (trace.isStored) this.note(trace, finding);
+    if (trace.isStored) this.findings.push({ ...finding, trace: trace.tally.row.id });
   }
 
   /** Writes everything, and answers with the findings that are new. */
   async save(): Promise<FindingRow[]> {
-    const findings = await this.saveFindings();
+    const findings = await saveFindings(this.db, this.findings);
+    const byId = new Map([...this.traces.values()].map((trace) => [trace.tally.row.id, trace]));
+    for (const { trace } of findings) this.edit(byId.get(trace) as OpenTrace).row.findings++;
     const now = Date.now();
     const changed = [...this.traces.values()].filter((trace) => trace.changed);
     const rows = changed.map(({ tally }) => tally.seal(now));
     for (const { tally } of changed) this.rollups.count(tally, 1);
+    // What has to read comes first, so that the bulk is written with no answer to wait for.
+    await this.rollups.save(this.db);
     await insertRows(this.db, "traces", rows, REPLACE_TRACE);
     const resources = [...this.resources].map(([id, attributes]) => ({ id, seen_ms: now, attributes }));
     await insertRows(this.db, "resources", resources, replacing("id", ["seen_ms"]));
     await insertRows(this.db, "spans", this.spans);
-    await this.rollups.save(this.db);
     return findings;
   }
 
@@ -169,12 +172,7 @@ export class Change {
     tally.describe(span);
     tally.count(facts, 1);
     if (isModel(facts.role)) tally.countModelCall(facts, 1);
-    for (const finding of findings) this.note(trace, finding);
-  }
-
-  private note(trace: OpenTrace, { row, quoted }: NewFinding): void {
-    if (quoted && this.findings.has(row.id)) return;
-    this.findings.set(row.id, { row: { ...row, trace: trace.tally.row.id }, quoted, trace });
+    for (const finding of findings) this.findings.push({ ...finding, trace: trace.tally.row.id });
   }
 
   /** Stops counting the model spans from `firstId` upwards, since a span inside them has the call's figures. */
@@ -195,29 +193,5 @@ export class Change {
     const span = this.db.updateTable("spans").where("trace", "=", tally.row.id).where("span_id", "=", spanId);
     const { body } = await span.set({ covered: 1 }).returning("body").executeTakeFirstOrThrow();
     return factsOf(JSON.parse(body));
-  }
-
-  private async saveFindings(): Promise<FindingRow[]> {
-    if (this.findings.size === 0) return [];
-    const query = this.db.selectFrom("findings").select("id");
-    const stored = new Set(
-      (await query.where(among(this.db, "id", this.findings.keys())).execute()).map(({ id }) => id),
-    );
-    const fresh = [...this.findings.values()].filter(({ row }) => !stored.has(row.id));
-    for (const { trace } of fresh) this.edit(trace).row.findings++;
-    // A finding that is stored already moves to this span, and keeps whether it was resolved.
-    const rows = [...this.findings.values()]
-      .filter(({ row, quoted }) => !quoted || !stored.has(row.id))
-      .map(({ row }) => row);
-    const added = fresh.map(({ row }) => row);
-    await touch(this.db, "findings");
-    await insertRows(
-      this.db,
-      "findings",
-      rows,
-      replacing("id", ["span_id", "span_name", "time_ms", "source", "stopped"]),
-    );
-    await recount(this.db, added, () => ({ total: 1, unresolved: 1 }));
-    return added;
   }
 }

@@ -2,8 +2,8 @@ import { resolve } from "node:path";
 import { Kysely, PostgresAdapter, PostgresDialect } from "kysely";
 import type { PoolConfig } from "pg";
 import { ConfigurationError } from "../../core/errors.ts";
+import { errorMessage } from "../../core/log.ts";
 import { openPostgres } from "../../storage/postgres.ts";
-import { openSqlite } from "../../storage/sqlite.ts";
 import { type Dialect, MIGRATIONS } from "./migrations.ts";
 import { sqliteDialect } from "./sqlite-dialect.ts";
 import type { Tables } from "./tables.ts";
@@ -11,6 +11,7 @@ import type { Tables } from "./tables.ts";
 /** The store, or a transaction on it. Every query is written once for both databases. */
 export type Database = Kysely<Tables>;
 
+const POSTGRES_URL = /^postgres(ql)?:\/\//i;
 const STALL_MS = 30_000;
 
 function ignore(): void {}
@@ -25,15 +26,25 @@ async function poolOptions(): Promise<PoolConfig> {
 
 /** Opens a SQLite file or a PostgreSQL URL, and runs the migrations that it lacks. */
 export async function openDatabase(location: string): Promise<Database> {
+  try {
+    return await connect(location);
+  } catch (error) {
+    if (error instanceof ConfigurationError) throw error;
+    const cause = errorMessage(error) || (error as NodeJS.ErrnoException).code;
+    throw new Error(`cannot open the store ${POSTGRES_URL.test(location) ? "in PostgreSQL" : location}: ${cause}`);
+  }
+}
+
+async function connect(location: string): Promise<Database> {
   const migrationsFor = (dialect: Dialect): string[] => MIGRATIONS.map((migration) => migration(dialect));
-  if (/^postgres(ql)?:\/\//i.test(location)) {
+  if (POSTGRES_URL.test(location)) {
     const pool = await openPostgres(location, "collector", migrationsFor("postgres"), await poolOptions());
     // The query in flight reports a lost connection. With no listener, the event would also end the process.
     pool.on("acquire", (client) => client.off("error", ignore).on("error", ignore));
     return new Kysely({ dialect: new PostgresDialect({ pool }) });
   }
   if (/^\w{2,}:\/\//.test(location)) throw new ConfigurationError("--db takes a file's path or a postgres:// URL.");
-  return new Kysely({ dialect: sqliteDialect(openSqlite(resolve(location), migrationsFor("sqlite"))) });
+  return new Kysely({ dialect: sqliteDialect(resolve(location), migrationsFor("sqlite")) });
 }
 
 export function isPostgres(db: Database): boolean {

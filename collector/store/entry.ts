@@ -9,11 +9,7 @@ import type { FindingRow } from "./tables.ts";
 export const SEVERITIES: readonly Severity[] = ["low", "medium", "high", "critical"];
 const SOURCES: readonly FindingSource[] = ["guard", "collector", "judge"];
 
-export interface NewFinding {
-  readonly row: Omit<FindingRow, "trace">;
-  /** Whether its span only quotes a tool call. The tool's own span then takes the finding over. */
-  readonly quoted: boolean;
-}
+export type NewFinding = Omit<FindingRow, "trace">;
 
 /** A span made ready for the store, so that as little as possible is done while other writers wait. */
 export interface Entry {
@@ -40,7 +36,7 @@ export function findingFor(span: SpanRecord, { attributes, timeMs }: SpanEvent):
   const surface = nameOf(attributes.surface) ?? "unknown";
   const sequence = Number.isSafeInteger(attributes.sequence_number) ? (attributes.sequence_number as number) : null;
   const place = sequence ?? attributes.about ?? span.attributes[attr.ATTR_TOOL_CALL_ID] ?? span.spanId;
-  const row = {
+  return {
     id: derivedId(24, span.traceId, place, rule, surface),
     span_id: span.spanId,
     span_name: labelOf(span.name) ?? "",
@@ -52,9 +48,9 @@ export function findingFor(span: SpanRecord, { attributes, timeMs }: SpanEvent):
     surface,
     source: SOURCES.find((name) => name === attributes.source) ?? "guard",
     stopped: Number(isVetoed(span)),
+    quoted: Number(attributes.about !== undefined),
     resolved_ms: null,
   };
-  return { row, quoted: attributes.about !== undefined };
 }
 
 export function entryFor(span: SpanRecord): Entry {

@@ -59,7 +59,10 @@ export async function findFindings(
 ): Promise<FindingPage> {
   const found = await findFindingRows(db, filter, limit + 1, cursor);
   const [rows, next] = pageOf(found, limit, ({ time_ms, id }) => [time_ms, id]);
-  const findings = rows.map(({ trace: _, sequence_number: __, ...row }) => ({ ...row, stopped: row.stopped === 1 }));
+  const findings = rows.map(({ trace: _, sequence_number: __, quoted: ___, ...row }) => ({
+    ...row,
+    stopped: row.stopped === 1,
+  }));
   return { findings, next };
 }
 

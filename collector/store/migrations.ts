@@ -51,7 +51,8 @@ export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
     CREATE TABLE findings (
       id ${key(dialect)} PRIMARY KEY, trace BIGINT NOT NULL, span_id TEXT NOT NULL, span_name TEXT NOT NULL,
       sequence_number BIGINT, time_ms ${NUMBER}, rule TEXT NOT NULL, category TEXT NOT NULL, severity TEXT NOT NULL,
-      surface TEXT NOT NULL, source TEXT NOT NULL, stopped INTEGER NOT NULL, resolved_ms DOUBLE PRECISION);
+      surface TEXT NOT NULL, source TEXT NOT NULL, stopped INTEGER NOT NULL, quoted INTEGER NOT NULL,
+      resolved_ms DOUBLE PRECISION);
     CREATE INDEX findings_by_time ON findings (time_ms, id);
     CREATE INDEX findings_by_trace ON findings (trace);
     CREATE INDEX findings_by_severity ON findings (severity, time_ms, id);

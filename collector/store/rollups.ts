@@ -118,8 +118,8 @@ export class Rollups {
   }
 
   async save(db: Database): Promise<void> {
-    await this.saveBuckets(db);
     await this.saveSessions(db);
+    await this.saveBuckets(db);
     const agents = [...this.agents.values()];
     await insertRows(db, "agents", agents, ADD_TO_AGENT);
     const shrunk = agents.filter(({ runs, sessions }) => runs < 0 || sessions < 0).map(({ id }) => id);

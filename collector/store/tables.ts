@@ -78,6 +78,8 @@ export interface FindingRow {
   surface: string;
   source: FindingSource;
   stopped: number;
+  /** Whether its span only quotes the tool call that it was found in. */
+  quoted: number;
   resolved_ms: number | null;
 }
 

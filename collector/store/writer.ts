@@ -5,7 +5,8 @@ import { type Database, touch } from "./database.ts";
 import { type Entry, entryFor } from "./entry.ts";
 import type { FindingRow } from "./tables.ts";
 
-const MAX_SPANS_PER_COMMIT = 4096;
+/** Small enough that under load some requests are being decoded while others commit. */
+const MAX_SPANS_PER_COMMIT = 1500;
 
 /** Runs in the transaction that stores the findings, so that what it writes is neither lost nor doubled. */
 export type FindingsHook = (db: Database, findings: readonly FindingRow[]) => Promise<void>;

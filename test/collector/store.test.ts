@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { expire } from "../../collector/store/retention.ts";
 import { usePostgres } from "../support/services.ts";
-import { agentSpan, chatSpan, span, spanId, T0, toolSpan, traceId, useCollector } from "./support.ts";
+import { agentSpan, chatSpan, exportOf, span, spanId, T0, toolSpan, traceId, useCollector } from "./support.ts";
 
 const postgres = usePostgres();
 const STORES = { sqlite: async () => undefined, postgres };
@@ -193,6 +193,18 @@ describe.for(Object.keys(STORES))("%s", (store) => {
     }
   });
 
+  test("stores nothing of a batch that fails, answers 503, and takes it when it comes again", async (context) => {
+    const { post, send, get, services } = await open(context);
+    const rename = (from, to) => services.db.schema.alterTable(from).renameTo(to).execute();
+    await rename("spans", "away");
+    const refused = await post("/v1/traces", exportOf(run(1)));
+    expect([refused.status, refused.headers.get("retry-after")]).toEqual([503, "2"]);
+    expect(await get("/api/stats")).toMatchObject({ traces: 0, spans: 0 });
+    await rename("away", "spans");
+    await send(run(1));
+    expect(await get("/api/stats")).toMatchObject({ traces: 1, spans: 3 });
+  });
+
   test("holds a trace of 5,000 spans", async (context) => {
     const { send, get } = await open(context);
     const spans = Array.from({ length: 5000 }, (_, n) => span({ id: n + 1, parent: n, at: n }));
@@ -212,13 +224,8 @@ describe.for(Object.keys(STORES))("%s", (store) => {
     await first.send(spans.slice(0, 1));
     expect((await live.read()).value).toContain('"traces"');
     await live.cancel();
-    // SQLite's lock is waited for in the thread that both share here, so only PostgreSQL can be raced.
-    const batches = Array.from(
-      { length: 14 },
-      (_, n) => () => [first, second][n % 2].send(spans.filter((_, m) => m % 7 === n % 7)),
-    );
-    if (store === "postgres") await Promise.all(batches.map((send) => send()));
-    else for (const send of batches) await send();
+    const part = (n) => spans.filter((_, place) => place % 7 === n % 7);
+    await Promise.all(Array.from({ length: 14 }, (_, n) => [first, second][n % 2].send(part(n))));
 
     expect(await first.get("/api/stats")).toMatchObject({ traces: 40, spans: 120, cost_usd: 0.04, findings: 40 });
     for (const path of ["/api/stats", `/api/overview?${PERIOD}`, "/api/agents", "/api/sessions", "/api/traces"]) {
