@@ -15,6 +15,8 @@ const { values: options } = parseArgs({
 const [SIZES, CALLS] = [options.sizes.split(",").map(Number), Number(options.calls)];
 const BLOCK = 25;
 const WARM_UP_CALLS = 8000;
+/** On a slow disk a measurement ends early, with fewer blocks. */
+const MAX_MEASURE_MS = 5000;
 const FILL_BATCH = 20_000;
 
 const folder = mkdtempSync(join(tmpdir(), "belay-bench-"));
@@ -97,7 +99,8 @@ const payment = () => ({ invoice: randomUUID(), recipient: "ACCT-7731", amount: 
 /** The median of each kind's blocks, in µs a call. The kinds take turns, so that all meet the same noise. */
 async function measure(kinds) {
   const blocks = kinds.map(() => []);
-  for (let done = 0; done < CALLS; done += BLOCK) {
+  const deadline = performance.now() + MAX_MEASURE_MS;
+  for (let done = 0; done < CALLS && performance.now() < deadline; done += BLOCK) {
     for (const [index, work] of kinds.entries()) {
       const began = performance.now();
       for (let call = 0; call < BLOCK; call++) await work();
@@ -112,14 +115,18 @@ async function benchmark(storage, store) {
     JSON.stringify({ action_ledger: { storage, ...store.keys }, tools: { send_payment: { id_from: "invoice" } } }),
   );
   const twoWrites = async () => [await store.write(newKey()), await store.write(newKey())];
-  const kinds = [() => ledgered(payment()), () => plain(payment()), twoWrites];
+  let entries = 0;
+  const pay = () => {
+    entries++;
+    return ledgered(payment());
+  };
+  const kinds = [pay, () => plain(payment()), twoWrites];
   if (storage === "memory") for (let call = 0; call < WARM_UP_CALLS; call++) await kinds[0]();
   // Warms the driver up, and makes the first entries.
   await measure(kinds);
-  let entries = CALLS;
   for (const size of store.fill ? SIZES : SIZES.slice(0, 1)) {
     if (size > entries) await store.fill?.(size - entries);
-    entries = Math.max(entries, size) + CALLS;
+    entries = Math.max(entries, size);
     const [call, unledgered, bare] = await measure(kinds);
     const added = call - unledgered;
     const against = store.fill ? [bare.toFixed(0), (added / bare).toFixed(2)] : ["not durable", ""];
@@ -147,7 +154,7 @@ try {
   rmSync(folder, { recursive: true, force: true });
 }
 console.log(`
-Method: ${CALLS} calls in a row through tool(), each with a new business key, after a warm-up; the median of blocks of ${BLOCK}. The ledger's
+Method: up to ${CALLS} calls in a row through tool(), each with a new business key, after a warm-up; the median of blocks of ${BLOCK}. The ledger's
 part is that less the same call unledgered. A bare write inserts ${VALUE.length} bytes through the same driver, into a small table
 of the same database. Each commit is synced to disk (SQLite synchronous=FULL, Redis appendfsync always, PostgreSQL fsync=on),
 and the servers are on loopback. Entries are added in bulk between measurements. Export is off. Node ${process.version}.`);
