@@ -6,6 +6,7 @@ function inSdk(file: string, patch: keyof ReturnType<typeof load>, optional?: tr
   return {
     package: "@anthropic-ai/sdk",
     file,
+    entry: "index",
     since: 0,
     optional,
     patch: (exports, patcher) => load()[patch](patcher, exports),

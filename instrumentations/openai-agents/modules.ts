@@ -6,6 +6,7 @@ function inCore(file: string, patch: keyof ReturnType<typeof load>): HookedModul
   return {
     package: "@openai/agents-core",
     file: `dist/${file}`,
+    entry: "dist/index",
     since: 0,
     patch: (_, patcher) => load()[patch](patcher),
   };
