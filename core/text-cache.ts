@@ -3,12 +3,23 @@ const SAMPLES = 12;
 const ENTRY_OVERHEAD = 64;
 const WORTH_KEEPING = 512;
 const MAX_CHAIN = 8;
+/** A text of more than this share of a generation is kept apart, since a few would push out all the rest. */
+const LONG_SHARE = 1 / 8;
+/** How many generations' worth of long texts are kept, which is room for the longest that a guard reads. */
+const LONG_ROOM = 12;
+const LONG_IDLE_MS = 600_000;
 
 interface Entry<Value> {
   readonly text: string;
   readonly value: Value;
   readonly depth: number;
   readonly next: Entry<Value> | undefined;
+}
+
+interface LongEntry<Value> {
+  readonly text: string;
+  readonly value: Value;
+  readonly expiry: NodeJS.Timeout;
 }
 
 function fingerprint(text: string): number {
@@ -33,12 +44,15 @@ function find<Value>(first: Entry<Value> | undefined, text: string): Entry<Value
  * Remembers work done on a text, since a conversation sends the same messages on every turn.
  *
  * A Map keyed by the text would hash every character of a history reloaded from JSON. This samples a few and confirms
- * by comparing. It keeps two generations of at most `maxChars` each.
+ * by comparing. It keeps two generations of at most `maxChars` each, and the latest long texts until they fall idle.
  */
 export class TextCache<Value> {
   private young = new Map<number, Entry<Value>>();
   private old = new Map<number, Entry<Value>>();
   private youngChars = 0;
+  /** Least recently used first. */
+  private readonly long = new Set<LongEntry<Value>>();
+  private longChars = 0;
   private readonly compute: (text: string) => Value;
   private readonly maxChars: number;
 
@@ -49,7 +63,8 @@ export class TextCache<Value> {
 
   /** `isLatest` marks a conversation's last message. A short one is redone sooner than kept, as it may never return. */
   get(text: string, isLatest = false): Value {
-    if (text.length < (isLatest ? WORTH_KEEPING : SAMPLES) || text.length > this.maxChars) return this.compute(text);
+    if (text.length < (isLatest ? WORTH_KEEPING : SAMPLES)) return this.compute(text);
+    if (text.length > this.maxChars * LONG_SHARE) return this.getLong(text);
     const key = fingerprint(text);
     const chain = this.young.get(key);
     const known = find(chain, text);
@@ -66,5 +81,27 @@ export class TextCache<Value> {
       this.youngChars = 0;
     }
     return value;
+  }
+
+  private getLong(text: string): Value {
+    const known = [...this.long].find((entry) => entry.text === text);
+    if (known) {
+      this.long.delete(known);
+      this.long.add(known);
+      known.expiry.refresh();
+      return known.value;
+    }
+    const value = this.compute(text);
+    const entry: LongEntry<Value> = { text, value, expiry: setTimeout(() => this.forget(entry), LONG_IDLE_MS).unref() };
+    this.long.add(entry);
+    this.longChars += text.length;
+    for (const oldest of this.long) if (this.longChars > this.maxChars * LONG_ROOM) this.forget(oldest);
+    return value;
+  }
+
+  private forget(entry: LongEntry<Value>): void {
+    clearTimeout(entry.expiry);
+    this.long.delete(entry);
+    this.longChars -= entry.text.length;
   }
 }

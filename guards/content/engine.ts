@@ -73,6 +73,7 @@ export class RuleEngine {
   private readonly hasOwnRules: boolean;
   private readonly skipsOf: ((tool: string) => readonly (readonly string[])[]) | undefined;
   private readonly caches: Partial<Record<Surface, TextCache<readonly Rule[]>>> = {};
+  private readonly results = new WeakMap<object, { texts: readonly string[]; found: readonly Rule[] }>();
 
   constructor(policy: PolicyRules = {}) {
     const { builtin_rules: builtIn = true, rules, rule_packs: packs = [] } = policy;
@@ -97,10 +98,8 @@ export class RuleEngine {
     else {
       try {
         const texts = textsIn(value, this.hasOwnRules);
-        for (const text of surface === "tool_call" ? texts.concat(commandLines(value)) : texts) {
-          const more = this.scanText(text, surface);
-          if (more.length > 0) found = [...new Set([...found, ...more])];
-        }
+        if (surface === "tool_result" && typeof value === "object" && value) found = this.scanResult(value, texts);
+        else found = this.scanTexts(surface === "tool_call" ? texts.concat(commandLines(value)) : texts, surface);
       } catch (error) {
         if (error instanceof LimitError) return [limitRule(error)];
         throw error;
@@ -113,6 +112,26 @@ export class RuleEngine {
     const skipped = found.length > 0 ? this.skipsOf?.(toolName).flat() : undefined;
     if (!skipped?.length) return found;
     return found.filter(({ name, category }) => !skipped.includes(name) && !skipped.includes(category));
+  }
+
+  /** An app can change an object between turns, so its texts are compared with those that were scanned. */
+  private scanResult(result: object, texts: readonly string[]): readonly Rule[] {
+    const known = this.results.get(result);
+    if (known?.texts.length === texts.length && known.texts.every((text, index) => text === texts[index])) {
+      return known.found;
+    }
+    const found = this.scanTexts(texts, "tool_result");
+    this.results.set(result, { texts, found });
+    return found;
+  }
+
+  private scanTexts(texts: readonly string[], surface: Surface): readonly Rule[] {
+    let found = NONE;
+    for (const text of texts) {
+      const more = this.scanText(text, surface);
+      if (more.length > 0) found = [...new Set([...found, ...more])];
+    }
+    return found;
   }
 
   private scanText(text: string, surface: Surface): readonly Rule[] {

@@ -55,3 +55,13 @@ test("the text cache answers as its function does, for texts that differ anywher
     { seed: 2, numRuns: 2000 },
   );
 });
+
+test("the text cache works once on long texts, which push out no short one, and keeps a bounded amount", () => {
+  const computed = [];
+  const cache = new TextCache((text) => computed.push(text[0]), 1000);
+  const history = ["a".repeat(50), "b".repeat(5000), "c".repeat(50), "d".repeat(5000)];
+  for (let turn = 0; turn < 3; turn++) for (const text of history) cache.get(text);
+  expect(computed.join("")).toBe("abcd");
+  for (const text of ["e".repeat(5000), history[3], history[1]]) cache.get(text);
+  expect(computed.join("")).toBe("abcdeb");
+});
