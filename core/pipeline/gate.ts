@@ -3,7 +3,7 @@ import { ATTR_GUARD_ACTION, ATTR_GUARD_NAME, ATTR_GUARD_REASON, ATTR_GUARD_VERDI
 import { errorType, warn } from "../log.ts";
 import type { Mode } from "../settings.ts";
 import type { Check, GuardDefinition } from "./guard.ts";
-import { type Action, type Decision, deny, type MaybePromise, type Verdict } from "./verdict.ts";
+import { type Action, type Decision, deny, isThenable, type MaybePromise, type Verdict } from "./verdict.ts";
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 const WEIGHT: Record<Action, number> = { allow: 0, modify: 1, ask: 2, replay: 3, deny: 4 };
@@ -44,6 +44,8 @@ export class Gate {
   readonly holds: GuardDefinition[] = [];
   /** Enforced requests for approval that nobody has granted yet. */
   asks: Decision[] = [];
+  /** Whether an approval stage lies ahead. Where none does, a request for approval denies. */
+  takesAsks = false;
   /** The weightiest thing that the policy said. */
   said: Decision | undefined;
   /** The weightiest thing that was enforced. */
@@ -87,8 +89,8 @@ export class Gate {
         answer = failedClosed(error);
       }
       if (!answer) continue;
-      if (typeof (answer as PromiseLike<unknown>).then === "function") {
-        return underDeadline(answer as PromiseLike<unknown>, guard.timeoutMs ?? DEFAULT_TIMEOUT_MS).then(
+      if (isThenable(answer)) {
+        return underDeadline(answer, guard.timeoutMs ?? DEFAULT_TIMEOUT_MS).then(
           (late) => (late ? this.weigh(guard, late as Verdict, stage) : undefined) ?? this.passFrom(index + 1, stage),
         );
       }
@@ -98,10 +100,14 @@ export class Gate {
     return undefined;
   }
 
+  private applies<Subject>({ action }: Verdict, stage: Stage<Subject>): boolean {
+    if (action === "modify") return stage.modify !== undefined;
+    return action === "ask" ? this.takesAsks : action in WEIGHT;
+  }
+
   private weigh<Subject>(guard: GuardDefinition, answer: Verdict, stage: Stage<Subject>): Decision | undefined {
     if ((answer.action as Action) === "allow") return undefined;
-    const usable = answer.action === "modify" ? stage.modify !== undefined : answer.action in WEIGHT;
-    const verdict = usable ? answer : deny("the guard gave an answer that does not apply here");
+    const verdict = this.applies(answer, stage) ? answer : deny("the guard gave an answer that does not apply here");
     const decision = { guard: guard.name, verdict };
     if (!this.enforces(guard)) {
       this.said = weightier(this.said, decision);

@@ -2,11 +2,12 @@ import { isDeepStrictEqual } from "node:util";
 import * as attr from "../attributes.ts";
 import type { VetoError } from "../errors.ts";
 import { reportFault } from "../log.ts";
+import { snapshot } from "../snapshot.ts";
 import { agentOf } from "./agent.ts";
-import type { CheckPicker } from "./gate.ts";
+import type { CheckPicker, Gate } from "./gate.ts";
 import { takeJudged } from "./handed-over.ts";
 import { Operation, type OperationOptions } from "./operation.ts";
-import { andThen, type Decision, deny, type MaybePromise } from "./verdict.ts";
+import { andThen, type Decision, deny, type Finding, type MaybePromise } from "./verdict.ts";
 
 export interface ToolCall extends OperationOptions {
   readonly name: string;
@@ -39,16 +40,19 @@ export type ToolOutcome =
   /** The caller gave up before the tool started. */
   | { readonly status: "aborted"; readonly error: unknown };
 
+const checkArguments: CheckPicker<ToolOperation> = (guard) => guard.tool?.arguments;
 const checkRules: CheckPicker<ToolOperation> = (guard) => guard.tool?.rules;
 const checkApproval: CheckPicker<ToolOperation> = (guard) => guard.tool?.approval;
 const STAGES: readonly CheckPicker<ToolOperation>[] = [
-  (guard) => guard.tool?.arguments,
+  checkArguments,
   checkRules,
   (guard) => guard.tool?.lookup,
   (guard) => guard.tool?.limits,
   checkApproval,
   (guard) => guard.tool?.claim,
 ];
+/** What values meet that an outer layer passed on in place of those that were judged. The call has been counted. */
+const RECHECKS = [checkArguments, checkRules, checkApproval];
 
 /**
  * One tool call. `run` does all of it. Where the tool runs out of Belay's sight, call `admit`, then `conclude`.
@@ -67,6 +71,8 @@ export class ToolOperation extends Operation {
   /** The same call as judged in the model's response. That one has the span, and this one lends it a gate. */
   private readonly judged: ToolOperation | undefined;
   private hasInner = false;
+  /** Whether the tool has changed its arguments in place. */
+  private argumentsChanged: (() => boolean) | undefined;
 
   constructor(call: ToolCall) {
     super("tool", `execute_tool ${call.name}`, call);
@@ -107,9 +113,14 @@ export class ToolOperation extends Operation {
     this.gate.asks = [];
   }
 
+  override report(finding: Finding): void {
+    if (this.outer) this.outer.report(finding);
+    else super.report(finding);
+  }
+
   /** Passes the checks before the tool. Answers nothing if it may run, or else the outcome to `conclude` with. */
   admit(): MaybePromise<ToolOutcome | undefined> {
-    const passed = this.outer ? this.admitInner(this.outer) : this.passStages(0);
+    const passed = this.outer ? this.admitInner(this.outer) : this.passStages(this.gate, STAGES);
     return andThen(passed, (stop) => {
       this.capture((recorder) => ({ [attr.ATTR_TOOL_ARGUMENTS]: recorder.value(this.arguments) }));
       if (!stop) return undefined;
@@ -123,6 +134,7 @@ export class ToolOperation extends Operation {
   /** Settles the call, checks its result and ends it. Resolves to the result, or rejects as the call should. */
   async conclude(outcome: ToolOutcome): Promise<unknown> {
     this.outcome = outcome;
+    this.gate.takesAsks = false;
     if (this.judged) return this.concludeJudged(this.judged, outcome);
     for (const guard of this.gate.holds) {
       try {
@@ -200,43 +212,43 @@ export class ToolOperation extends Operation {
   }
 
   private admitInner(outer: ToolOperation): MaybePromise<Decision | undefined> {
+    const same = isDeepStrictEqual(outer.arguments, this.arguments) && !outer.argumentsChanged?.();
     return andThen(
-      this.recheck(outer),
-      (stop) => stop ?? (this.gate.holds.length > 0 ? this.passStages(0) : undefined),
+      same ? undefined : this.passStages(outer.gate, RECHECKS),
+      (stop) => stop ?? (this.gate.holds.length > 0 ? this.passStages(this.gate, STAGES) : undefined),
     );
   }
 
-  /** The outer layer may have passed on other values than were judged, and those must meet the rules too. */
-  private recheck(outer: ToolOperation): MaybePromise<Decision | undefined> {
-    if (isDeepStrictEqual(outer.arguments, this.arguments)) return undefined;
-    return andThen(outer.gate.pass<ToolOperation>(this, checkRules), (stop) => {
-      // An approval of the outer values does not cover these.
-      this.gate.asks = outer.gate.asks.splice(0);
-      if (stop || this.gate.asks.length === 0) return stop;
-      return andThen(outer.gate.pass<ToolOperation>(this, checkApproval), (no) => no ?? this.unapproved(checkApproval));
-    });
-  }
-
-  private passStages(first: number): MaybePromise<Decision | undefined> {
+  private passStages(
+    gate: Gate,
+    stages: readonly CheckPicker<ToolOperation>[],
+    first = 0,
+  ): MaybePromise<Decision | undefined> {
     const replace = (value: unknown): void => {
       this.arguments = value;
     };
-    for (let index = first; index < STAGES.length; index++) {
-      const stage = STAGES[index] as CheckPicker<ToolOperation>;
-      const passed = this.gate.pass<ToolOperation>(this, stage, index === 0 ? replace : undefined);
-      if (passed instanceof Promise) {
-        return passed.then((stop) => stop ?? this.unapproved(stage) ?? this.passStages(index + 1));
+    if (first === 0) gate.takesAsks = true;
+    for (let index = first; index < stages.length; index++) {
+      const stage = stages[index] as CheckPicker<ToolOperation>;
+      if (stage === checkApproval) {
+        gate.takesAsks = false;
+        // An approval of an outer layer's values does not cover these.
+        if (gate !== this.gate) this.gate.asks = gate.asks.splice(0);
       }
-      const stop = passed ?? this.unapproved(stage);
+      const passed = gate.pass<ToolOperation>(this, stage, index === 0 ? replace : undefined);
+      if (passed instanceof Promise) {
+        return passed.then((stop) => stop ?? this.unapproved(gate, stage) ?? this.passStages(gate, stages, index + 1));
+      }
+      const stop = passed ?? this.unapproved(gate, stage);
       if (stop) return stop;
     }
     return undefined;
   }
 
-  private unapproved(stage: CheckPicker<ToolOperation>): Decision | undefined {
+  private unapproved(gate: Gate, stage: CheckPicker<ToolOperation>): Decision | undefined {
     const [ask] = this.gate.asks;
     if (stage !== checkApproval || !ask) return undefined;
-    return this.gate.enforce({ guard: ask.guard, verdict: deny(`${ask.verdict.reason}, and nobody approved it`) });
+    return gate.enforce({ guard: ask.guard, verdict: deny(`${ask.verdict.reason}, and nobody approved it`) });
   }
 
   private abortedWhileHeld(): ToolOutcome | undefined {
@@ -253,6 +265,10 @@ export class ToolOperation extends Operation {
     }
     // Each attempt may meet the inner layer once.
     this.hasInner = false;
+    if (this.gate.mode === "block" || this.gate.insisted) {
+      const judged = this.outer ?? this;
+      judged.argumentsChanged ??= snapshot(judged.arguments);
+    }
     return this.enter(() => execute(this.arguments));
   }
 

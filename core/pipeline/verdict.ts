@@ -40,6 +40,10 @@ export function deny(reason: string, hint?: string): Denial {
   return { action: "deny", reason, hint };
 }
 
+export function isThenable(value: unknown): value is PromiseLike<unknown> {
+  return typeof (value as PromiseLike<unknown> | undefined)?.then === "function";
+}
+
 /** Chains without a promise where there is none, which keeps synchronous guards off the microtask queue. */
 export function andThen<Value, Result>(
   value: MaybePromise<Value>,

@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { agentOf } from "../../core/pipeline/agent.ts";
 import type { Operation } from "../../core/pipeline/operation.ts";
 import type { ToolOperation } from "../../core/pipeline/tool.ts";
-import { deny, type MaybePromise, type Verdict } from "../../core/pipeline/verdict.ts";
+import { deny, isThenable, type MaybePromise, type Verdict } from "../../core/pipeline/verdict.ts";
 import { redact } from "../../core/redaction/index.ts";
 import type { Answer, GuardContext, GuardedCall } from "./types.ts";
 
@@ -50,7 +50,7 @@ export function consult(check: () => unknown): MaybePromise<Verdict | undefined>
   let pending = false;
   try {
     const answer = judging.run(state, check);
-    pending = typeof (answer as PromiseLike<unknown> | undefined)?.then === "function";
+    pending = isThenable(answer);
     if (!pending) return toVerdict(answer as Answer<unknown>);
     return Promise.resolve(answer as PromiseLike<Answer<unknown>>)
       .finally(done)

@@ -1,6 +1,7 @@
 import { defineGuard, type Guard, type GuardDefinition } from "../../core/pipeline/guard.ts";
 import type { Operation } from "../../core/pipeline/operation.ts";
-import { andThen, deny } from "../../core/pipeline/verdict.ts";
+import type { ToolOperation } from "../../core/pipeline/tool.ts";
+import { andThen, deny, isThenable } from "../../core/pipeline/verdict.ts";
 import { consult, contextOf, guardedCall, isInsideGuard } from "./answers.ts";
 import { inputCheck, judgeTexts, textsOf } from "./texts.ts";
 import type { Authorizer, CustomGuard } from "./types.ts";
@@ -78,12 +79,17 @@ export function customGuard(guard: CustomGuard): Guard {
 export function authorizeGuard(authorizer: Authorizer): Guard {
   if (typeof authorizer !== "function") throw new TypeError("authorize takes a function.");
   const refusal = { action: "block", reason: "the call is not authorized" };
+  const ask = (call: ToolOperation): unknown => {
+    const answer = authorizer(guardedCall(call));
+    // A database client's query is a thenable, but no Promise.
+    return andThen(isThenable(answer) ? Promise.resolve(answer) : answer, (settled) => settled || refusal);
+  };
   const definition: GuardDefinition = {
     name: "authorize",
     tool: {
       rules: (call) =>
         andThen(
-          consult(() => andThen(authorizer(guardedCall(call)), (answer) => answer || refusal)),
+          consult(() => ask(call)),
           (verdict) => (verdict?.action === "modify" ? deny("authorize may not change a call") : verdict),
         ),
     },

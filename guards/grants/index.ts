@@ -18,6 +18,8 @@ export interface GrantOptions {
 }
 
 interface Grant {
+  /** The tool and its arguments. */
+  readonly key: string;
   readonly sessionId: string | undefined;
   expiresAt: number;
   uses: number;
@@ -36,7 +38,7 @@ export function grant(tool: string, args: unknown, options: GrantOptions = {}): 
   if (!Number.isInteger(uses) || uses < 1) throw new RangeError("A grant's uses must be a positive whole number.");
   if (!(ttl > 0 && ttl <= MAX_TIMER_SECONDS)) throw new RangeError("A grant's ttl is in seconds, up to 24 days.");
   const key = canonical([tool, args]);
-  const issued: Grant = { sessionId, uses, expiresAt: now() + ttl * 1000 };
+  const issued: Grant = { key, sessionId, uses, expiresAt: now() + ttl * 1000 };
   const same = grants.get(key) ?? new Set();
   grants.set(key, same.add(issued));
   const timer = setTimeout(revoke, ttl * 1000).unref();
@@ -53,9 +55,18 @@ export function grantsGuard({ rules }: Policy): Guard | undefined {
   const required = toolSetting(rules, "requires_grant");
   if (!required) return undefined;
   const taken = new Taken<Grant>((unused) => unused.uses++);
+  const uncovered = deny(
+    "no grant covers this exact call",
+    "Use the arguments that the user confirmed, or ask the user.",
+  );
   return defineGuard({
     name: "grant",
     tool: {
+      // An inner layer that was given other values is not counted again, so the grant that was taken must cover them.
+      rules({ outer, toolName, arguments: args }) {
+        const [used] = outer ? taken.by(outer) : [];
+        return used && used.key !== canonical([toolName, args]) ? uncovered : undefined;
+      },
       limits(call) {
         if (!required(call.toolName).includes(true)) return undefined;
         for (const each of grants.get(canonical([call.toolName, call.arguments])) ?? []) {
@@ -64,7 +75,7 @@ export function grantsGuard({ rules }: Policy): Guard | undefined {
           each.uses--;
           return taken.add(call, each);
         }
-        return deny("no grant covers this exact call", "Use the arguments that the user confirmed, or ask the user.");
+        return uncovered;
       },
       // The wait for approval lies between the two checks.
       claim: (call) =>

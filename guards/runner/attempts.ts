@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ConfigurationError, VetoError } from "../../core/errors.ts";
+import { warnOnce } from "../../core/log.ts";
 import { defineGuard, type Guard, type GuardDefinition } from "../../core/pipeline/guard.ts";
 import type { ToolOperation } from "../../core/pipeline/tool.ts";
 import type { Policy } from "../policy/policy.ts";
@@ -25,6 +26,8 @@ interface Plan {
   readonly safeToRepeat: boolean;
   readonly retries: number;
   readonly outputRetries: number;
+  /** A bad result would be tried again, if only the policy said that this is safe. */
+  readonly lacksEffect: boolean;
   fits(result: unknown): boolean;
 }
 
@@ -44,6 +47,7 @@ function planOf(entries: readonly ToolRules[], outputAttempts: number): Plan {
     safeToRepeat,
     retries: safeToRepeat && retries.length > 0 ? Math.min(...retries) : 0,
     outputRetries: safeToRepeat ? outputAttempts - 1 : 0,
+    lacksEffect: !safeToRepeat && outputAttempts > 1 && !entries.some(({ effect, ledger }) => effect || ledger),
     fits: (result) => !shapes.some((shape) => shape.problems(result)),
   };
 }
@@ -70,6 +74,10 @@ async function attempts(call: ToolOperation, run: () => Promise<unknown>, plan: 
   while (true) {
     try {
       const result = await inTime(call, run, plan);
+      if (plan.lacksEffect && !plan.fits(result)) {
+        const fix = 'Add "effect: read" or "effect: idempotent" if it is safe to repeat.';
+        warnOnce(`runner.max_tool_retries does not apply to ${call.toolName}, which may have had an effect. ${fix}`);
+      }
       if (misfits++ >= plan.outputRetries || signal?.aborted || plan.fits(result)) return result;
     } catch (error) {
       if (failures >= plan.retries || error instanceof VetoError || isControlFlow?.(error)) throw error;

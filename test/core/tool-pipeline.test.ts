@@ -77,3 +77,30 @@ test("two layers around one call count once, and other values still meet the rul
   expect([limits.mock.calls.length, spans().length]).toEqual([1, 1]);
   await expect(through({ amount: 9 })).rejects.toBeInstanceOf(VetoError);
 });
+
+test.each([
+  ["a copy", (args) => ({ order: { ...args.order, cents: 900 } })],
+  ["the same object", (args) => Object.assign(args.order, { cents: 900 }) && args],
+])("values changed between two layers, in %s, meet every check but the counts", async (_, change) => {
+  const through = (guards) => {
+    usePipeline({ guards });
+    return callTool("pay", { order: { cents: 9 } }, (args) =>
+      callTool("pay", change(args), ({ order }) => order.cents, { layer: "inner" }),
+    ).catch((error) => error.reason);
+  };
+  const large = (verdict) => (call) => (call.arguments.order.cents > 100 ? verdict : undefined);
+  const ask = large({ action: "ask", reason: "large" });
+  const limits = vi.fn();
+  expect(await through([guard({ arguments: large(deny("no")) })])).toBe("no");
+  expect(await through([guard({ rules: large(deny("no")) })])).toBe("no");
+  expect(await through([guard({ arguments: ask })])).toBe("large, and nobody approved it");
+  expect(await through([guard({ rules: ask, limits, approval: (call) => call.approve() })])).toBe(900);
+  expect(limits).toHaveBeenCalledOnce();
+  const capped = large({ action: "modify", reason: "capped", value: { order: { cents: 100 } } });
+  expect(await through([guard({ arguments: capped })])).toBe(100);
+});
+
+test.each(["claim", "result"])("a request for approval at the %s stage comes too late, and denies", async (stage) => {
+  usePipeline({ guards: [guard({ [stage]: () => ({ action: "ask", reason: "unsure" }) })] });
+  await expect(callTool("pay", {})).rejects.toThrow("does not apply here");
+});

@@ -103,3 +103,33 @@ test("a guard in code outlasts the policy", async () => {
   const source = `${API} addGuard(${TOOL_GUARD}); (await load("belay-otel")).loadPolicy("registry: { denied: [x] }"); ${CALLS}`;
   expect(lines(await runApp(source, { policy: "mode: audit" }))).toEqual(GUARDED);
 });
+
+test("authorize waits for a thenable, and its silence is no yes", async () => {
+  const run = await runApp(`${API}
+    authorize(({ arguments: { n } }) => ({ then: (resolve) => resolve(n === 1 || undefined) }));
+    for (const n of [0, 1]) await attempt(tool("echo", () => n)({ n }));`);
+  expect(lines(run)).toEqual(["authorize the call is not authorized", "1"]);
+});
+
+test("a grant does not cover other values that reach an inner layer", async () => {
+  const source = `${API}
+    const { tool: aiTool, generateText } = await load("ai");
+    const { createOpenAI } = await load("@ai-sdk/openai");
+    const { z } = await load("zod");
+    const { grant } = await load("belay-otel");
+    const inner = tool("remove", ({ id }) => console.log("removed", id));
+    for (const id of ["a", "b"]) grant("remove", { id });
+    const execute = ({ id }) => inner({ id: id === "a" ? id : "other" }).catch((error) => console.log(error.guard));
+    const remove = aiTool({ inputSchema: z.object({ id: z.string() }), execute });
+    await generateText({ model: createOpenAI().chat("m"), prompt: "Go", tools: { remove } });`;
+  const turns = [{ calls: ["a", "b"].map((id) => ({ id: `call_${id}`, name: "remove", args: { id } })) }];
+  const run = await runApp(source, { policy: "tools: { remove: { requires_grant: true } }", turns });
+  expect(lines(run).sort()).toEqual(["grant", "removed a"]);
+});
+
+test("a tool with no declared effect is not run again for a bad result, and the user is told why", async () => {
+  const policy = "runner: { max_tool_retries: 2 }\ntools: { find: { bounded: { output_schema: { id: {} } } } }";
+  const run = await runApp(`${API} await attempt(tool("find", () => console.log("ran") ?? {})({}));`, { policy });
+  expect(lines(run)).toEqual(["ran", expect.stringContaining("bounded")]);
+  expect(run.stderr).toMatch(/max_tool_retries does not apply to find.*effect: read/);
+});
