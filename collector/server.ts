@@ -4,15 +4,17 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { createAdaptorServer } from "@hono/node-server";
 import { ConfigurationError } from "../core/errors.ts";
-import { redactionOptions } from "../core/redaction/index.ts";
+import { useRedaction } from "../core/redaction/index.ts";
 import { envText } from "../core/settings.ts";
 import { userStateDir } from "../core/state-dir.ts";
+import { noPolicy, type Policy } from "../guards/policy/policy.ts";
 import { Keys } from "./access/keys.ts";
 import { Logins } from "./access/logins.ts";
 import { isLoopback } from "./access/middleware.ts";
 import { operatorToken } from "./access/operator-token.ts";
 import { createApp } from "./app.ts";
 import { repeat } from "./background.ts";
+import { Decisions } from "./decisions/index.ts";
 import { forwardToMimori } from "./forward.ts";
 import { Ingest } from "./ingest/index.ts";
 import { Intake } from "./ingest/intake.ts";
@@ -35,6 +37,8 @@ const DAY_MS = 86_400_000;
 export interface Collector {
   readonly url: string;
   readonly services: Services;
+  /** Changes nothing if it throws. */
+  usePolicy(policy: Policy): void;
   /** Lets requests in progress finish, for a few seconds. */
   close(): Promise<void>;
 }
@@ -77,19 +81,21 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
   if (!isLoopback(host) && !envText("BELAY_ADMIN_TOKEN")) {
     throw new ConfigurationError(`set BELAY_ADMIN_TOKEN to listen on ${host}, which other machines can reach.`);
   }
-  Object.assign(redactionOptions, policy?.rules.redaction);
+  useRedaction(policy?.rules.redaction);
   const db = await openDatabase(options.db ?? envText("BELAY_DB") ?? join(userStateDir(), "traces.db"));
   const stop = new AbortController();
   setMaxListeners(0, stop.signal);
   try {
     const webhooks = webhooksFor(db, options.webhook);
     const writer = new TraceWriter(db, webhooks?.enqueue.bind(webhooks));
+    const ingest = new Ingest(db, writer, policy?.rules ?? {});
     const services: Services = {
       options,
       db,
       writer,
       intake: new Intake(),
-      ingest: new Ingest(db, writer, policy?.rules ?? {}),
+      ingest,
+      decisions: new Decisions(db, ingest, policy ?? noPolicy()),
       keys: new Keys(db),
       logins: new Logins(db, operatorToken()),
       stopping: stop.signal,
@@ -102,9 +108,15 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     return {
       url: `http://${host.includes(":") ? `[${host}]` : host}:${port}`,
       services,
+      usePolicy(next) {
+        services.decisions.usePolicy(next);
+        ingest.usePolicy(next.rules);
+        useRedaction(next.rules.redaction);
+      },
       async close() {
         stop.abort();
         await drain(server);
+        await services.decisions.close();
         await Promise.all([chores, mimori?.shutdown()]);
         await db.destroy();
       },

@@ -4,6 +4,7 @@ import type { Policy } from "../guards/policy/policy.ts";
 import type { Keys } from "./access/keys.ts";
 import type { Logins } from "./access/logins.ts";
 import type { IngestKey } from "./api-types.ts";
+import type { Decisions } from "./decisions/index.ts";
 import type { Ingest } from "./ingest/index.ts";
 import type { Intake } from "./ingest/intake.ts";
 import type { Database } from "./store/database.ts";
@@ -18,7 +19,7 @@ export interface CollectorOptions {
   readonly allowHost?: readonly string[];
   /** Asks for an ingest key on loopback too. */
   readonly requireKey?: boolean;
-  /** Gives the rules, prices and redaction. */
+  /** Decides tool calls, and gives stored spans their rules, prices and redaction. */
   readonly policy?: Policy;
   /** Traces are kept for ever unless this is above zero. */
   readonly retentionDays?: number;
@@ -34,6 +35,7 @@ export interface Services {
   readonly writer: TraceWriter;
   readonly intake: Intake;
   readonly ingest: Ingest;
+  readonly decisions: Decisions;
   readonly keys: Keys;
   readonly logins: Logins;
   /** Aborted when the collector begins to stop. Long polls and timers end on it. */

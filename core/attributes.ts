@@ -65,7 +65,11 @@ export const ATTR_TASK_NAME = "belay.task.name";
 export const ATTR_RECEIPT_ID = "belay.receipt.id";
 export const ATTR_RECEIPT_HASH = "belay.receipt.hash";
 export const ATTR_COST_USD = "belay.cost.usd";
-/** Why a span ended before its work did: `abandoned` or `interrupted`. */
+/** On each span of the decision endpoint. */
+export const ATTR_DECISION_ID = "belay.decision.id";
+/** The span is only the check of a result whose call has a span elsewhere, or none. */
+export const ATTR_DECISION_UNMATCHED = "belay.decision.unmatched";
+/** Why a span ended before its work did: `abandoned` or `interrupted`; or `unreported`, while a result may yet come. */
 export const ATTR_INCOMPLETE = "belay.incomplete";
 /** A resource attribute that marks the spans of one `belay run`. */
 export const ATTR_RUN_ID = "belay.run.id";

@@ -1,14 +1,14 @@
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { ContentRecorder } from "../core/capture/recorder.ts";
-import { errorMessage, warn } from "../core/log.ts";
-import { redactionOptions } from "../core/redaction/index.ts";
+import { useRedaction } from "../core/redaction/index.ts";
 import { processWide, runtime } from "../core/runtime.ts";
 import { captureFromEnv, type Mode, modeFromEnv } from "../core/settings.ts";
 import { type EvaluateOptions, type Evaluation, evaluateUnder } from "../guards/evaluate.ts";
 import { enforcementOf } from "../guards/index.ts";
 import { findPolicyFile } from "../guards/policy/find.ts";
 import { noPolicy, type Policy } from "../guards/policy/policy.ts";
+import { keepReloading } from "../guards/policy/reload.ts";
 import { FileWatch } from "../guards/policy/watch.ts";
 
 /** The YAML parser and the schema load only in a process that has a policy. */
@@ -25,30 +25,20 @@ function enforce(policy: Policy): void {
   runtime.enforcement = enforcementOf(policy, modeFromEnv());
   const { redaction } = policy.rules;
   if (redaction || inForce.policy.rules.redaction) {
-    Object.assign(redactionOptions, redaction ?? { detectors: [], fields: new Set() });
+    useRedaction(redaction);
     // A recorder remembers texts as it masked them.
     runtime.recorder &&= new ContentRecorder(captureFromEnv().maxChars);
   }
   inForce.policy = policy;
 }
 
-function reload(file: string, watch: FileWatch): void {
-  try {
-    const policy = parser().readPolicy(file, watch.track);
-    if (policy.hash === inForce.policy.hash) return;
-    enforce(policy);
-    warn(`reloaded ${file} (policy ${policy.hash})`);
-  } catch (error) {
-    warn(`${errorMessage(error)}\nThe change is ignored, and policy ${inForce.policy.hash} stays in force.`);
-  }
-}
-
 function enforceFile(file: string): void {
   const watch = new FileWatch();
-  enforce(parser().readPolicy(file, watch.track));
+  const read = (): Policy => parser().readPolicy(file, watch.track);
+  enforce(read());
   inForce.watch?.stop();
   inForce.watch = watch;
-  watch.start(() => reload(file, watch));
+  keepReloading(watch, inForce.policy, read, enforce);
 }
 
 /** Puts the process's policy file, or the defaults where it has none, in force. */

@@ -1,9 +1,13 @@
+import { resolve } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { Command } from "commander";
 import { tokenFile } from "../../collector/access/operator-token.ts";
 import type { CollectorOptions } from "../../collector/services.ts";
 import { envText } from "../../core/settings.ts";
 import { findPolicyFile } from "../../guards/policy/find.ts";
+import { noPolicy, type Policy } from "../../guards/policy/policy.ts";
+import { keepReloading } from "../../guards/policy/reload.ts";
+import { FileWatch } from "../../guards/policy/watch.ts";
 import { examples, wholeNumber } from "../support/options.ts";
 
 type Options = Omit<CollectorOptions, "policy"> & { policy?: string };
@@ -12,12 +16,17 @@ async function serve({ policy: named, ...options }: Options): Promise<void> {
   // Left alone on a large machine, V8 lets the heap grow to four times what is in use before it collects.
   setFlagsFromString("--heap-growing-percent=30");
   const { startCollector } = await import("../../collector/server.ts");
-  const file = named ?? findPolicyFile();
-  const policy = file ? (await import("../../guards/policy/parse.ts")).readPolicy(file) : undefined;
+  const file = named === undefined ? findPolicyFile() : resolve(named);
+  const { closeBackends } = await import("../../guards/ledger/place.ts");
+  const { readPolicy } = await import("../../guards/policy/parse.ts");
+  const watch = new FileWatch();
+  const read = (): Policy => (file ? readPolicy(file, watch.track) : noPolicy());
+  const policy = read();
   const collector = await startCollector({ ...options, policy, forward: true });
-  for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => void collector.close());
+  if (file) keepReloading(watch, policy, read, collector.usePolicy);
+  for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => void collector.close().then(closeBackends));
   const lines = [`Belay is listening on ${collector.url}`];
-  if (policy) lines.push(`Rules, prices and redaction follow ${policy.file}`);
+  lines.push(`Decisions, rules, prices and redaction follow ${file ?? "the defaults, since there is no policy file"}`);
   // A log is no place for a way in.
   if (process.stdout.isTTY) {
     lines.push(
@@ -36,7 +45,7 @@ export function serveCommand(): Command {
     .option("--db <path-or-url>", "a SQLite file or a postgres:// URL (default: BELAY_DB, else in the state folder)")
     .option(
       "--policy <file>",
-      "the policy whose rules, prices and redaction apply (default: belay.yaml, if there is one)",
+      "the policy for decisions, and for stored spans' rules, prices and redaction (default: belay.yaml, if there is one)",
     )
     .option("--retention-days <days>", "how long a trace is kept; 0 keeps it for ever", wholeNumber, 30)
     .option("--webhook <url...>", "where to post high and critical findings, signed with BELAY_WEBHOOK_SECRET")

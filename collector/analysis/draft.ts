@@ -2,6 +2,7 @@
 import { Document, isMap, isScalar, visit } from "yaml";
 import * as attr from "../../core/attributes.ts";
 import type { TraceDetail } from "../api-types.ts";
+import { withDecisionsMerged } from "../decisions/merge.ts";
 import { type SpanRecord, stringOf } from "../span.ts";
 import { entryOf } from "../store/figures.ts";
 import { ArgumentBounds, HEADROOM, withHeadroom } from "./argument-bounds.ts";
@@ -50,7 +51,7 @@ class Observations {
     this.allPriced &&= trace.unpriced === 0;
     spend.usd += trace.cost_usd;
     spend.tokens += trace.input_tokens + trace.output_tokens;
-    for (const span of spans) {
+    for (const span of withDecisionsMerged(spans)) {
       const operation = span.attributes[attr.ATTR_OPERATION];
       if (operation === "execute_tool") this.addCall(span, session, span.startMs >= suspect);
       else if (attr.MODEL_OPERATIONS.has(operation) && !uncounted.has(span.spanId)) spend.steps++;

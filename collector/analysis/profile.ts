@@ -1,6 +1,7 @@
 import * as attr from "../../core/attributes.ts";
 import { parseArguments } from "../../core/messages.ts";
 import type { Severity, TraceDetail, TraceSummary } from "../api-types.ts";
+import { withDecisionsMerged } from "../decisions/merge.ts";
 import { isObject, type SpanRecord } from "../span.ts";
 import { entryOf } from "../store/figures.ts";
 import { factsOf } from "../store/span-facts.ts";
@@ -79,7 +80,7 @@ export class Profile {
     const { trace_id: traceId } = trace;
     const skipped = new Set(uncounted);
     this.runs.push(trace);
-    for (const span of spans.filter(({ spanId }) => !skipped.has(spanId))) {
+    for (const span of withDecisionsMerged(spans).filter(({ spanId }) => !skipped.has(spanId))) {
       const { role, callee, own } = factsOf(span);
       if (own.vetoes) sight(this.vetoes, callee ?? span.name, traceId);
       if (own.errors) sight(this.errors, callee ?? span.name, traceId);

@@ -20,13 +20,17 @@ function rulesByName(engine: RuleEngine): Map<string, Rule> {
 /** The guards' rule engine, applied to content that has already been used. */
 export class Detector {
   private readonly db: Database;
-  private readonly policy: PolicyRules;
-  private readonly engine: RuleEngine;
+  private policy!: PolicyRules;
+  private engine!: RuleEngine;
   private disabled: ReadonlySet<string> = new Set();
   private refreshedAt = 0;
 
   constructor(db: Database, policy: PolicyRules) {
     this.db = db;
+    this.usePolicy(policy);
+  }
+
+  usePolicy(policy: PolicyRules): void {
     this.policy = policy;
     this.engine = new RuleEngine(policy);
   }

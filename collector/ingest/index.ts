@@ -5,7 +5,7 @@ import { costOf } from "../../core/pricing/index.ts";
 import type { PolicyRules } from "../../guards/policy/schema.ts";
 import type { LogRecord, SpanRecord } from "../span.ts";
 import type { Database } from "../store/database.ts";
-import { findingFor } from "../store/entry.ts";
+import { entryFor, findingFor } from "../store/entry.ts";
 import type { TraceWriter } from "../store/writer.ts";
 import { Detector } from "./detector.ts";
 import { MessageEvents } from "./message-events.ts";
@@ -30,7 +30,8 @@ function mend(span: SpanRecord): void {
 /** What happens to a span between its decoding and the store: normalise, detect, redact. */
 export class Ingest {
   readonly detector: Detector;
-  readonly price: Pricer;
+  readonly price: Pricer = (provider, model, usage) => costOf(provider, model, usage, this.prices);
+  private prices: PolicyRules["prices"];
   private readonly writer: TraceWriter;
   private readonly messageEvents: MessageEvents;
   private readonly listeners: ((spans: readonly SpanRecord[]) => void)[] = [];
@@ -39,23 +40,42 @@ export class Ingest {
     this.writer = writer;
     this.detector = new Detector(db, policy);
     this.messageEvents = new MessageEvents(db, writer, this.detector);
-    this.price = (provider, model, usage) => costOf(provider, model, usage, policy.prices);
+    this.prices = policy.prices;
+  }
+
+  usePolicy(policy: PolicyRules): void {
+    this.detector.usePolicy(policy);
+    this.prices = policy.prices;
   }
 
   /** Resolves once the spans are durable, with the number that were left out for want of valid ids. */
   async spans(decoded: readonly SpanRecord[]): Promise<number> {
     await this.detector.refresh();
     const spans = decoded.filter(({ traceId, spanId }) => isTraceId(traceId) && isSpanId(spanId));
-    for (const span of spans) {
-      mend(span);
-      normalise(span, this.price);
-      // Before masking, which would hide a leaked secret from the rules.
-      this.detector.inspect(span);
-      scrub(span);
-    }
+    for (const span of spans) this.prepare(span);
     if (spans.length > 0) this.announce(await this.writer.append(spans));
     await this.messageEvents.joinTo(spans);
     return decoded.length - spans.length;
+  }
+
+  /** For the collector's own spans. Listeners hear only of `final` ones. Those also in `outdated` replace a draft. */
+  async revise({ drafts, final, outdated }: Record<"drafts" | "final" | "outdated", SpanRecord[]>): Promise<void> {
+    await this.detector.refresh();
+    const entries = [...drafts, ...final].map((span) => entryFor(this.prepare(span)));
+    await this.writer.exclusively(async (change) => {
+      for (const { traceId, spanId } of outdated) await change.remove(traceId, [spanId]);
+      await change.add(entries);
+    });
+    this.announce(final);
+  }
+
+  private prepare(span: SpanRecord): SpanRecord {
+    mend(span);
+    normalise(span, this.price);
+    // Before masking, which would hide a leaked secret from the rules.
+    this.detector.inspect(span);
+    scrub(span);
+    return span;
   }
 
   logs(records: readonly LogRecord[]): Promise<void> {

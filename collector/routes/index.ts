@@ -1,5 +1,6 @@
 import { approvalRoutes } from "../approvals/routes.ts";
 import { dashboardRoutes } from "../dashboard/routes.ts";
+import { decisionRoutes } from "../decisions/routes.ts";
 import type { Routes } from "../services.ts";
 import { diffRoutes } from "./diff.ts";
 import { findingRoutes } from "./findings.ts";
@@ -11,6 +12,8 @@ import { otlpRoutes } from "./otlp.ts";
 import { traceRoutes } from "./traces.ts";
 
 export const ROUTES: readonly Routes[] = [
+  // First, since it also runs before each read.
+  decisionRoutes,
   otlpRoutes,
   mimoriRoutes,
   traceRoutes,

@@ -19,6 +19,8 @@ export interface SpanFacts {
   readonly usage: Figures | undefined;
   /** The name of the model or tool that it called. */
   readonly callee: string | undefined;
+  /** It is the decision endpoint's span of a tool call, which the framework may have traced too. */
+  readonly isDecision?: boolean;
 }
 
 /** A value as a column that both databases can hold and index. */
@@ -77,6 +79,8 @@ export function factsOf(span: SpanRecord): SpanFacts {
     const callee = nameOf(attributes[attr.ATTR_REQUEST_MODEL] ?? attributes[attr.ATTR_RESPONSE_MODEL]) ?? "unknown";
     return { role: operation === "embeddings" ? "embeddings" : "chat", own, usage: usageOf(span), callee };
   }
-  const callee = operation === "execute_tool" ? (nameOf(attributes[attr.ATTR_TOOL_NAME]) ?? "unknown") : undefined;
-  return { role: BOUNDARIES.has(operation) ? "boundary" : "plain", own, usage: undefined, callee };
+  const isCall = operation === "execute_tool" && !attributes[attr.ATTR_DECISION_UNMATCHED];
+  const isDecision = attributes[attr.ATTR_DECISION_ID] !== undefined;
+  const callee = isCall ? (nameOf(attributes[attr.ATTR_TOOL_NAME]) ?? "unknown") : undefined;
+  return { role: BOUNDARIES.has(operation) ? "boundary" : "plain", own, usage: undefined, callee, isDecision };
 }

@@ -18,6 +18,8 @@ interface State {
   awaited: string[];
   models: PackedCalls;
   tools: PackedCalls;
+  /** What `tools` is made from, where the trace has decisions. */
+  sides?: [traced: PackedCalls, decided: PackedCalls];
 }
 
 function isOuter({ parentSpanId, startMs, endMs, spanId }: SpanRecord, known: Source | undefined): boolean {
@@ -32,7 +34,7 @@ function unpack(calls: PackedCalls = []): Map<string, Figures> {
   return new Map(calls.map(([name, ...values]) => [name, figuresOf(values)]));
 }
 
-function pack(calls: Map<string, Figures>): PackedCalls {
+function pack(calls: ReadonlyMap<string, Figures>): PackedCalls {
   return [...calls].filter(([, { spans }]) => spans > 0).map(([name, figures]) => [name, ...Object.values(figures)]);
 }
 
@@ -40,20 +42,34 @@ function pack(calls: Map<string, Figures>): PackedCalls {
 export class TraceTally {
   readonly row: TraceRow;
   readonly models: Map<string, Figures>;
-  readonly tools: Map<string, Figures>;
   /** Spans that have not arrived, and hold a counted model span: `role:id`. */
   readonly awaited: Set<string>;
   framework: string | undefined;
   private readonly sources: State["sources"];
+  private readonly traced: Map<string, Figures>;
+  private readonly decided: Map<string, Figures>;
 
   constructor(row: TraceRow) {
     const state: State | undefined = row.state ? JSON.parse(row.state) : undefined;
     this.row = row;
     this.models = unpack(state?.models);
-    this.tools = unpack(state?.tools);
+    this.traced = unpack(state?.sides?.[0] ?? state?.tools);
+    this.decided = unpack(state?.sides?.[1]);
     this.awaited = new Set(state?.awaited);
     this.sources = state?.sources ?? {};
     this.framework = state?.framework;
+  }
+
+  /** A call that both its framework and the decision endpoint recorded counts once. */
+  get tools(): ReadonlyMap<string, Figures> {
+    if (this.decided.size === 0) return this.traced;
+    const tools = new Map(this.traced);
+    for (const [name, decided] of this.decided) {
+      const traced = tools.get(name) ?? noFigures();
+      const vetoes = Math.max(traced.vetoes, decided.vetoes);
+      tools.set(name, { ...(traced.spans > decided.spans ? traced : decided), vetoes });
+    }
+    return tools;
   }
 
   static empty(id: number, traceId: string): TraceTally {
@@ -97,7 +113,7 @@ export class TraceTally {
   count(facts: SpanFacts, sign: Sign): void {
     addFigures(this.row, facts.own, sign);
     if (facts.role === "boundary" && facts.callee) {
-      addFigures(entryOf(this.tools, facts.callee, noFigures), facts.own, sign);
+      addFigures(entryOf(facts.isDecision ? this.decided : this.traced, facts.callee, noFigures), facts.own, sign);
     }
   }
 
@@ -116,7 +132,15 @@ export class TraceTally {
     row.opened_ms ||= receivedMs;
     row.received_ms = receivedMs;
     const [models, tools] = [pack(this.models), pack(this.tools)];
-    row.state = JSON.stringify({ sources, framework, awaited: [...this.awaited], models, tools } satisfies State);
+    const sides: State["sides"] = this.decided.size > 0 ? [pack(this.traced), pack(this.decided)] : undefined;
+    row.state = JSON.stringify({
+      sources,
+      framework,
+      awaited: [...this.awaited],
+      models,
+      tools,
+      sides,
+    } satisfies State);
     return row;
   }
 

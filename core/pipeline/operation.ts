@@ -5,13 +5,15 @@ import type { ContentRecorder } from "../capture/recorder.ts";
 import { VetoError } from "../errors.ts";
 import { errorMessage, errorType, reportFault } from "../log.ts";
 import { redact } from "../redaction/index.ts";
-import { runtime, type StartedSpans, type Tracing } from "../runtime.ts";
+import { type Runtime, runtime, type StartedSpans, type Tracing } from "../runtime.ts";
 import { now, toHrTime } from "./clock.ts";
 import { failedClosed, Gate } from "./gate.ts";
 import { type Guard, type GuardDefinition, OPERATION_KEY } from "./guard.ts";
 import type { Decision, Denial, Finding } from "./verdict.ts";
 
 export type OperationKind = "agent" | "model" | "tool" | "task" | "other";
+
+export type OperationRuntime = Pick<Runtime, "enforcement" | "addedGuards" | "tracing" | "recorder" | "openOperations">;
 
 export interface OperationOptions {
   /** The framework's own conversation id. An enclosing `session()` outranks it. */
@@ -20,6 +22,10 @@ export interface OperationOptions {
   readonly context?: Context;
   readonly spanKind?: SpanKind;
   readonly attributes?: Attributes;
+  /** In place of the process's own, for a server that judges other processes' calls. */
+  readonly runtime?: OperationRuntime;
+  /** For such a server: the `sessionKey` of a call with no session id. */
+  readonly anonymousKey?: string;
 }
 
 let processKey: string | undefined;
@@ -40,13 +46,18 @@ export class Operation {
   protected readonly recorder: ContentRecorder | undefined;
   private readonly name: string;
   private readonly spanKind: SpanKind;
-  private readonly enforcement = runtime.enforcement;
-  private readonly addedGuards = runtime.addedGuards;
+  private readonly runtime: OperationRuntime;
+  private readonly enforcement: Runtime["enforcement"];
+  private readonly addedGuards: readonly Guard[];
   private spans: StartedSpans | undefined;
   private runKey: string | undefined;
 
   constructor(kind: OperationKind, name: string, options: OperationOptions) {
     const scope = runtime.scopes.getStore();
+    this.runtime = options.runtime ?? runtime;
+    this.enforcement = this.runtime.enforcement;
+    this.addedGuards = this.runtime.addedGuards;
+    this.runKey = options.anonymousKey;
     this.kind = kind;
     this.name = name;
     this.parent = scope?.operation;
@@ -56,18 +67,16 @@ export class Operation {
     this.sessionId = scope?.sessionId ?? options.sessionId ?? runtime.defaultSessionId;
     this.spanKind = options.spanKind ?? SpanKind.INTERNAL;
     this.gate = new Gate(this.enforcement.mode, name);
-    this.recorder = runtime.recorder;
-    const active = options.context ?? (runtime.tracing as Tracing).activeContext();
+    this.recorder = this.runtime.recorder;
+    const active = options.context ?? (this.runtime.tracing as Tracing).activeContext();
     this.context = this.parent && !trace.getSpan(active) ? this.parent.context : active;
   }
 
   /** What per-session state is kept under: the conversation id, else the outermost run, else the process. */
   get sessionKey(): string {
     if (this.sessionId !== undefined) return `session:${this.sessionId}`;
-    if (this.root.kind === "agent") {
-      this.root.runKey ??= `run:${randomUUID()}`;
-      return this.root.runKey;
-    }
+    if (this.root.kind === "agent") this.root.runKey ??= `run:${randomUUID()}`;
+    if (this.root.runKey !== undefined) return this.root.runKey;
     processKey ??= `process:${randomUUID()}`;
     return processKey;
   }
@@ -81,10 +90,10 @@ export class Operation {
     if (this.sessionId !== undefined) attributes[attr.ATTR_CONVERSATION_ID] = this.sessionId;
     if (this.policyHash !== undefined) attributes[attr.ATTR_POLICY_HASH] = this.policyHash;
     const options = { kind: this.spanKind, attributes, startTime: toHrTime(this.startedAt) };
-    this.spans = (runtime.tracing as Tracing).startSpans(this.name, options, this.context);
+    this.spans = (this.runtime.tracing as Tracing).startSpans(this.name, options, this.context);
     const parentContext = this.context;
     this.context = trace.setSpan(parentContext, this.spans.exported);
-    runtime.openOperations.add(this);
+    this.runtime.openOperations.add(this);
     if (this.enforcement.guards.length + this.addedGuards.length === 0) return this;
     const guardContext = parentContext.setValue(OPERATION_KEY, this);
     this.placeHolds(this.enforcement.guards, this.spans, guardContext);
@@ -116,7 +125,7 @@ export class Operation {
 
   /** Runs code as part of this operation, so that whatever it starts becomes a child. */
   enter<Result>(run: () => Result): Result {
-    return (runtime.tracing as Tracing).enter(
+    return (this.runtime.tracing as Tracing).enter(
       { operation: this, sessionId: this.sessionId, context: this.context },
       run,
     );
@@ -195,7 +204,7 @@ export class Operation {
   }
 
   private endSpans({ exported, own }: StartedSpans): void {
-    runtime.openOperations.delete(this);
+    this.runtime.openOperations.delete(this);
     for (const guard of this.gate.holds) if (guard.ended) quietly(() => guard.ended?.(this));
     const endTime = toHrTime(now());
     quietly(() => own.end(endTime));

@@ -51,3 +51,8 @@ export function isSensitiveField(name: string): boolean {
   const { fields } = redactionOptions;
   return SENSITIVE_FIELD.test(name) || (fields.size > 0 && fields.has(name.toLowerCase()));
 }
+
+/** Puts a policy's additions in force, in place of an earlier policy's. */
+export function useRedaction(options: Partial<RedactionOptions> | undefined): void {
+  Object.assign(redactionOptions, options ?? { detectors: [], fields: new Set() });
+}

@@ -71,7 +71,7 @@ async function hold(call: ToolOperation, approver: Approver, seconds: number): P
 }
 
 /** Puts every enforced `ask`, from any guard, to a handler in code or else to a person through the collector. */
-export function approvalGuard({ rules, sandbox }: Policy): Guard {
+export function approvalGuard({ rules, sandbox, remote }: Policy): Guard {
   return defineGuard({
     name: "approval",
     // The mode has already decided which requests count.
@@ -83,7 +83,7 @@ export function approvalGuard({ rules, sandbox }: Policy): Guard {
         if (call.gate.asks.length === 0) return undefined;
         // A policy that is only being tried out asks nobody, and its held calls stay unapproved.
         if (sandbox) return undefined;
-        const approver = approverInCode.current ?? collectorApprover();
+        const approver = remote?.approver ?? approverInCode.current ?? collectorApprover();
         if (!approver)
           warnOnce("a call needs approval, but there is nobody to ask. Set BELAY_COLLECTOR_URL or call onApproval.");
         const seconds = approverInCode.timeout ?? rules.approval?.timeout ?? DEFAULT_TIMEOUT_SECONDS;

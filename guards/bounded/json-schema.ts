@@ -101,6 +101,22 @@ function describe({ instancePath, keyword, params, message }: ErrorObject): stri
   return `${named()} ${message}`;
 }
 
+/** Ajv knows no BigInt: it is no integer, and no `maximum` applies to it. */
+function withNumbers(value: unknown, seen = new Set<object>()): unknown {
+  if (typeof value !== "object" || value === null) return typeof value === "bigint" ? Number(value) : value;
+  if (seen.has(value)) return value;
+  seen.add(value);
+  let copy: object | undefined;
+  for (const key of ArrayBuffer.isView(value) ? [] : Object.keys(value)) {
+    const field: unknown = Reflect.get(value, key);
+    const changed = withNumbers(field, seen);
+    if (Object.is(changed, field)) continue;
+    copy ??= Array.isArray(value) ? [...value] : { ...value };
+    Reflect.set(copy, key, changed);
+  }
+  return copy ?? value;
+}
+
 function compile(schema: Record<string, unknown>): Shape {
   const dialect = /draft-0[4-7]/.test(String(schema.$schema)) ? "ajv" : "ajv/dist/2020.js";
   const Validator: typeof import("ajv").Ajv = createRequire(__filename)(dialect).default;
@@ -109,7 +125,7 @@ function compile(schema: Record<string, unknown>): Shape {
   return {
     problems(value) {
       // Many tools and every model give their JSON as text.
-      if (fits(value) || (typeof value === "string" && fits(parseArguments(value)))) return undefined;
+      if (fits(withNumbers(value)) || (typeof value === "string" && fits(parseArguments(value)))) return undefined;
       const problems = (fits.errors ?? []).slice(0, MAX_REPORTED_PROBLEMS).map(describe);
       return problems.map((problem) => `${problem.slice(0, MAX_PROBLEM_CHARS)}.`).join(" ");
     },

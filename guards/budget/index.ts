@@ -3,11 +3,13 @@ import { defineGuard, type Guard } from "../../core/pipeline/guard.ts";
 import type { ModelOperation } from "../../core/pipeline/model.ts";
 import type { Operation } from "../../core/pipeline/operation.ts";
 import { andThen, type Denial, deny, type MaybePromise } from "../../core/pipeline/verdict.ts";
-import type { Policy } from "../policy/policy.ts";
+import type { Policy, Spent } from "../policy/policy.ts";
 import { sessionStore } from "../sessions/index.ts";
 import { isPriced, spendOf } from "./spend.ts";
 
 type Answer = MaybePromise<Denial | undefined>;
+
+const PRICE_HINT = 'Give its price under "prices" in the policy.';
 
 const spent = (what: string): Denial => deny(`the budget of ${what} is spent`);
 
@@ -43,7 +45,7 @@ export function budgetGuard(policy: Policy): Guard | undefined {
   function priced(call: ModelOperation): Answer {
     if (usd === undefined || isPriced(call)) return undefined;
     const reason = `the model ${call.request.model} has no known price, so a budget in dollars cannot be kept`;
-    return deny(reason, 'Give its price under "prices" in the policy.');
+    return deny(reason, PRICE_HINT);
   }
 
   function step(call: ModelOperation): Answer {
@@ -61,6 +63,20 @@ export function budgetGuard(policy: Policy): Guard | undefined {
     step,
   ];
 
+  /** A model call made elsewhere cannot be refused, so the tool calls that it leads to are. */
+  function overspent(used: Spent): Denial | undefined {
+    if (usd !== undefined && used.unpriced) {
+      return deny("a model with no known price was used, so a budget in dollars cannot be kept", PRICE_HINT);
+    }
+    if (used.usd >= (usd ?? Infinity)) return spent(`$${usd}`);
+    if (used.tokens >= (tokens ?? Infinity)) return spent(`${tokens} tokens`);
+    return used.steps > (steps ?? Infinity) ? spent(`${steps} steps`) : undefined;
+  }
+
+  const remote = (usd ?? tokens ?? steps) === undefined ? undefined : policy.remote;
+  const limits = (call: Operation): Answer =>
+    andThen(inTime(call), (late) => late ?? remote?.spentBy(call).then(overspent));
+
   function charge(call: Operation, name: string, amount: number): void {
     const total = sessions.add(call, counter(name), amount);
     if (total instanceof Promise) total.catch((error) => reportFault("record a budget's spending", error));
@@ -68,7 +84,7 @@ export function budgetGuard(policy: Policy): Guard | undefined {
 
   return defineGuard({
     name: "budget",
-    tool: seconds === undefined ? undefined : { limits: inTime },
+    tool: seconds === undefined && !remote ? undefined : { limits },
     model: {
       input: (call) =>
         checks.reduce<Answer>((earlier, check) => andThen(earlier, (denial) => denial ?? check(call)), undefined),

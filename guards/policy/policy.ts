@@ -1,4 +1,20 @@
+import type { Operation } from "../../core/pipeline/operation.ts";
+import type { Approver } from "../approval/approver.ts";
 import type { PolicyRules } from "./schema.ts";
+
+export interface Spent {
+  readonly usd: number;
+  readonly tokens: number;
+  readonly steps: number;
+  /** Whether a model call had no known price, so that `usd` is too low. */
+  readonly unpriced: boolean;
+}
+
+/** What guards need where they judge the tool calls of other processes, and see none of their model calls. */
+export interface Remote {
+  readonly approver: Approver;
+  spentBy(call: Operation): Promise<Spent>;
+}
 
 export interface Policy {
   /** Every key is optional, so that an app with no policy file never loads the schema. */
@@ -12,6 +28,7 @@ export interface Policy {
   readonly hash?: string;
   /** For trying the policy out: its ledger and sessions start empty in memory, and it writes no receipts. */
   readonly sandbox?: boolean;
+  readonly remote?: Remote;
 }
 
 export function noPolicy(): Policy {

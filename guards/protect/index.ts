@@ -23,7 +23,7 @@ function argument(args: unknown, name: string): unknown {
 }
 
 /** Reuses a tool's result within a session, for the same arguments, until it is old or its entity has been acted on. */
-export function protectGuard({ rules }: Policy): Guard | undefined {
+export function protectGuard({ rules, remote }: Policy): Guard | undefined {
   const settingsOf = toolSetting(rules, "protect");
   if (!settingsOf) return undefined;
   const effectsOf = toolSetting(rules, "effect");
@@ -61,6 +61,8 @@ export function protectGuard({ rules }: Policy): Guard | undefined {
     name: "protect",
     tool: {
       lookup(call) {
+        // Callers with no session and no trace cannot be told apart.
+        if (remote && call.sessionKey.startsWith("process:")) return undefined;
         const args = isProtected(call.toolName) ? frozen(call.arguments) : undefined;
         if (!args) return undefined;
         const settings = settingsOf(call.toolName).map((each) => (typeof each === "object" ? each : {}));

@@ -20,17 +20,16 @@ import { reportFault } from "../../core/log.ts";
 import { runtime, type Scope, type StartedSpans, type Tracing } from "../../core/runtime.ts";
 import { envText } from "../../core/settings.ts";
 import { repeatedTracers, silentTracer } from "../../core/silent-tracer.ts";
+import { randomHex } from "../../core/tracing/ids.ts";
+import { DEFAULT_MAX_EVENTS, OwnSpan, type SpanRoute } from "../../core/tracing/own-span.ts";
 import { NAME, VERSION } from "../../core/version.ts";
 import type { Exporters } from "../../exporter/index.ts";
 import { appGlobals, type GlobalSlots } from "./app-globals.ts";
 import { followingTracer } from "./following-tracer.ts";
-import { randomHex } from "./ids.ts";
-import { OwnSpan, type SpanRoute } from "./own-span.ts";
 import { processResource } from "./resource.ts";
 import { ScopeContextManager } from "./scope-context.ts";
 import { sdkProvider } from "./sdk-provider.ts";
 
-const DEFAULT_MAX_EVENTS = 128;
 const SCOPE = { name: NAME, version: VERSION };
 
 function routeTo(processors: readonly SpanProcessor[], resource: SpanRoute["resource"]): SpanRoute {

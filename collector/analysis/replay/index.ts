@@ -5,6 +5,7 @@ import { recordHandoff } from "../../../core/pipeline/handoff.ts";
 import type { Operation } from "../../../core/pipeline/operation.ts";
 import type { Policy } from "../../../guards/policy/policy.ts";
 import type { TraceDetail } from "../../api-types.ts";
+import { withDecisionsMerged } from "../../decisions/merge.ts";
 import { type SpanRecord, stringOf } from "../../span.ts";
 import { isVetoed } from "../../store/span-facts.ts";
 import { Interests } from "./doubt.ts";
@@ -51,7 +52,8 @@ class Walk {
   private readonly children: Map<string | null, SpanRecord[]>;
   private readonly roots: SpanRecord[] = [];
 
-  constructor({ spans, uncounted }: TraceDetail, stage: Stage, report: ReplayReport) {
+  constructor({ spans: stored, uncounted }: TraceDetail, stage: Stage, report: ReplayReport) {
+    const spans = withDecisionsMerged(stored);
     this.stage = stage;
     this.report = report;
     this.uncounted = new Set(uncounted);

@@ -13,8 +13,8 @@ import {
 } from "@opentelemetry/api";
 import { hrTimeDuration, isAttributeValue } from "@opentelemetry/core";
 import type { ReadableSpan, Span, SpanProcessor, TimedEvent } from "@opentelemetry/sdk-trace-node";
-import { errorType } from "../../core/log.ts";
-import { now, toHrTime } from "../../core/pipeline/clock.ts";
+import { errorType } from "../log.ts";
+import { now, toHrTime } from "../pipeline/clock.ts";
 
 /** What all the spans that go one way have in common. */
 export interface SpanRoute {
@@ -25,6 +25,7 @@ export interface SpanRoute {
   readonly maxEvents: number;
 }
 
+export const DEFAULT_MAX_EVENTS = 128;
 const UNSET: SpanStatus = { code: SpanStatusCode.UNSET };
 
 function usable(given: Attributes | undefined, maxLength: number | undefined): Attributes {

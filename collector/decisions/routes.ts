@@ -1,0 +1,76 @@
+import type { Context } from "hono";
+import type { z } from "zod";
+import { bytesOf, Refusal, validated } from "../http.ts";
+import type { Env, Routes } from "../services.ts";
+import { type Caller, callerOf } from "./caller.ts";
+import { parseExact, stringifyExact } from "./exact-json.ts";
+import { type Answer, toolCallSchema, toolResultSchema } from "./wire.ts";
+
+const MAX_BODY_BYTES = 16 * 2 ** 20;
+/** Of all the requests that are arriving or held, each counted as at least `REQUEST_BYTES`. */
+const MAX_HELD_BYTES = 160 * 2 ** 20;
+const REQUEST_BYTES = 16 * 2 ** 10;
+
+const decoder = new TextDecoder();
+
+export const decisionRoutes: Routes = (app, { decisions, keys, stopping }, { agent }) => {
+  const waiting = new Set<AbortController>();
+  let heldBytes = 0;
+  stopping.addEventListener("abort", () => {
+    for (const controller of waiting) controller.abort();
+  });
+
+  async function respond<Body extends { traceparent?: string }>(
+    c: Context<Env>,
+    schema: z.ZodType<Body>,
+    answer: (body: Body, caller: Caller, bytes: number) => Promise<Answer>,
+  ): Promise<Response> {
+    let held = 0;
+    const hold = (bytes: number): void => {
+      held += bytes;
+      heldBytes += bytes;
+      if (heldBytes > MAX_HELD_BYTES) throw new Refusal(503, "overloaded", "Too many calls are waiting.", 1);
+    };
+    try {
+      hold(REQUEST_BYTES);
+      const bytes = await bytesOf(c, MAX_BODY_BYTES, hold);
+      const body = validated(schema, parseExact(decoder.decode(bytes)));
+      const caller = callerOf(c.get("key")?.id, body.traceparent ?? c.req.header("traceparent"));
+      const text = stringifyExact(await answer(body, caller, bytes.length));
+      return c.body(text, 200, { "content-type": "application/json" });
+    } finally {
+      heldBytes -= held;
+    }
+  }
+
+  app.post("/v1/guard/tool-call", agent, async (c) => {
+    keys.charge(c.get("key"), 1);
+    const controller = new AbortController();
+    const abort = (): void => controller.abort();
+    const { outgoing } = c.env;
+    if (outgoing.closed || stopping.aborted) abort();
+    outgoing.once("close", abort);
+    waiting.add(controller);
+    try {
+      return await respond(c, toolCallSchema, async (body, caller, bytes) => {
+        const answer = await decisions.decide(body, caller, controller.signal, bytes);
+        if (answer.action !== "deny" || !controller.signal.aborted) return answer;
+        throw new Refusal(503, "stopping", "The collector is stopping, and the call was not allowed. Ask again.", 1);
+      });
+    } finally {
+      outgoing.off("close", abort);
+      waiting.delete(controller);
+    }
+  });
+
+  // Never refused for the key's rate, since the tool has run and its outcome would be lost.
+  app.post("/v1/guard/tool-result", agent, (c) =>
+    respond(c, toolResultSchema, (body, caller) => decisions.report(body, caller)),
+  );
+
+  // Whoever has had an answer finds it in the trace.
+  app.get("/api/*", async (_, next) => {
+    await decisions.spans.forceFlush();
+    await next();
+  });
+};

@@ -1,0 +1,67 @@
+/** What a caller and the decision endpoint say to each other. */
+import { z } from "zod";
+import { isJsonText } from "../../core/json-text.ts";
+import type { Action } from "../../core/pipeline/verdict.ts";
+import { plainText } from "../http.ts";
+import { parseExact } from "./exact-json.ts";
+
+const MAX_NAME_CHARS = 500;
+const MAX_WAIT_SECONDS = 86_400;
+
+/** Other languages write a missing value as null or as empty text. */
+function optional<Value>(schema: z.ZodType<Value>) {
+  return schema.nullish().transform((value) => (value === null || value === "" ? undefined : value));
+}
+
+const name = plainText.max(MAX_NAME_CHARS);
+const id = optional(z.union([name, z.number().transform(String), z.bigint().transform(String)], "must be text"));
+
+/** A model's API gives arguments as JSON text, and a caller may pass that on as it is. */
+const args = z
+  .unknown()
+  .optional()
+  .transform((value) =>
+    typeof value === "string" && /^\s*\{/.test(value) && isJsonText(value) ? parseExact(value) : value,
+  );
+
+const call = {
+  tool: name.min(1),
+  arguments: args,
+  call_id: id,
+  session_id: id,
+  request_id: id,
+  agent: optional(name),
+  traceparent: optional(z.string()),
+};
+
+export const toolCallSchema = z.object({
+  ...call,
+  user_request: optional(z.string()),
+  result_timeout: optional(z.number().positive().max(MAX_WAIT_SECONDS)),
+});
+
+export const toolResultSchema = z.object({
+  ...call,
+  decision_id: optional(name),
+  result: z.unknown().optional(),
+  error: z.unknown().optional(),
+});
+
+export type ToolCallRequest = z.infer<typeof toolCallSchema>;
+export type ToolResultRequest = z.infer<typeof toolResultSchema>;
+
+export interface Answer {
+  /** What the caller must do. */
+  readonly action: Action;
+  /** What the policy said, which differs in `warn` and `audit` mode. */
+  readonly verdict: Action;
+  readonly decision_id: string;
+  readonly guard?: string;
+  readonly reason?: string;
+  /** With a denial: the refusal to give the model. */
+  readonly message?: string;
+  readonly arguments?: unknown;
+  readonly result?: unknown;
+  /** For a result: whether this collector was waiting for it. */
+  readonly matched?: boolean;
+}

@@ -1,0 +1,43 @@
+import { type Context, ROOT_CONTEXT, type SpanOptions, TraceFlags, trace } from "@opentelemetry/api";
+import { emptyResource } from "@opentelemetry/resources";
+import type { SpanProcessor } from "@opentelemetry/sdk-trace-node";
+import { runtime, type Scope, type StartedSpans, type Tracing } from "../runtime.ts";
+import { NAME, VERSION } from "../version.ts";
+import { randomHex } from "./ids.ts";
+import { DEFAULT_MAX_EVENTS, OwnSpan, type SpanRoute } from "./own-span.ts";
+
+/** Tracing for a process with no app in it. Every span goes to these processors, whatever its parent's sampling. */
+export class PrivateTracing implements Tracing {
+  private readonly route: SpanRoute;
+
+  constructor(processors: readonly SpanProcessor[] = []) {
+    const scope = { name: NAME, version: VERSION };
+    this.route = {
+      processors,
+      scope,
+      resource: emptyResource(),
+      maxValueLength: undefined,
+      maxEvents: DEFAULT_MAX_EVENTS,
+    };
+  }
+
+  activeContext(): Context {
+    return runtime.scopes.getStore()?.context ?? ROOT_CONTEXT;
+  }
+
+  withContext<Result>(context: Context, run: () => Result): Result {
+    return this.enter({ ...runtime.scopes.getStore(), context }, run);
+  }
+
+  enter<Result>(scope: Scope, run: () => Result): Result {
+    return runtime.scopes.run(scope, run);
+  }
+
+  startSpans(name: string, options: SpanOptions, context: Context): StartedSpans {
+    const parent = trace.getSpanContext(context);
+    const ids = { traceId: parent?.traceId ?? randomHex(32), spanId: randomHex(16), traceFlags: TraceFlags.SAMPLED };
+    const own = new OwnSpan(name, options, ids, parent, this.route);
+    for (const processor of this.route.processors) processor.onStart(own, context);
+    return { exported: own, own };
+  }
+}

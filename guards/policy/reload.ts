@@ -1,0 +1,24 @@
+import { errorMessage, warn } from "../../core/log.ts";
+import type { Policy } from "./policy.ts";
+import type { FileWatch } from "./watch.ts";
+
+/** Puts each usable change of a policy's files in force. `enforce` must change nothing if it throws. */
+export function keepReloading(
+  watch: FileWatch,
+  first: Policy,
+  read: () => Policy,
+  enforce: (next: Policy) => void,
+): void {
+  let { hash } = first;
+  watch.start(() => {
+    try {
+      const policy = read();
+      if (policy.hash === hash) return;
+      enforce(policy);
+      hash = policy.hash;
+      warn(`reloaded ${policy.file} (policy ${hash})`);
+    } catch (error) {
+      warn(`${errorMessage(error)}\nThe change is ignored, and policy ${hash} stays in force.`);
+    }
+  });
+}
