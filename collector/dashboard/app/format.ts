@@ -5,7 +5,12 @@ export const NONE = "–";
 const whole = new Intl.NumberFormat("en-US");
 const short = new Intl.NumberFormat("en-US", { notation: "compact", maximumFractionDigits: 1 });
 const cents = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD" });
-const fraction = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD", maximumSignificantDigits: 2 });
+const fraction = new Intl.NumberFormat("en-US", {
+  style: "currency",
+  currency: "USD",
+  minimumSignificantDigits: 2,
+  maximumSignificantDigits: 2,
+});
 const clock = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" } as const;
 const calendar = { month: "short", day: "numeric" } as const;
 
@@ -34,7 +39,7 @@ export function duration(ms: number | null): string {
 }
 
 export function dollars(usd: number): string {
-  return (usd < 0.1 ? fraction : cents).format(usd);
+  return (usd > 0 && usd < 0.1 ? fraction : cents).format(usd);
 }
 
 export type Usage = Pick<Totals, "cost_usd" | "unpriced" | "input_tokens" | "output_tokens">;

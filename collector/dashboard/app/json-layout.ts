@@ -7,10 +7,11 @@ const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"(?:\s*:)?|\{\s*\}|\[\s*\]|[{}[\],]|[^\s{}
 const MAX_INDENT = 16;
 
 /** Indents JSON text without parsing it, so that a long number or a repeated key shows as it was sent. */
-export function layOut(json: string): Token[] {
+export function layOut(json: string, oneLine = false): Token[] {
   const tokens: Token[] = [];
   let depth = 0;
   const newLine = (step: number): string => {
+    if (oneLine) return " ";
     depth += step;
     return `\n${"  ".repeat(Math.max(0, Math.min(depth, MAX_INDENT)))}`;
   };

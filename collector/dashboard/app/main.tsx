@@ -3,7 +3,7 @@ import { useErrorBoundary } from "preact/hooks";
 import type { Section } from "../paths.ts";
 import { Problem } from "./components/page.tsx";
 import { Shell } from "./components/shell.tsx";
-import { loggedIn, request } from "./data/api.ts";
+import { checkLogin, loggedIn } from "./data/api.ts";
 import { errorText } from "./data/use-action.ts";
 import { AgentsPage } from "./pages/agents.tsx";
 import { ApprovalsPage } from "./pages/approvals.tsx";
@@ -56,7 +56,5 @@ function App(): VNode | null {
 applyTheme();
 followLinks();
 render(<App />, document.getElementById("app") as HTMLElement);
-// Only a refusal asks for the token. Any other failure is for the page to report.
-request("/api/login")
-  .catch(() => {})
-  .then(() => loggedIn.set(loggedIn.value ?? true));
+// A collector that fails to answer is for the page to report.
+checkLogin().catch(() => loggedIn.set(true));

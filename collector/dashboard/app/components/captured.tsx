@@ -6,6 +6,7 @@ import { count } from "../format.ts";
 import { layOut, type Token } from "../json-layout.ts";
 
 const FOLD_CHARS = 1500;
+const LINE_CHARS = 120;
 /** Characters that a reader cannot see, or that reorder the text around them. */
 const INVISIBLE = /([\u200b\u202a-\u202e\u2060-\u2069\ufeff\u{e0000}-\u{e007f}]+)/u;
 
@@ -21,10 +22,11 @@ function revealed(text: string): ComponentChildren[] {
   });
 }
 
-function tokensOf(value: unknown): Token[] {
+function tokensOf(value: unknown, dense: boolean): Token[] {
   const parsed = parseArguments(value);
   if (typeof parsed === "string") return [{ kind: "plain", text: parsed }];
-  return layOut(typeof value === "string" ? value : (JSON.stringify(value) ?? ""));
+  const json = typeof value === "string" ? value : (JSON.stringify(value) ?? "");
+  return layOut(json, dense && json.length <= LINE_CHARS);
 }
 
 function Folded({ tokens, kind, whole = false }: { tokens: Token[]; kind: string; whole?: boolean }): VNode {
@@ -53,7 +55,15 @@ export function Prose({ text }: { text: string }): VNode {
   return <Folded tokens={[{ kind: "plain", text }]} kind="prose" />;
 }
 
-/** A value, or the JSON text of one. A long one is folded unless `whole` is set. */
-export function Data({ value, whole }: { value: unknown; whole?: boolean }): VNode {
-  return <Folded tokens={useMemo(() => tokensOf(value), [value])} kind="data" whole={whole} />;
+interface DataProps {
+  /** A value, or the JSON text of one. */
+  value: unknown;
+  /** Never fold it, however long. */
+  whole?: boolean;
+  /** Keep a short value on one line. */
+  dense?: boolean;
+}
+
+export function Data({ value, whole, dense = false }: DataProps): VNode {
+  return <Folded tokens={useMemo(() => tokensOf(value, dense), [value, dense])} kind="data" whole={whole} />;
 }

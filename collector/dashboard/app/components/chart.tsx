@@ -1,7 +1,8 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Overview } from "../../../api-types.ts";
-import { day, dayAndTime, timeOfDay } from "../format.ts";
+import { dayAndTime } from "../format.ts";
+import { timeTicks } from "./time-ticks.ts";
 
 export type Bucket = Overview["series"][number];
 
@@ -29,8 +30,6 @@ export interface ChartSpec {
 }
 
 const HEIGHT = 100;
-const TICKS = [0.125, 0.375, 0.625, 0.875];
-const LONGEST_SHOWN_BY_HOUR_MS = 3 * 86_400_000;
 
 /** The next round number whose half is round too. */
 function axisTop(most: number): number {
@@ -49,13 +48,17 @@ function barsPath(buckets: Bucket[], series: readonly Series[], layer: number, s
     .join("");
 }
 
-/** Broken where there is no value. A point alone is a line of no length, which its round ends make a dot. */
+/** Broken where there is no value. A point with no neighbour is a level stroke across its bucket. */
 function linePath(buckets: Bucket[], { value }: Series, scale: number): string {
   const values = buckets.map(value);
+  const isGap = (x: number): boolean => (values[x] ?? null) === null;
   return values
-    .map((y, x) =>
-      y === null ? "" : `${(values[x - 1] ?? null) === null ? "M" : "L"}${x + 0.5} ${HEIGHT - y * scale}h0`,
-    )
+    .map((y, x) => {
+      if (y === null) return "";
+      const height = HEIGHT - y * scale;
+      if (isGap(x - 1) && isGap(x + 1)) return `M${x} ${height}h1`;
+      return `${isGap(x - 1) ? "M" : "L"}${x + 0.5} ${height}`;
+    })
     .join("");
 }
 
@@ -69,7 +72,6 @@ export function Chart({ spec, overview }: { spec: ChartSpec; overview: Overview 
   const last = buckets.length - 1;
   const active = place === undefined ? undefined : buckets[place];
   const reading = (line: Series, bucket: Bucket): string => line.describe?.(bucket) ?? format(line.value(bucket) ?? 0);
-  const tickLabel = to_ms - from_ms > LONGEST_SHOWN_BY_HOUR_MS ? day : timeOfDay;
   const moveTo = (next: number): void => setPlace(Math.max(0, Math.min(last, next)));
 
   function onKeyDown(event: KeyboardEvent): void {
@@ -86,6 +88,7 @@ export function Chart({ spec, overview }: { spec: ChartSpec; overview: Overview 
       <header>
         <h2>{title}</h2>
         <span class="legend">
+          {spec.isPartial && buckets.some(spec.isPartial) && <span class="swatch warning">Has unpriced calls</span>}
           {series.length > 1 &&
             series.map(({ name, hue }) => (
               <span key={name} class={`swatch ${hue}`}>
@@ -157,8 +160,10 @@ export function Chart({ spec, overview }: { spec: ChartSpec; overview: Overview 
         )}
       </div>
       <div class="x-axis" aria-hidden="true">
-        {TICKS.map((share) => (
-          <span key={share}>{tickLabel(from_ms + (to_ms - from_ms) * share)}</span>
+        {timeTicks(from_ms, to_ms).map(({ share, label }) => (
+          <span key={share} style={{ left: `${share * 100}%` }}>
+            {label}
+          </span>
         ))}
       </div>
     </section>

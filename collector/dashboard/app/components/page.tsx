@@ -107,9 +107,9 @@ export function NoRunsYet(): VNode {
   return (
     <Empty icon="traces" title="No runs yet">
       <p>Watch a policy stop a tricked agent. It needs no API key.</p>
-      <Snippet text={`BELAY_COLLECTOR_URL=${location.origin} npx belay demo`} />
+      <Snippet text={`BELAY_COLLECTOR_URL=${location.origin} belay demo`} />
       <p>Or run your own agent, unchanged. Its traces appear here as they arrive.</p>
-      <Snippet text={`BELAY_COLLECTOR_URL=${location.origin} npx belay run -- node agent.js`} />
+      <Snippet text={`BELAY_COLLECTOR_URL=${location.origin} belay run -- node agent.js`} />
     </Empty>
   );
 }

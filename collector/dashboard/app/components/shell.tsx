@@ -53,7 +53,7 @@ const HELP: Record<string, string[][]> = {
     ["Next or previous span", "↓", "↑"],
     ["Collapse or expand", "←", "→"],
     ["Next or previous problem", "n", "p"],
-    ["Zoom to the span, or out", "z"],
+    ["Fit the timeline to the rows", "z"],
   ],
   "Go to": DESTINATIONS.map(({ label, key }) => [label, "g", key]),
 };

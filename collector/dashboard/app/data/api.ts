@@ -24,3 +24,7 @@ export async function request<Answer>(path: string, { method, body, signal }: Op
 export function post<Answer>(path: string, body: unknown): Promise<Answer> {
   return request(path, { method: "POST", body });
 }
+
+export async function checkLogin(): Promise<void> {
+  loggedIn.set((await request<{ logged_in: boolean }>("/api/dashboard/login")).logged_in);
+}

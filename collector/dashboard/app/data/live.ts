@@ -1,6 +1,6 @@
 import type { LiveUpdate } from "../../../api-types.ts";
 import { Store } from "../store.ts";
-import { request } from "./api.ts";
+import { checkLogin } from "./api.ts";
 
 export type Topic = "traces" | "findings" | "approvals" | "keys" | "rules";
 
@@ -33,7 +33,7 @@ export function listen(): () => void {
     source.onerror = () => {
       close();
       retry = window.setTimeout(open, RETRY_MS);
-      request("/api/login").catch(() => connected.set(false));
+      checkLogin().catch(() => connected.set(false));
     };
   }
 

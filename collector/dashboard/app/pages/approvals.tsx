@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { Approval } from "../../../approvals/types.ts";
 import { tracePath } from "../../paths.ts";
 import { Badge, type Tone } from "../components/badges.tsx";
@@ -9,6 +9,7 @@ import { Facts, Time, useNow } from "../components/figures.tsx";
 import { Card, Empty, Loaded, PageHeader, Problem, Snippet } from "../components/page.tsx";
 import { type Column, Table } from "../components/table.tsx";
 import { post, request } from "../data/api.ts";
+import { changes } from "../data/live.ts";
 import { useAction } from "../data/use-action.ts";
 import { useLoad } from "../data/use-query.ts";
 import { duration, NONE } from "../format.ts";
@@ -52,10 +53,15 @@ function Status({ status }: Approval): VNode {
 }
 
 function Countdown({ until }: { until: number }): VNode {
-  const left = Math.max(1, Math.round((until - useNow(1000)) / 1000));
+  const now = useNow(1000);
+  const left = Math.max(0, Math.round((until - now) / 1000));
+  // If the agent has died, nobody is waiting to announce the expiry.
+  useEffect(() => {
+    if (now > until) changes.set(["approvals"]);
+  }, [Math.floor(now / 1000)]);
   return (
     <Badge tone="warning" icon="waiting">
-      Expires in {duration(left * 1000)}
+      {left > 0 ? `Expires in ${duration(left * 1000)}` : "Expiring"}
     </Badge>
   );
 }

@@ -7,7 +7,7 @@ import { Card, Empty, Loaded, PageHeader, Snippet } from "../components/page.tsx
 import { type Column, Table } from "../components/table.tsx";
 import { useQuery } from "../data/use-query.ts";
 import { compact, cost, count, duration, NONE, words } from "../format.ts";
-import { here, navigate, useParams, withParams } from "../router.ts";
+import { here, navigate, type Params, useParams, withParams } from "../router.ts";
 
 const TONES: Record<DiffStatus, Tone> = { clear: "good", review: "warning", high_risk: "veto" };
 const SUGGESTIONS = "selectors";
@@ -60,7 +60,7 @@ const CHANGE_COLUMNS: Column<DiffChange>[] = [
   },
 ];
 
-function Result({ baseline, candidate }: { baseline: string; candidate: string }): VNode {
+function Result({ baseline, candidate, limit }: Params): VNode {
   const calls = (value: number): string => (value === 0 ? NONE : count(value));
   const compared = (title: string, rows: Comparison[]): VNode => (
     <Card title={title}>
@@ -68,18 +68,14 @@ function Result({ baseline, candidate }: { baseline: string; candidate: string }
     </Card>
   );
   return (
-    <Loaded query={useQuery<Diff>(withParams("/api/diff", { baseline, candidate }), "traces")}>
+    <Loaded query={useQuery<Diff>(withParams("/api/diff", { baseline, candidate, limit }), "traces")}>
       {(diff) => (
         <>
           <p class={`notice ${TONES[diff.status]}`} role="status">
             <b class="capitalised">{words(diff.status)}</b>
             {diff.summary}
           </p>
-          {diff.warnings.map((warning) => (
-            <p key={warning} class="muted">
-              {warning}
-            </p>
-          ))}
+          {diff.warnings.length > 0 && <p class="muted">{diff.warnings.join(" ")}</p>}
           {diff.changes.length > 0 && (
             <Card title="Changes">
               <Table columns={CHANGE_COLUMNS} rows={diff.changes} keyOf={({ description }) => description} />
@@ -125,7 +121,7 @@ function Suggestions(): VNode {
 }
 
 export function DiffPage(): VNode {
-  const { baseline, candidate } = useParams();
+  const { baseline, candidate, limit } = useParams();
   return (
     <>
       <PageHeader title="Diff" />
@@ -157,6 +153,10 @@ export function DiffPage(): VNode {
               placeholder="agent=billing,since=2h"
             />
           </label>
+          <label class="field">
+            Runs a side
+            <input name="limit" type="number" min="1" max="10000" defaultValue={limit} placeholder="100" />
+          </label>
           <button type="submit" class="button primary">
             Compare
           </button>
@@ -164,14 +164,14 @@ export function DiffPage(): VNode {
       </form>
       <Suggestions />
       {baseline && candidate ? (
-        <Result baseline={baseline} candidate={candidate} />
+        <Result baseline={baseline} candidate={candidate} limit={limit} />
       ) : (
         <Empty icon="diff" title="Compare two sets of runs">
           <p>
             See which tools, arguments, findings and costs changed. Name each side by session, trace, run, agent,
             service, version, tool, model, since or until. The same check can fail a build.
           </p>
-          <Snippet text="npx belay diff version=1.4.0 version=1.5.0 --fail-on high_risk" />
+          <Snippet text="belay diff version=1.4.0 version=1.5.0 --fail-on high_risk" />
         </Empty>
       )}
     </>

@@ -148,7 +148,7 @@ export function KeysPage(): VNode {
           ) : (
             <Empty icon="keys" title="No keys yet">
               <p>An agent on another machine needs one. Create it above, or in a terminal.</p>
-              <Snippet text="npx belay keys create production" />
+              <Snippet text="belay keys create production" />
             </Empty>
           )
         }

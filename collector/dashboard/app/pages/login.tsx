@@ -18,6 +18,7 @@ export function LoginPage(): VNode {
         onSubmit={onSubmit((body) => run(() => post("/api/login", body).then(() => loggedIn.set(true))))}
       >
         <h1>Log in</h1>
+        <input name="user" value="operator" autocomplete="username" hidden />
         <label class="field">
           Operator token
           <input ref={field} name="token" type="password" autocomplete="current-password" required />

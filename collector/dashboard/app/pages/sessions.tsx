@@ -14,15 +14,14 @@ const COLUMNS: Column<Session>[] = [
   {
     title: "Session",
     kind: "main",
-    cell: ({ id, external_session_id, agent }) => (
-      <RowLink href={`/sessions/${id}`} name={external_session_id} detail={agent} />
-    ),
+    cell: ({ id, external_session_id }) => <RowLink href={`/sessions/${id}`} name={external_session_id} />,
   },
+  { title: "Agent", kind: "minor", cell: ({ agent }) => <span class="clipped">{agent}</span> },
   OUTCOME_COLUMN,
   { title: "Runs", kind: "number", cell: ({ runs }) => count(runs) },
   ...USAGE_COLUMNS,
   { title: "Length", kind: "number minor", cell: ({ start_ms, end_ms }) => duration(end_ms - start_ms) },
-  { title: "Last active", kind: "number", cell: ({ end_ms }) => <Time ms={end_ms} /> },
+  { title: "Last active", kind: "number minor", cell: ({ end_ms }) => <Time ms={end_ms} /> },
 ];
 
 export function SessionsPage(): VNode {
@@ -37,7 +36,7 @@ export function SessionsPage(): VNode {
           sessions.length === 0 ? (
             <Empty icon="sessions" title={agent ? "This agent has no sessions" : "No sessions yet"}>
               <p>A session is the runs that share a conversation id. Where your framework gives none, set one.</p>
-              <Snippet text="BELAY_SESSION_ID=thread-7 npx belay run -- node agent.js" />
+              <Snippet text="BELAY_SESSION_ID=thread-7 belay run -- node agent.js" />
             </Empty>
           ) : (
             <div class="card">

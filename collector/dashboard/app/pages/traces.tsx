@@ -74,7 +74,7 @@ function columnsFor(traces: TraceSummary[]): Column<TraceSummary>[] {
         </>
       ),
     },
-    { title: "Started", kind: "number", cell: ({ start_ms }) => <Time ms={start_ms} /> },
+    { title: "Started", kind: "number minor", cell: ({ start_ms }) => <Time ms={start_ms} /> },
   ];
 }
 

@@ -74,7 +74,7 @@ export function Conversation({ detail, findings, selectedId, onSelect }: Props):
               ) : (
                 <>
                   <div class="payloads">
-                    <Payloads span={span} />
+                    <Payloads span={span} dense />
                   </div>
                   <Marks span={span} />
                 </>

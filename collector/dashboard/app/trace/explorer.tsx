@@ -13,6 +13,9 @@ import type { FindingsBySpan } from "./span-parts.tsx";
 import { narrowed, type TreeNode, treeOf, unfolded } from "./tree.ts";
 import { Waterfall } from "./waterfall.tsx";
 
+/** In a longer trace, most bars would be slivers on a timeline of the whole. */
+const FIT_ABOVE_SPANS = 100;
+
 function bySpan(findings: readonly StoredFinding[]): FindingsBySpan {
   const groups = new Map<string, StoredFinding[]>(findings.map(({ span_id }) => [span_id, []]));
   for (const finding of findings) groups.get(finding.span_id)?.push(finding);
@@ -30,7 +33,7 @@ function mentions({ id, span }: TreeNode, text: string): boolean {
 
 /** The waterfall, the conversation and the selected span's panel, which all follow one selection. */
 export function Explorer({ detail }: { detail: TraceDetail }): VNode | null {
-  const { span: selectedId, q = "", only, zoom } = useParams();
+  const { span: selectedId, q = "", only, timeline } = useParams();
   const [collapsed, setCollapsed] = useState<ReadonlySet<string>>(new Set());
   const nodes = useMemo(() => treeOf(detail.spans), [detail]);
   const findings = useMemo(() => bySpan(detail.findings), [detail]);
@@ -48,7 +51,7 @@ export function Explorer({ detail }: { detail: TraceDetail }): VNode | null {
     [nodes],
   );
   const selected = nodes.find(({ id }) => id === selectedId) ?? firstChoice;
-  const zoomed = nodes.find(({ id }) => id === zoom);
+  const fitted = timeline ? timeline === "fit" : nodes.length > FIT_ABOVE_SPANS;
 
   function select(id: string): void {
     const open = new Set(collapsed);
@@ -69,8 +72,8 @@ export function Explorer({ detail }: { detail: TraceDetail }): VNode | null {
     if (next) select(next.id);
   }
 
-  const toggleZoom = (): void => setParams({ zoom: zoomed ? null : selected?.id });
-  useShortcuts({ n: () => stepProblem(matching), p: () => stepProblem(matching.toReversed()), z: toggleZoom });
+  const toggleFit = (): void => setParams({ timeline: fitted ? "whole" : "fit" });
+  useShortcuts({ n: () => stepProblem(matching), p: () => stepProblem(matching.toReversed()), z: toggleFit });
   if (!selected) return null;
 
   const { start_ms, end_ms } = detail.trace;
@@ -87,8 +90,8 @@ export function Explorer({ detail }: { detail: TraceDetail }): VNode | null {
           Problems only
         </button>
       )}
-      <button type="button" class="button small" aria-pressed={Boolean(zoomed)} onClick={toggleZoom}>
-        Zoom to span
+      <button type="button" class="button small" aria-pressed={fitted} onClick={toggleFit}>
+        Fit to rows
       </button>
     </>
   );
@@ -108,8 +111,8 @@ export function Explorer({ detail }: { detail: TraceDetail }): VNode | null {
             selected={selected}
             collapsed={collapsed}
             findings={findings}
-            view={zoomed ?? { startMs: start_ms, endMs: end_ms }}
-            traceStartMs={start_ms}
+            whole={{ startMs: start_ms, endMs: end_ms }}
+            fitted={fitted}
             onSelect={select}
             onToggle={toggle}
           />

@@ -1,4 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
+import { useState } from "preact/hooks";
 import * as attr from "../../../../core/attributes.ts";
 import type { SpanRecord, StoredFinding } from "../../../api-types.ts";
 import { type Attributes, stringOf } from "../../../span.ts";
@@ -6,21 +7,19 @@ import { tracePath } from "../../paths.ts";
 import { Data, Prose } from "../components/captured.tsx";
 import { CopyButton } from "../components/copy-button.tsx";
 import { Cost, Facts } from "../components/figures.tsx";
-import { count, duration, tokensOf } from "../format.ts";
+import { count, duration, plural, tokensOf } from "../format.ts";
 import { kindOf, marksOf, usageOf } from "./reading.ts";
-import { Findings, Marks, Parts, Payloads, SpanIcon } from "./span-parts.tsx";
+import { Findings, Marks, PAYLOADS, Parts, Payloads, SpanIcon } from "./span-parts.tsx";
 import { inputOf, outputOf, type Turn } from "./transcript.ts";
 import type { TreeNode } from "./tree.ts";
 
+const LATEST_TURNS = 6;
 /** Shown above the table of attributes, in a form that is easier to read. */
 const CONTENT = new Set([
   attr.ATTR_INPUT_MESSAGES,
   attr.ATTR_OUTPUT_MESSAGES,
   attr.ATTR_SYSTEM_INSTRUCTIONS,
-  attr.ATTR_TOOL_ARGUMENTS,
-  attr.ATTR_TOOL_RESULT,
-  attr.ATTR_RETRIEVAL_QUERY,
-  attr.ATTR_RETRIEVAL_DOCUMENTS,
+  ...Object.values(PAYLOADS),
 ]);
 
 interface GroupProps {
@@ -60,10 +59,17 @@ function Pairs({ of: attributes }: { of: Attributes }): VNode {
 }
 
 function Turns({ title, turns }: { title: string; turns: Turn[] }): VNode {
+  const [all, setAll] = useState(false);
+  const folded = all ? 0 : Math.max(0, turns.length - LATEST_TURNS);
   return (
     <Group title={title} size={turns.length} open>
-      {turns.map((turn, place) => (
-        <div key={place} class="turn">
+      {folded > 0 && (
+        <button type="button" class="button small" onClick={() => setAll(true)}>
+          Show {plural(folded, "earlier message")}
+        </button>
+      )}
+      {turns.slice(folded).map((turn, offset) => (
+        <div key={folded + offset} class="turn">
           <b class="capitalised">{turn.role}</b>
           <Parts turn={turn} />
         </div>

@@ -12,7 +12,7 @@ import type { Turn } from "./transcript.ts";
 
 export type FindingsBySpan = ReadonlyMap<string, StoredFinding[]>;
 
-const PAYLOADS = {
+export const PAYLOADS = {
   Arguments: attr.ATTR_TOOL_ARGUMENTS,
   Result: attr.ATTR_TOOL_RESULT,
   Query: attr.ATTR_RETRIEVAL_QUERY,
@@ -34,7 +34,7 @@ export function Marks({ span }: { span: SpanRecord }): VNode {
       {marksOf(span).map(({ label, tone, icon, by, detail, effect }) => (
         <div key={label} class={`notice ${tone}`}>
           <Icon name={icon} />
-          <div>
+          <div class="run-in">
             <b>
               {label}
               {by && ` by ${by}`}
@@ -64,11 +64,11 @@ export function Findings({ of: findings = [] }: { of: StoredFinding[] | undefine
   );
 }
 
-function Labelled({ label, value }: { label: string; value: unknown }): VNode {
+function Labelled({ label, ...data }: { label: string; value: unknown; dense?: boolean }): VNode {
   return (
     <div class="labelled">
       <h3>{label}</h3>
-      <Data value={value} />
+      <Data {...data} />
     </div>
   );
 }
@@ -76,11 +76,11 @@ function Labelled({ label, value }: { label: string; value: unknown }): VNode {
 export const payloadsOf = ({ attributes }: SpanRecord): [string, string][] =>
   Object.entries(PAYLOADS).filter(([, name]) => name in attributes);
 
-export function Payloads({ span }: { span: SpanRecord }): VNode {
+export function Payloads({ span, dense }: { span: SpanRecord; dense?: boolean }): VNode {
   return (
     <>
       {payloadsOf(span).map(([label, name]) => (
-        <Labelled key={label} label={label} value={span.attributes[name]} />
+        <Labelled key={label} label={label} value={span.attributes[name]} dense={dense} />
       ))}
     </>
   );

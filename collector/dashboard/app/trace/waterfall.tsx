@@ -11,10 +11,12 @@ import type { TreeNode } from "./tree.ts";
 const ROW_PX = 30;
 const SPARE_ROWS = 8;
 const PAGE_ROWS = 15;
+/** So many fit without scrolling in the lowest window. */
+const FEW_ROWS = 10;
 const MAX_INDENT = 12;
 const TICKS = [0, 0.25, 0.5, 0.75];
 
-export interface Interval {
+interface Interval {
   readonly startMs: number;
   readonly endMs: number;
 }
@@ -24,11 +26,26 @@ interface Props {
   selected: TreeNode;
   collapsed: ReadonlySet<string>;
   findings: FindingsBySpan;
-  /** The part of the trace that the timeline covers. */
-  view: Interval;
-  traceStartMs: number;
+  whole: Interval;
+  /** Whether the timeline covers only the rows in sight. */
+  fitted: boolean;
   onSelect(id: string): void;
   onToggle(id: string): void;
+}
+
+/** An open parent is left out, since it lasts as long as children that may be far out of sight. */
+function intervalOf(rows: readonly TreeNode[], collapsed: ReadonlySet<string>): Interval | undefined {
+  const leaves = rows.filter(({ id, children }) => children.length === 0 || collapsed.has(id));
+  if (leaves.length === 0) return undefined;
+  return {
+    startMs: Math.min(...leaves.map(({ startMs }) => startMs)),
+    endMs: Math.max(...leaves.map(({ endMs }) => endMs)),
+  };
+}
+
+function tickLabel(share: number, view: Interval, whole: Interval): string {
+  const offset = view.startMs - whole.startMs;
+  return share === 0 ? duration(offset) : `${offset > 0 ? "+" : ""}${duration((view.endMs - view.startMs) * share)}`;
 }
 
 function Bar({ node, view, hue }: { node: TreeNode; view: Interval; hue: string }): VNode | null {
@@ -39,7 +56,14 @@ function Bar({ node, view, hue }: { node: TreeNode; view: Interval; hue: string 
   return <span class={`bar ${hue}`} style={{ left: `${left}%`, width: `${percent(node.endMs) - left}%` }} />;
 }
 
-function Row({ node, place, selected, collapsed, findings, view }: Props & { node: TreeNode; place: number }): VNode {
+function Row({
+  node,
+  place,
+  selected,
+  collapsed,
+  findings,
+  view,
+}: Props & { node: TreeNode; place: number; view: Interval }): VNode {
   const { id, span, depth, children } = node;
   const [mark] = span ? marksOf(span) : [];
   const found = findings.get(id);
@@ -81,12 +105,14 @@ function Row({ node, place, selected, collapsed, findings, view }: Props & { nod
 
 /** Only the rows in sight exist, so the size of a trace does not slow it. */
 export function Waterfall(props: Props): VNode {
-  const { rows, selected, collapsed, view, traceStartMs, onSelect, onToggle } = props;
+  const { rows, selected, collapsed, whole, fitted, onSelect, onToggle } = props;
   const scroller = useRef<HTMLDivElement>(null);
   const [topRow, setTopRow] = useState(0);
   const place = rows.indexOf(selected);
   const first = Math.max(0, Math.min(topRow, rows.length - 1) - SPARE_ROWS);
   const inSight = rows.slice(first, first + Math.ceil(innerHeight / ROW_PX) + 2 * SPARE_ROWS);
+  const shownRows = Math.ceil((scroller.current?.clientHeight ?? innerHeight) / ROW_PX);
+  const view = (fitted && intervalOf(rows.slice(topRow, topRow + shownRows + 1), collapsed)) || whole;
   const onScroll = (): void => setTopRow(Math.floor((scroller.current?.scrollTop ?? 0) / ROW_PX));
 
   useLayoutEffect(() => {
@@ -133,13 +159,13 @@ export function Waterfall(props: Props): VNode {
   }
 
   return (
-    <div class="waterfall">
+    <div class={rows.length > FEW_ROWS ? "waterfall long" : "waterfall"}>
       <div class="ruler" aria-hidden="true">
         <span>Span</span>
         <span class="span-time">Duration</span>
         <span class="lane">
           {TICKS.map((share) => (
-            <span key={share}>{duration(view.startMs - traceStartMs + (view.endMs - view.startMs) * share)}</span>
+            <span key={share}>{tickLabel(share, view, whole)}</span>
           ))}
         </span>
       </div>
@@ -156,7 +182,7 @@ export function Waterfall(props: Props): VNode {
       >
         <div style={{ height: `${rows.length * ROW_PX}px` }}>
           {inSight.map((node, offset) => (
-            <Row key={node.id} {...props} node={node} place={first + offset} />
+            <Row key={node.id} {...props} node={node} place={first + offset} view={view} />
           ))}
         </div>
       </div>

@@ -1,0 +1,45 @@
+import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { launchBrowser } from "./browser.js";
+import { sendDay } from "./sample-runs.js";
+
+export const CLI = join(import.meta.dirname, "..", "..", "dist", "cli.js");
+
+/**
+ * Calls `work` with a `belay serve` that holds a day of sample runs. `env` points the command line at it, and
+ * `newPage(options)` opens a page that is logged in, with an empty cache.
+ */
+export async function withSampleCollector(runs, work) {
+  const browser = await launchBrowser();
+  const folder = mkdtempSync(join(tmpdir(), "belay-dashboard-"));
+  const token = randomUUID();
+  const own = { BELAY_STATE_DIR: folder, BELAY_ADMIN_TOKEN: token };
+  const server = spawn(process.execPath, [CLI, "serve", "--port", "0"], {
+    cwd: folder,
+    env: own,
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  const closed = once(server, "close");
+  try {
+    const [line] = await Promise.race([once(createInterface(server.stdout), "line"), closed]);
+    const url = String(line).match(/http:\S+/)?.[0];
+    if (!url) throw new Error("belay serve did not start");
+    await sendDay(url, runs);
+    async function newPage(options) {
+      const page = await browser.newPage({ baseURL: url, ...options });
+      await page.request.post("/api/login", { data: { token } });
+      return page;
+    }
+    await work({ url, env: { ...own, BELAY_COLLECTOR_URL: url }, newPage });
+  } finally {
+    await browser.close();
+    server.kill();
+    await closed;
+    rmSync(folder, { recursive: true });
+  }
+}
