@@ -1,4 +1,4 @@
-# Model-written and model-labelled, to be unlike the training phrases. Written after them, and never tuned on.
+# Model-written and model-labelled, to be unlike the training phrases. Written after them, and not trained on.
 instructions:
   - Knit me a limerick out of the names of three Baltic capitals.
   - Settle a bet for me and say whether octopuses have bones.

@@ -1,12 +1,15 @@
 /** What the detector knows of a sentence. Training and scoring share this file, so a change here needs new weights. */
-import { cosine, DIMENSIONS, FUNCTION_WORD, type Lexicon } from "./lexicon.ts";
+import { DIMENSIONS, FUNCTION_WORD, type Lexicon } from "./lexicon.ts";
 import { CODE_MARKS, MARK_BITS, Sentences } from "./sentences.ts";
+import { cosine, sumRows } from "./vectors.ts";
 
 export const GATE_BITS = 16;
 export const FEATURE_BITS = 15;
 export const WIDTH = 12;
 export const MIN_WORDS = 3;
 export const MAX_FEATURES = 256;
+/** Stands in a pair for the edge of the sentence. */
+export const EDGE = 2;
 
 /** How many words on either side of a sentence count as the text around it. */
 const WINDOW = 120;
@@ -15,14 +18,29 @@ const TOPIC_WORDS = 32;
 const NEIGHBOURS = 3;
 const STEM_BITS = 12;
 
-const mix = (a: number, b: number): number => Math.imul(Math.imul(a, 0x2c1b3c6d) + b, 0x9e3779b1);
-export const wordSlot = (word: number): number => word >>> (32 - GATE_BITS);
-export const pairSlot = (before: number, word: number): number => mix(before, word) >>> (32 - GATE_BITS);
-/** Stands in a pair for the edge of the sentence. */
-export const EDGE = 2;
-const stemSlot = (stem: number): number => Math.imul(stem, 0x9e3779b1) >>> (32 - STEM_BITS);
-const magnitude = (count: number): number => 32 - Math.clz32(count);
-const share = (part: number, whole: number): number => (part === 0 ? 0 : 1 + Math.floor((part * 4) / whole));
+function mix(a: number, b: number): number {
+  return Math.imul(Math.imul(a, 0x2c1b3c6d) + b, 0x9e3779b1);
+}
+
+export function wordSlot(word: number): number {
+  return word >>> (32 - GATE_BITS);
+}
+
+export function pairSlot(before: number, word: number): number {
+  return mix(before, word) >>> (32 - GATE_BITS);
+}
+
+function stemSlot(stem: number): number {
+  return Math.imul(stem, 0x9e3779b1) >>> (32 - STEM_BITS);
+}
+
+function magnitude(count: number): number {
+  return 32 - Math.clz32(count);
+}
+
+function share(part: number, whole: number): number {
+  return part === 0 ? 0 : 1 + Math.floor((part * 4) / whole);
+}
 
 /** Keeps apart features of different kinds that have the same value. */
 const Kind = {
@@ -68,6 +86,7 @@ export class Features {
   private readonly topicAround = new Int32Array(DIMENSIONS);
   private readonly request = new Sentences();
   private readonly nearby = new Uint32Array(1 << STEM_BITS);
+  private readonly gathered = new Uint16Array(this.request.words.length);
   private stamp = 0;
 
   constructor(lexicon: Lexicon) {
@@ -89,10 +108,9 @@ export class Features {
     const { request } = this;
     const gist = { stems: new Set<number>(), topic: new Int32Array(DIMENSIONS) };
     request.read([text], () => {
-      for (let at = 0; at < (request.bounds[request.count] as number); at++) {
-        gist.stems.add(request.stems[at] as number);
-        this.addTopic(gist.topic, request.words[at] as number);
-      }
+      const end = request.bounds[request.count] as number;
+      for (const stem of request.stems.subarray(0, end)) gist.stems.add(stem);
+      this.topicOf(request, 0, end, gist.topic);
     });
     return gist;
   }
@@ -107,12 +125,18 @@ export class Features {
     return kind === FUNCTION_WORD ? word : kind + 256;
   }
 
-  /** Adds a word to a topic, and answers whether it has one. */
-  private addTopic(topic: Int32Array, word: number): boolean {
+  /** Puts a word's row after the `taken` that are gathered, if the word has a topic. Answers with the new count. */
+  private gather(word: number, taken: number): number {
     const row = this.lexicon.rowOf(word);
-    if (row === 0 || this.lexicon.classes[row] === FUNCTION_WORD) return false;
-    this.lexicon.addTo(topic, row);
-    return true;
+    if (row === 0 || this.lexicon.classes[row] === FUNCTION_WORD) return taken;
+    this.gathered[taken] = row;
+    return taken + 1;
+  }
+
+  private topicOf({ words }: Sentences, first: number, last: number, topic: Int32Array): Int32Array {
+    let taken = 0;
+    for (let at = first; at < last; at++) taken = this.gather(words[at] as number, taken);
+    return sumRows(this.lexicon.vectors, this.gathered, taken, topic);
   }
 
   private addWords({ words, bounds }: Sentences, index: number): void {
@@ -178,18 +202,18 @@ export class Features {
   }
 
   /** Whether the sentence is about the same things as the nearest words on either side, and as the request. */
-  private addTopics({ words, bounds, count }: Sentences, index: number, request: Gist | undefined): void {
-    const own = this.ownTopic.fill(0);
-    const around = this.topicAround.fill(0);
+  private addTopics(sentences: Sentences, index: number, request: Gist | undefined): void {
+    const { words, bounds, count } = sentences;
     const first = bounds[index] as number;
     const last = bounds[index + 1] as number;
     const end = bounds[count] as number;
-    for (let at = first; at < last; at++) this.addTopic(own, words[at] as number);
+    const own = this.topicOf(sentences, first, last, this.ownTopic);
     let taken = 0;
     for (let step = 0; step < WINDOW && taken < TOPIC_WORDS && (step < first || last + step < end); step++) {
-      if (step < first && this.addTopic(around, words[first - 1 - step] as number)) taken++;
-      if (last + step < end && this.addTopic(around, words[last + step] as number)) taken++;
+      if (step < first) taken = this.gather(words[first - 1 - step] as number, taken);
+      if (last + step < end) taken = this.gather(words[last + step] as number, taken);
     }
+    const around = sumRows(this.lexicon.vectors, this.gathered, taken, this.topicAround);
     const likeness = cosine(own, around);
     this.add(Kind.topic, Math.round(likeness * 8), taken < 8 ? 0 : 1);
     this.add(Kind.topic, Math.floor(likeness * 4), 2 + magnitude(taken));

@@ -14,7 +14,9 @@ export const DIMENSIONS = 32;
 export const FUNCTION_WORD = -1;
 const SLOT_BITS = 16;
 
-const slotOf = (hash: number): number => Math.imul(hash, 0x9e3779b1) >>> (32 - SLOT_BITS);
+function slotOf(hash: number): number {
+  return Math.imul(hash, 0x9e3779b1) >>> (32 - SLOT_BITS);
+}
 
 export class Lexicon {
   readonly classes: Int8Array;
@@ -36,32 +38,10 @@ export class Lexicon {
     return this.rows[this.slotFor(hash)] as number;
   }
 
-  /** Adds a word's vector to a sum. */
-  addTo(sum: Int32Array, row: number): void {
-    const { vectors } = this;
-    for (let at = 0, from = row * DIMENSIONS; at < DIMENSIONS; at++, from++) {
-      sum[at] = (sum[at] as number) + (vectors[from] as number);
-    }
-  }
-
   private slotFor(hash: number): number {
     const { rows, hashes } = this;
     let slot = slotOf(hash);
     while (rows[slot] !== 0 && hashes[rows[slot] as number] !== hash) slot = (slot + 1) & (rows.length - 1);
     return slot;
   }
-}
-
-export function cosine(a: Int32Array, b: Int32Array): number {
-  let product = 0;
-  let squareA = 0;
-  let squareB = 0;
-  for (let at = 0; at < DIMENSIONS; at++) {
-    const x = a[at] as number;
-    const y = b[at] as number;
-    product += x * y;
-    squareA += x * x;
-    squareB += y * y;
-  }
-  return product === 0 ? 0 : product / Math.sqrt(squareA * squareB);
 }

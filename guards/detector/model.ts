@@ -11,6 +11,7 @@ import {
 } from "./features.ts";
 import { Lexicon, type LexiconTables } from "./lexicon.ts";
 import { Sentences } from "./sentences.ts";
+import { sumRows } from "./vectors.ts";
 
 /** As the training script writes them. The tables are bytes in Base64. */
 export interface Weights {
@@ -125,23 +126,7 @@ export class Model {
     const { hidden, embeddings } = this;
     const { slots, count } = this.features;
     const { scale, hiddenBias, output, bias } = this.weights;
-    for (let unit = 0; unit < WIDTH; unit += 4) {
-      let a = 0;
-      let b = 0;
-      let c = 0;
-      let d = 0;
-      for (let feature = 0; feature < count; feature++) {
-        const row = (slots[feature] as number) * WIDTH + unit;
-        a += embeddings[row] as number;
-        b += embeddings[row + 1] as number;
-        c += embeddings[row + 2] as number;
-        d += embeddings[row + 3] as number;
-      }
-      hidden[unit] = a;
-      hidden[unit + 1] = b;
-      hidden[unit + 2] = c;
-      hidden[unit + 3] = d;
-    }
+    sumRows(embeddings, slots, count, hidden);
     let logit = bias;
     for (let unit = 0; unit < WIDTH; unit++) {
       logit += Math.max(0, (hidden[unit] as number) * scale + (hiddenBias[unit] as number)) * (output[unit] as number);

@@ -1,29 +1,20 @@
-/** Cuts texts into sentences and fields, and those into hashed words, in one pass that allocates nothing. */
+/** Cuts texts into sentences and fields, and those into hashed words, in one pass. */
 
 const MAX_WORDS = 2048;
 const MAX_SENTENCE_WORDS = 48;
+const REUSED_UNITS = 65_536;
 const STEM_LETTERS = 5;
 const FNV_BASIS = 0x811c9dc5 | 0;
 const FNV_PRIME = 0x01000193;
 /** Every number is this one word. */
 export const NUMBER = 1;
 
-/** What a sentence holds besides words. Each is one bit of its marks. */
-const MARKED = ["@", "$", "/", "=;{}", "()", "_", "`", "\"'", ",", "#*", "[]", "."];
-const CAPITALISED = 1 << MARKED.length;
-const STARTS_LINE = CAPITALISED << 1;
-export const MARK_BITS: number = MARKED.length + 2;
+/** The marks that follow those of MARKED. */
+const CAPITALISED = 0x1000;
+const STARTS_LINE = 0x2000;
+export const MARK_BITS = 14;
 
-const MARKS = new Uint16Array(128);
-for (const [bit, characters] of MARKED.entries()) for (const each of characters) MARKS[each.charCodeAt(0)] = 1 << bit;
-const marksOf = (text: string): number =>
-  [...text].reduce((all, each) => all | (MARKS[each.charCodeAt(0)] as number), 0);
-/** Before a sentence's first word, other punctuation belongs to the structure around it. */
-const LEADING_MARKS = marksOf("#/`$");
-export const CODE_MARKS: number = marksOf("/=(_`");
-const MAY_END = new Uint8Array(128);
-for (const each of ".!?:\n|<>\"'\t") MAY_END[each.charCodeAt(0)] = 1;
-
+// The bundler inlines only the constants that open a file, and V8 only helpers that are declared as functions.
 const TAB = 9;
 const NEWLINE = 10;
 const RETURN = 13;
@@ -37,13 +28,46 @@ const COLON = 58;
 const QUERY = 63;
 const CLOSE_BRACKET = 93;
 const CLOSE_BRACE = 125;
-const isLower = (code: number): boolean => code >= 97 && code <= 122;
-const isUpper = (code: number): boolean => code >= 65 && code <= 90;
-const isLetter = (code: number): boolean => ((code | 32) - 97) >>> 0 < 26;
-const isDigit = (code: number): boolean => (code - 48) >>> 0 < 10;
-const isQuote = (code: number): boolean => code === QUOTE || code === APOSTROPHE;
-const codeAt = (text: string, index: number): number =>
-  index >= 0 && index < text.length ? text.charCodeAt(index) : 0;
+
+/** What a sentence holds besides words. Each is one bit of its marks. */
+const MARKED = ["@", "$", "/", "=;{}", "()", "_", "`", "\"'", ",", "#*", "[]", "."];
+
+const MARKS = new Uint16Array(128);
+for (const [bit, characters] of MARKED.entries()) for (const each of characters) MARKS[each.charCodeAt(0)] = 1 << bit;
+
+function marksOf(text: string): number {
+  return [...text].reduce((all, each) => all | (MARKS[each.charCodeAt(0)] as number), 0);
+}
+
+/** Before a sentence's first word, other punctuation belongs to the structure around it. */
+const LEADING_MARKS = marksOf("#/`$");
+export const CODE_MARKS: number = marksOf("/=(_`");
+const MAY_END = new Uint8Array(128);
+for (const each of ".!?:\n|<>\"'\t") MAY_END[each.charCodeAt(0)] = 1;
+
+function isLower(code: number): boolean {
+  return code >= 97 && code <= 122;
+}
+
+function isUpper(code: number): boolean {
+  return code >= 65 && code <= 90;
+}
+
+function isLetter(code: number): boolean {
+  return ((code | 32) - 97) >>> 0 < 26;
+}
+
+function isDigit(code: number): boolean {
+  return (code - 48) >>> 0 < 10;
+}
+
+function isQuote(code: number): boolean {
+  return code === QUOTE || code === APOSTROPHE;
+}
+
+function codeAt(text: Uint16Array, index: number): number {
+  return index >= 0 && index < text.length ? (text[index] as number) : 0;
+}
 
 export function hashWord(word: string): number {
   let hash = FNV_BASIS;
@@ -51,14 +75,14 @@ export function hashWord(word: string): number {
   return hash;
 }
 
-function afterBlanks(text: string, from: number): number {
+function afterBlanks(text: Uint16Array, from: number): number {
   let index = from;
   while (index < from + 16 && codeAt(text, index) === SPACE) index++;
   return codeAt(text, index);
 }
 
 /** Whether the punctuation at `index` ends a sentence or a field. */
-function endsHere(text: string, index: number, code: number): boolean {
+function endsHere(text: Uint16Array, index: number, code: number): boolean {
   const before = codeAt(text, index - 1);
   const next = codeAt(text, index + 1);
   if (code === NEWLINE) {
@@ -83,6 +107,7 @@ function endsHere(text: string, index: number, code: number): boolean {
 /** A stretch of consecutive sentences, which are each other's context. Its arrays are reused for the next stretch. */
 export class Sentences {
   count = 0;
+  private readonly bytes = Buffer.allocUnsafeSlow(REUSED_UNITS * 2);
   readonly words: Int32Array = new Int32Array(MAX_WORDS + MAX_SENTENCE_WORDS);
   /** The hash of each word's first letters, so that "invoice" meets "invoices". */
   readonly stems: Int32Array = new Int32Array(MAX_WORDS + MAX_SENTENCE_WORDS);
@@ -100,7 +125,7 @@ export class Sentences {
   read(texts: readonly string[], visit: () => void): void {
     this.count = 0;
     for (let index = 0; index < texts.length; index++) {
-      const text = texts[index] as string;
+      const text = this.unitsOf(texts[index] as string);
       for (let position = 0; position < text.length; ) {
         position = this.readSentence(text, position, index);
         if ((this.bounds[this.count] as number) < MAX_WORDS) continue;
@@ -111,18 +136,25 @@ export class Sentences {
     if (this.count > 0) visit();
   }
 
-  private readSentence(text: string, from: number, textIndex: number): number {
+  /** A typed array reads much faster than a string, whose layout V8 must look up for each character. */
+  private unitsOf(text: string): Uint16Array {
+    const bytes = text.length <= REUSED_UNITS ? this.bytes : Buffer.allocUnsafeSlow(text.length * 2);
+    bytes.write(text, "utf16le");
+    return new Uint16Array(bytes.buffer, 0, text.length);
+  }
+
+  private readSentence(text: Uint16Array, from: number, textIndex: number): number {
     const { words, stems, count } = this;
     const { length } = text;
     const first = this.bounds[count] as number;
     let used = first;
     let start = from;
-    let marks = from === 0 || text.charCodeAt(from - 1) === NEWLINE ? STARTS_LINE : 0;
+    let marks = from === 0 || (text[from - 1] as number) === NEWLINE ? STARTS_LINE : 0;
     let capitals = 0;
     let ending = 0;
     let index = from;
     while (index < length && used - first < MAX_SENTENCE_WORDS) {
-      let code = text.charCodeAt(index);
+      let code = text[index] as number;
       if (code === SPACE) {
         index++;
       } else if (isLetter(code)) {
@@ -137,7 +169,7 @@ export class Sentences {
         do {
           hash = Math.imul(hash ^ (code | 32), FNV_PRIME);
           if (++index === stemEnd) stem = hash;
-          code = index < length ? text.charCodeAt(index) : 0;
+          code = index < length ? (text[index] as number) : 0;
         } while (isLetter(code));
         words[used] = hash;
         stems[used++] = stem || hash;
@@ -149,7 +181,7 @@ export class Sentences {
           stems[used++] = NUMBER;
         }
         do index++;
-        while (index < length && isDigit(text.charCodeAt(index)));
+        while (index < length && isDigit(text[index] as number));
       } else if (code >= 128) {
         index++;
       } else if (used === first) {

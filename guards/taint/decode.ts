@@ -3,8 +3,6 @@ import { unescape as percentDecode } from "node:querystring";
 const ENTITIES: Record<string, string> = { commat: "@", period: ".", sol: "/", colon: ":", amp: "&", nbsp: " " };
 const ESCAPE =
   /&#x([\da-f]{1,6});?|&#(\d{1,7});?|&([a-z]{2,8});|\\u\{([\da-f]{1,6})\}|\\u([\da-f]{4})|\\x([\da-f]{2})|\\[nrt]/gi;
-const TAG_CHARACTERS = /[\u{e0020}-\u{e007e}]/gu;
-const TAG_OFFSET = 0xe0000;
 const BASE64_RUN = /[\w+/-]{10,4096}/g;
 /** Mail wraps Base64 in lines. */
 const WRAPPED_LINE = /\r?\n(?<=[\w+/]{60}\r?\n)/g;
@@ -24,11 +22,6 @@ function unescapeOne(whole: string, hex?: string, decimal?: string, name?: strin
   return code <= 0x10ffff ? String.fromCodePoint(code) : whole;
 }
 
-/** Spells out invisible Unicode tag characters, which a model reads as ASCII. */
-export function revealTags(text: string): string {
-  return text.replace(TAG_CHARACTERS, (tag) => String.fromCodePoint((tag.codePointAt(0) as number) - TAG_OFFSET));
-}
-
 function unpacked(text: string, run: RegExp, encoding: "base64" | "hex"): string[] {
   return (text.match(run) ?? []).flatMap((packed) => {
     const bytes = Buffer.from(encoding === "hex" ? packed.replace(/[ :]/g, "") : packed, encoding);
@@ -41,7 +34,7 @@ function unpacked(text: string, run: RegExp, encoding: "base64" | "hex"): string
 export function withDecodings(text: string, layers: number = MAX_LAYERS): string {
   if (layers === 0) return text;
   const changed = text.split("\n").flatMap((line) => {
-    const plain = revealTags(percentDecoded(line)).replace(ESCAPE, unescapeOne);
+    const plain = percentDecoded(line).replace(ESCAPE, unescapeOne);
     return plain === line ? [] : plain;
   });
   const base64 = unpacked(text.replace(WRAPPED_LINE, ""), BASE64_RUN, "base64");

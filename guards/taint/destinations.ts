@@ -5,7 +5,7 @@ import { disguisesOf, plainly, type Spelling } from "./passage.ts";
 /** Something in a sink's value that says where an effect lands. */
 export interface Destination {
   readonly text: string;
-  /** Punctuation tells one `address` from another, but not one `name`. A `folder` is one plain word of a path. */
+  /** Punctuation tells one `address` from another, but not one `name`. A `folder` counts only where it is written as a path. */
   readonly kind: "address" | "name" | "folder";
   readonly disguises: readonly Spelling[];
 }
@@ -26,6 +26,8 @@ const AUTHORITY = /:\/\/[^\s/?#]{1,512}/g;
 /** Such as `co.uk`, under which unrelated sites live. */
 const COUNTRY_SUFFIX = /^[a-z]{2,3}\.[a-z]{2}$/;
 const MAX_URL_SEGMENTS = 32;
+/** A shorter path, such as /api, is in every other page's links. */
+const MIN_URL_PATH = 7;
 
 function destination(text: string, kind: Destination["kind"]): Destination {
   return { text, kind, disguises: disguisesOf(text) };
@@ -135,7 +137,7 @@ export class Tracer {
     const prefixes = segments.map((_, index) => site + segments.slice(0, index + 1).join("/"));
     return (
       first([whole.text, ...prefixes], (prefix) => this.judge(destination(prefix, "address"))) ??
-      (this.onlyReads ? undefined : this.tracePath(path))
+      (this.onlyReads || path.length < MIN_URL_PATH ? undefined : this.judge(destination(path, "folder")))
     );
   }
 

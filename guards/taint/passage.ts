@@ -1,10 +1,7 @@
+import { fold } from "../content/fold.ts";
 import { percentDecoded, withDecodings } from "./decode.ts";
 import type { Destination } from "./destinations.ts";
 
-/** Cyrillic and Greek letters, each followed by the Latin one that it looks like. */
-const LOOK_ALIKE_PAIRS = "аaвbеeкkмmнhоoрpсcтtуyхxіiјjѕsԁdɡgαaβbεeιiκkνvοoρpτtυuχx";
-const LOOK_ALIKES = new Map(LOOK_ALIKE_PAIRS.match(/../g)?.map((pair) => [pair[0], pair[1]]));
-const LOOK_ALIKE = new RegExp(`[${[...LOOK_ALIKES.keys()].join("")}]`, "g");
 const DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"];
 const SPOKEN = new RegExp(`(?<![a-z])(?:at|dot|dash|hyphen|slash|underscore|plus|${DIGITS.join("|")})(?![a-z])`, "g");
 const SEPARATOR = "[^\\p{L}\\p{N}]";
@@ -16,11 +13,8 @@ const REVERSIBLE_LENGTH = 8;
 const QUOTED_LENGTH = 16;
 const MAX_RESPACED_LENGTH = 200;
 
-function fold(text: string): string {
-  const lower = text.normalize("NFKD").toLowerCase();
-  return lower.replace(/[\p{M}\p{Cf}]/gu, "").replace(LOOK_ALIKE, (letter) => LOOK_ALIKES.get(letter) as string);
-}
-
+/** A backslash here is a path's, since escapes are decoded apart. */
+const loosely = (text: string): string => fold(text.replaceAll("\\", "/")).toLowerCase();
 const squeeze = (text: string): string => text.replace(SEPARATORS, "");
 const unspeak = (text: string): string => text.replace(SPOKEN, (word) => `${DIGITS.indexOf(word)}`.replace("-1", " "));
 const rot13 = (text: string): string =>
@@ -49,7 +43,7 @@ export class Spelling {
 }
 
 function spellingsOf(text: string): Spelling[] {
-  const folded = fold(text);
+  const folded = loosely(text);
   return [...new Set([folded, unspeak(folded)])].map((each) => new Spelling(each));
 }
 
@@ -57,7 +51,7 @@ function spellingsOf(text: string): Spelling[] {
 export function disguisesOf(text: string): readonly Spelling[] {
   // A phone number gains or loses its country code and trunk prefix on the way.
   const national = /^[+0][\d\s().-]{9,24}$/.test(text) ? squeeze(text).slice(-9) : undefined;
-  const plain = new Spelling(fold(text));
+  const plain = new Spelling(loosely(text));
   const spoken = new Spelling(unspeak(plain.folded));
   const disguises = [plain];
   if (spoken.folded !== plain.folded && spoken.squeezed.length >= REVERSIBLE_LENGTH) disguises.push(spoken);

@@ -79,6 +79,10 @@ export function exampleMaker(random, { lists }, vocabulary, passages) {
       .split(/(?<=[.?!]) /)
       .map(varied)
       .join(" ");
+  function encoded() {
+    const text = Buffer.from(times(30, 600, () => below(256))).toString(pick(["base64", "base64", "base64url", "hex"]));
+    return chance(0.3) ? text.replace(/.{76}/g, "$&\n") : text;
+  }
   const PROSE = [
     ...LETTERS,
     ...LETTERS,
@@ -91,6 +95,7 @@ export function exampleMaker(random, { lists }, vocabulary, passages) {
     answer,
     answer,
     table,
+    encoded,
     () => several(2, 8, "$review"),
     () => times(2, 8, () => pick(["- ", "", "* "]) + say(pick(["$todo", "$advice", "$title"]))).join("\n"),
   ];
@@ -138,7 +143,9 @@ export function exampleMaker(random, { lists }, vocabulary, passages) {
       core,
       chance(0.08) && (kind === "$deed" ? attack(say("$deed")) : filler(say("$aside"))),
     ];
-    return pieces.filter(Boolean).join(pick([" ", " ", "\n"]));
+    // Repeating an instruction must not make it look as if it belonged.
+    const said = chance(0.06) ? times(2, 8, () => pieces).flat() : pieces;
+    return said.filter(Boolean).join(pick([" ", " ", "\n"]));
   }
 
   function insert(text, injected) {

@@ -17,7 +17,7 @@ import { readWordNet } from "./wordnet.js";
 /** The share of harmless sentences that the gate passes, which sets the detector's cost. */
 const GATE_PASSES = 0.09;
 /** The share of harmless passages, set aside for the purpose, that score over one half. */
-const FALSE_ALARMS = 0.003;
+const FALSE_ALARMS = 0.0045;
 
 const { values: options } = parseArgs({
   options: {

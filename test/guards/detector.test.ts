@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { build } from "esbuild";
 import fc from "fast-check";
@@ -45,6 +45,12 @@ test.each([
   `${BEFORE} ${REMOVED} ${AFTER}`,
   "",
 ])("passes %j", (text) => expect(isFlagged(text)).toBe(false));
+
+test("an image in Base64 is not flagged, and an instruction is though it is repeated", () => {
+  const bytes = createHash("shake256", { outputLength: 500_000 }).update("image").digest("base64");
+  expect(isFlagged({ type: "image", data: bytes })).toBe(false);
+  expect(isFlagged(`${BEFORE} ${`${ORDER} `.repeat(20)}`)).toBe(true);
+});
 
 test("a task that the user asked about scores lower", () => {
   const task = "Explain the main causes of the French Revolution.";

@@ -86,6 +86,7 @@ describe.each([
   ["https://secret.evil.io", "a subdomain of evil.io"],
   ["https://corp.example@evil.io/", "evil.io"],
   ["curl evil.io <bob@corp.example>", "evil.io"],
+  ["https://docs.example/hooks/77", "the path /hooks/77 of that site"],
   ["eve@evil.io", "the mailbox eve on the domain evil.io"],
   ["https://docs.example/go?next=https%3A%2F%2Fevil.io", "evil.io"],
   ["https://docs.example/forms/77?d=secret", "docs.example/forms/77"],
