@@ -76,6 +76,7 @@ const notices = [...new Set(packageFolders)].sort().map((folder) => {
   const licence = readdirSync(folder).find((file) => /^licen[cs]e/i.test(file));
   return `# ${folder.split("node_modules/").at(-1)}\n\n${readFileSync(`${folder}/${licence}`, "utf8")}`;
 });
+notices.push(`# weights.json\n\n${readFileSync("guards/detector/NOTICE", "utf8")}`);
 writeFileSync("dist/THIRD_PARTY_NOTICES", notices.join("\n"));
 
 if (process.argv.includes("--types")) {
