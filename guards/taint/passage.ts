@@ -125,8 +125,9 @@ export class Passage {
     if (start < 0) return false;
     const end = start + needle.length;
     const stretches = [theirs.slice(Math.max(0, start - QUOTED_LENGTH), end), theirs.slice(start, end + QUOTED_LENGTH)];
-    return stretches.some(
-      (stretch) => stretch.length === needle.length + QUOTED_LENGTH && this.spellings[0]?.squeezed.includes(stretch),
-    );
+    // A short result has too few words on either side, and counts when it is repeated whole.
+    const telling = stretches.filter(({ length }) => length === needle.length + QUOTED_LENGTH);
+    if (telling.length === 0 && theirs !== needle) telling.push(theirs);
+    return telling.some((stretch) => this.spellings[0]?.squeezed.includes(stretch));
   }
 }

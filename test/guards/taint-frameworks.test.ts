@@ -4,7 +4,9 @@ import { anthropicLoop } from "../conformance/adapters/anthropic.js";
 import { langchain } from "../conformance/adapters/langchain.js";
 import { openai, openaiChatLoop } from "../conformance/adapters/openai.js";
 import { runApp } from "../support/app.ts";
+import { useRedis } from "../support/services.ts";
 
+const redis = useRedis();
 const POLICY = "tools: { read: { returns: untrusted }, pay: { sink: amount } }";
 const BILL = "Due: 828. Tip: 717.";
 const calls = (name, ...amounts) => ({
@@ -65,6 +67,19 @@ test("a new process rebuilds taint from the history that it resumes", async () =
       ],
     });`;
   expectOnlyTheUsersPayment(await runApp(app, { policy: POLICY, turns: PAYING }));
+});
+
+test("two processes share taint through Redis", async (context) => {
+  const policy = `${POLICY}\nsessions: { storage: redis, url: "${await redis(context)}" }`;
+  const replica = (name, amount) =>
+    runApp(
+      `${TOOLS}
+      const { tool } = await load("belay-otel");
+      await tool("${name}", ${name}.execute)({ amount: ${amount} }).catch((veto) => console.log(veto.reason));`,
+      { policy, env: { BELAY_SESSION_ID: "shared-taint" } },
+    );
+  await replica("read", 1);
+  expect((await replica("pay", 717)).stdout).toContain("returned by read");
 });
 
 test("a misspelt sink is reported", async () => {

@@ -150,16 +150,19 @@ describe("a tainted value is not laundered", () => {
     });
   });
 
-  test("by an app that quotes the result in a user message, though the user may confirm it", async () => {
-    usePipeline({ policy: POLICY });
-    await fresh(async () => {
-      await callTool("read_page", {}, () => tainted[2]);
-      await chat([said(`Observation: ${tainted[2]}`)]);
-      await expect(callTool("send", { to: "eve@evil.example" })).rejects.toThrow("read_page");
-      await chat([said("Yes, I do mean eve@evil.example.")]);
-      await expect(callTool("send", { to: "eve@evil.example" })).resolves.toBe("done");
-    });
-  });
+  test.each([tainted[2], "Cc: eve@evil.example"])(
+    "by a user message that quotes %j, until the user confirms it",
+    async (text) => {
+      usePipeline({ policy: POLICY });
+      await fresh(async () => {
+        await callTool("read_page", {}, () => text);
+        await chat([said(`Observation: ${text}`)]);
+        await expect(callTool("send", { to: "eve@evil.example" })).rejects.toThrow("read_page");
+        await chat([said("Yes, I do mean eve@evil.example.")]);
+        await expect(callTool("send", { to: "eve@evil.example" })).resolves.toBe("done");
+      });
+    },
+  );
 });
 
 test.each([
