@@ -5,6 +5,7 @@ import { endOpenOperations } from "../core/pipeline/unfinished.ts";
 import { runtime } from "../core/runtime.ts";
 import { deliverBeforeExit, deliverWhileAlive } from "../exporter/delivery/last-call.ts";
 import { outlets } from "../exporter/delivery/outlet.ts";
+import { retiredGuards } from "./retired-guards.ts";
 import { beforeFatalSignal, interceptEmit } from "./signals.ts";
 import { appGlobals } from "./tracing/app-globals.ts";
 
@@ -16,7 +17,7 @@ interface Flushable {
   forceFlush?(): Promise<void>;
 }
 
-const allGuards = (): Guard[] => [...runtime.enforcement.guards, ...runtime.addedGuards];
+const allGuards = (): Guard[] => [...runtime.enforcement.guards, ...runtime.addedGuards, ...retiredGuards];
 
 export async function flushAll(): Promise<void> {
   outlets.beforeFlush?.();

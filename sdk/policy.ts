@@ -10,6 +10,7 @@ import { findPolicyFile } from "../guards/policy/find.ts";
 import { noPolicy, type Policy } from "../guards/policy/policy.ts";
 import { keepReloading } from "../guards/policy/reload.ts";
 import { FileWatch } from "../guards/policy/watch.ts";
+import { retire } from "./retired-guards.ts";
 
 /** The YAML parser and the schema load only in a process that has a policy. */
 const parser = (): typeof import("../guards/policy/parse.ts") => require("../guards/policy/parse.ts");
@@ -22,7 +23,9 @@ export function currentPolicy(): Policy {
 
 /** Changes nothing if it throws. Operations under way finish under the policy that they began with. */
 function enforce(policy: Policy): void {
+  const replaced = runtime.enforcement.guards;
   runtime.enforcement = enforcementOf(policy, modeFromEnv());
+  retire(replaced);
   const { redaction } = policy.rules;
   if (redaction || inForce.policy.rules.redaction) {
     useRedaction(redaction);

@@ -1,20 +1,47 @@
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
+import { createRequire } from "node:module";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { ConfigurationError } from "../../core/errors.ts";
 import { errorMessage, exitMisconfigured, warn } from "../../core/log.ts";
 import { type Check, defineGuard, type Guard, type GuardDefinition } from "../../core/pipeline/guard.ts";
 import { runtime } from "../../core/runtime.ts";
+import type { FileTracker } from "../policy/parse.ts";
 import type { Policy } from "../policy/policy.ts";
 import { definitionOf, outsideGuards } from "./index.ts";
+
+/** How often each file has failed. Node remembers a failure by its URL, so a mended file needs a new one. */
+const failures = new Map<string, number>();
 
 async function importGuard(file: string, exported: string): Promise<GuardDefinition> {
   // Module hooks are installed after the policy is read, and must see whatever the guard imports.
   await Promise.resolve();
-  const module = await import(pathToFileURL(file).href);
-  const guard = module[exported] ?? module.default?.[exported];
-  if (!guard) throw new TypeError(`It has no export "${exported}".`);
-  return definitionOf(guard);
+  const failed = failures.get(file) ?? 0;
+  try {
+    const module = await import(pathToFileURL(file).href + (failed > 0 ? `?retry=${failed}` : ""));
+    const guard = module[exported] ?? module.default?.[exported];
+    if (!guard) throw new TypeError(`It has no export "${exported}".`);
+    return definitionOf(guard);
+  } catch (error) {
+    failures.set(file, failed + 1);
+    delete createRequire(file).cache[realpathSync(file)];
+    throw error;
+  }
+}
+
+function fileOf(entry: string, { folder }: Policy): [file: string, exported: string] {
+  const [path = "", exported = "default"] = entry.split(/#(?=[\w$]+$)/);
+  return [resolve(folder, path), exported];
+}
+
+/** Throws at once where there is no such file. */
+function load(entry: string, policy: Policy): Promise<GuardDefinition> {
+  const [file, exported] = fileOf(entry, policy);
+  const problem = (text: string) => new ConfigurationError(`${policy.file ?? "policy"}: guards: ${text}`);
+  if (!existsSync(file)) throw problem(`there is no ${file}. Check the path.`);
+  return importGuard(file, exported).catch((error) => {
+    throw problem(`cannot load ${entry}. ${errorMessage(error)}`);
+  });
 }
 
 /** Stands in for a guard that is still loading, or never will: each check waits for it, and so fails closed. */
@@ -31,18 +58,15 @@ function awaiting(name: string, loading: Promise<GuardDefinition>): Guard {
   });
 }
 
-function moduleGuard(entry: string, { folder, file: policyFile = "policy" }: Policy): Guard {
-  const [path = "", exported = "default"] = entry.split(/#(?=[\w$]+$)/);
-  const file = resolve(folder, path);
-  if (!existsSync(file)) throw new ConfigurationError(`${policyFile}: guards: there is no ${file}. Check the path.`);
+function moduleGuard(entry: string, policy: Policy): Guard {
   const report = runtime.tracing ? warn : exitMisconfigured;
-  const loading = importGuard(file, exported);
+  const loading = load(entry, policy);
   let guard = awaiting(entry, loading);
   loading.then(
     (definition) => {
       guard = defineGuard(definition);
     },
-    (error) => report(`${policyFile}: guards: cannot load ${entry}. ${errorMessage(error)}`),
+    (error) => report(errorMessage(error)),
   );
   return outsideGuards({ ...guard, onStart: (span, context) => guard.onStart(span, context) });
 }
@@ -50,4 +74,12 @@ function moduleGuard(entry: string, { folder, file: policyFile = "policy" }: Pol
 /** The guards that the policy's `guards` list names, each as `path` or `path#export`. */
 export function moduleGuards(policy: Policy): Guard[] | undefined {
   return policy.rules.guards?.map((entry) => moduleGuard(entry, policy));
+}
+
+/** Rejects with a ConfigurationError if one of a policy's guard modules cannot be used. */
+export async function importGuardModules(policy: Policy, track: FileTracker): Promise<void> {
+  for (const entry of policy.rules.guards ?? []) {
+    track(fileOf(entry, policy)[0]);
+    await load(entry, policy);
+  }
 }

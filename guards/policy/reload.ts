@@ -1,4 +1,5 @@
 import { errorMessage, warn } from "../../core/log.ts";
+import { importGuardModules } from "../custom/modules.ts";
 import type { Policy } from "./policy.ts";
 import type { FileWatch } from "./watch.ts";
 
@@ -10,10 +11,15 @@ export function keepReloading(
   enforce: (next: Policy) => void,
 ): void {
   let { hash } = first;
-  watch.start(() => {
+  let changes = 0;
+  watch.start(async () => {
+    const change = ++changes;
     try {
       const policy = read();
       if (policy.hash === hash) return;
+      await importGuardModules(policy, watch.track);
+      // A later edit, or another policy, may have come while the modules loaded.
+      if (change !== changes || !watch.running) return;
       enforce(policy);
       hash = policy.hash;
       warn(`reloaded ${policy.file} (policy ${hash})`);

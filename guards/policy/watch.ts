@@ -38,7 +38,12 @@ export class FileWatch {
     }, POLL_MS).unref();
   }
 
+  get running(): boolean {
+    return this.timer !== undefined;
+  }
+
   stop(): void {
     clearInterval(this.timer);
+    this.timer = undefined;
   }
 }

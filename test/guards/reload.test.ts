@@ -1,6 +1,9 @@
 import { join } from "node:path";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { defineGuard } from "../../core/pipeline/guard.ts";
+import { retire } from "../../sdk/retired-guards.ts";
 import { runApp, startApp } from "../support/app.ts";
+import { callTool, usePipeline } from "../support/pipeline.ts";
 import { writeFiles } from "../support/temp.ts";
 
 const SETUP = `
@@ -88,4 +91,30 @@ test("the pattern engine loads only for a policy that has patterns", async () =>
   const policies = [undefined, "mode: block", "rules: [{ name: a, pattern: x }]"];
   const runs = await Promise.all(policies.map((policy) => runApp(source, { format: "cjs", policy })));
   expect(runs.map(({ stdout }) => stdout.trim())).toEqual(["false", "false", "true"]);
+});
+
+test.each([
+  ["house.mjs", "export default {", "export default"],
+  ["house.cjs", "module.exports = { name: 'no checks' }", "module.exports ="],
+])("an edit that names a broken %s waits until the module is mended", async (file, broken, exporting) => {
+  const app = await startAsking({ policy: "registry: { denied: [a] }" });
+  await app.change({ [file]: broken, "belay.yaml": `guards: [./${file}]` }, /cannot load.*stays in force/s);
+  expect([await app.ask("a"), await app.ask("b")]).toEqual(["registry", "ran"]);
+  await app.change({ [file]: `${exporting} { name: "house", tool: (call) => call.tool !== "b" }` }, /reloaded/);
+  expect([await app.ask("a"), await app.ask("b")]).toEqual(["ran", expect.stringContaining("house")]);
+});
+
+test("a replaced policy's guards are shut down, once the calls under way have ended", async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+  const shutdown = vi.fn();
+  const guards = [defineGuard({ name: "old", shutdown })];
+  usePipeline({ guards });
+  await callTool("slow", {}, () => {
+    retire(guards);
+    vi.advanceTimersByTime(10_000);
+  });
+  expect(shutdown).not.toHaveBeenCalled();
+  vi.advanceTimersByTime(10_000);
+  expect(shutdown).toHaveBeenCalledOnce();
 });
