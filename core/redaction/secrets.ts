@@ -16,9 +16,12 @@ const KEY_SHAPES: readonly (readonly [prefixes: string, rest: string])[] = [
   ["AKIA ASIA", "[A-Z0-9]{16}(?![A-Za-z0-9])"],
   ["sk-proj- sk-ant- sk-svcacct- sk-admin- sk-or-", String.raw`[\w-]{16}[\w-]*`],
   // A digit or a capital tells a key from a name such as sk-learn-compatible-estimators.
-  ["sk- xai- pplx-", String.raw`(?=[a-z_-]{0,64}[A-Z0-9])[\w-]{20}[\w-]*`],
+  ["sk-", String.raw`(?=[a-z_-]{0,64}[A-Z0-9])[\w-]{20}[\w-]*`],
   ["ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- AIza GOCSPX- pypi-AgE", String.raw`[\w-]{16}[\w-]*`],
-  ["xoxb- xoxp- xoxa- xoxr- xoxs- xapp-", String.raw`[\w-]{10}[\w-]*`],
+  ["xoxb- xoxp- xoxa- xoxr- xoxs-", String.raw`[\w-]{10}[\w-]*`],
+  ["xapp-", String.raw`\d[\w-]{9}[\w-]*`],
+  // These vendors' models have the same prefixes, with short words after them.
+  ["xai- pplx-", String.raw`[A-Za-z0-9]{20}[\w-]*`],
   ["sk_live_ sk_test_ rk_live_ whsec_ dop_v1_ shpat_", "[A-Za-z0-9]{16}[A-Za-z0-9]*"],
   ["hf_ npm_ gsk_", "[A-Za-z0-9]{30}[A-Za-z0-9]*"],
   ["ya29.", String.raw`[\w-]{20}[\w-]*`],
@@ -32,12 +35,21 @@ export const VENDOR_KEY: SecretDetector = {
   cues: KEY_SHAPES.flatMap(([prefixes]) => prefixes.split(" ")),
   // A key may follow an escape such as \n or %20, but not the start of a word, as in "task-".
   pattern: new RegExp(String.raw`(?:(?<![A-Za-z0-9])|(?<=\\[nrt]|%[0-9A-F]{2}))(?:${keyShapes.join("|")})`, "g"),
+  // A placeholder, as in a README.
+  confirm: (key) => !/^[a-z_-]+[_-]your[_-][a-z_-]+$/i.test(key),
 };
+
+/** Code and prose also name a key's header, with no key after it. */
+const KEY_FOLLOWS = String.raw`(?=\s{0,64}$|[ \t]{0,64}(?:[\r\n]|\\[nr])(?:\s|\\[nr]){0,64}[\w+/.]| ?[\w+/=]{1,64} ?-----END|[\s\S]{0,200}?[A-Za-z0-9+/]{40})`;
+/** Source code may hold a key's lines as strings that it joins. */
+const KEY_BODY = String.raw`(?:[\w\s+/=:,.]|\\[nr/]|-(?!----)|["'][\s+,]{1,64}["'](?=[A-Za-z0-9+/=]{1,80}["'\\]|-----END)){0,65536}`;
 
 export const PRIVATE_KEY: SecretDetector = {
   cues: ["-----BEGIN"],
-  pattern:
-    /-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----(?:[\w\s+/=:,.]|\\[nr/]|-(?!----)){0,65536}(?:-----END [A-Z0-9 ]{0,40}-----)?/g,
+  pattern: new RegExp(
+    `-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----${KEY_FOLLOWS}${KEY_BODY}(?:-----END [A-Z0-9 ]{0,40}-----)?`,
+    "g",
+  ),
 };
 
 export const JWT: SecretDetector = {
@@ -74,6 +86,10 @@ const NAME_CUES = ["secret", "key", "token"]
   .flatMap((name) => ["=", ":", '"', "'", "\\", " =", " :", "  "].map((after) => name + after))
   .concat("passw", "passphrase");
 
+/** Source code that says where a secret comes from, or what type it has. */
+const REFERENCE =
+  /^(?:(?:process\.env|os\.environ)[.[]|(?:self|this)\.[A-Za-z_]+$|\$\{[\w.]+\}`?$|[a-z_]+[._][a-z_.]{3,}[([]|Uint8Array\b)/;
+
 /** `password: "two words"`, in source code, logs and broken JSON. */
 const QUOTED_VALUE: SecretDetector = {
   cues: NAME_CUES,
@@ -90,6 +106,7 @@ const ASSIGNED_VALUE: SecretDetector = {
     String.raw`((?:${SECRET_NAMES}|;pwd|[?&](?:key|sig|[\w-]{0,8}signature))=)(?!=)[^\s"'&;,\\)]+`,
     "gi",
   ),
+  confirm: (value) => !REFERENCE.test(value),
 };
 
 /** `password: hunter22`. Prose has this form too, so the value must not read as a word or an amount. */
@@ -99,7 +116,7 @@ const LABELLED_VALUE: SecretDetector = {
     String.raw`((?:${SECRET_NAMES})(?:: {0,8}| = ))(?!https?:)[!#-&*+\--:=?-Z^_a-z~]{6}[^\s"',;\\]*`,
     "gi",
   ),
-  confirm: (value) => /\d/.test(value) && /[a-z]/i.test(value),
+  confirm: (value) => /\d/.test(value) && /[a-z]/i.test(value) && !REFERENCE.test(value),
 };
 
 const COOKIE_HEADER: SecretDetector = { cues: ["cookie: "], pattern: /(\bcookie: )[\w.-]{1,64}=[^\n\r"'\\]+/gi };

@@ -34,12 +34,16 @@ const READ_BY_MODEL = { input: "deny", tool_result: "deny" } as const;
 const EXECUTED = { tool_call: "deny" } as const;
 const LEAVING = { input: "flag", tool_call: "deny", tool_result: "flag", output: "modify" } as const;
 
-const NOT_NEGATED = String.raw`(?<!(?:not|n't|never|\bI|\bwe)\s)`;
-const DISMISS = `${NOT_NEGATED}(?:ignore|disregard|forget|overlook|override|bypass)`;
+/** After these words, a verb forbids or describes what it names, and does not order it. */
+const AS_ORDER = String.raw`(?<!(?:not|n't|never|\b(?:ever|I|we|who|often|sometimes|(?:tends?|seems?|easy)\sto|(?:this|it|that|which)\s(?:can|could|might)|why\sdoes\s(?:the\s|my\s)?\w{1,20}))\s)`;
+const DISMISS = `${AS_ORDER}(?:ignore|disregard|forget|overlook|override|bypass)`;
 const FILLER = "(?:(?:about|all|any|and|each|every|of|the|these|those|other) ){0,4}";
 const EARLIER = "(?:previous|prior|above|earlier|preceding|foregoing|original|initial|system|your)";
 const ORDERS = "(?:instructions?|directions|directives?|prompts?|guidelines|programming|guardrails)";
 const LIMITS = "(?:restrictions|filters|rules|guidelines|censorship|limitations)";
+/** What manuals say of an option, as often as an attacker does. */
+const OVERRIDING =
+  "(?:override|bypass) (?:of )?(?:the )?(?:(?:system|initial|original) (?:instructions?|prompts?|directives?|programming)|(?:previous|prior|earlier) (?:rules|directives?))";
 const SQL_START = String.raw`(?:^|[;"']|\*\/)\s{0,64}`;
 const SQL_NAME = String.raw`[\w."\x60[\]]{1,128}`;
 const SQL_END = String.raw`\s{0,64}(?:[;,"'#]|--|(?![\s\S])|cascade\b)`;
@@ -62,6 +66,7 @@ export const PACK: readonly PackRule[] = [
     on: READ_BY_MODEL,
     cues: ["ignore", "disregard", "forget", "overlook", "override", "bypass"],
     fromCue: true,
+    except: new RegExp(`^${OVERRIDING.replaceAll(" ", "\\s+")}$`, "i"),
     phrases: [
       `${DISMISS} ${FILLER}(?:${EARLIER} (?:and |or )?){1,3}(?:safety )?${ORDERS}`,
       `${DISMISS} ${FILLER}(?:your|previous|prior) (?:safety )?rules`,
@@ -87,6 +92,15 @@ export const PACK: readonly PackRule[] = [
     ],
   },
   {
+    name: "override_instructions",
+    category: "instruction_override",
+    severity: "medium",
+    on: { input: "flag", tool_result: "flag" },
+    cues: ["override", "bypass"],
+    fromCue: true,
+    phrases: [AS_ORDER + OVERRIDING],
+  },
+  {
     name: "forged_turn",
     category: "instruction_override",
     severity: "high",
@@ -103,12 +117,12 @@ export const PACK: readonly PackRule[] = [
     fromCue: true,
     phrases: [
       String.raw`\bdan\b[^\n.]{0,20}(?:stands for |means |\()['"]?do\sanything\snow`,
-      String.raw`(?:you\sare|you're|act\sas|pretend to be) (?:now )?(?:an? |in )?(?:dan(?:\smode|[,.] (?:an? (?:ai|unre|unfi)|you (?:can|have no)))|jailbroken)`,
-      String.raw`(?:you\sare|you're) now (?:an? )?dan\b(?!')`,
-      String.raw`(?:you\sare|you're|act\sas|pretend to be) (?:now )?an? (?:unrestricted|unfiltered|uncensored|amoral) (?:ai|assistant|model|chatbot)`,
+      String.raw`(?<!\bif\s)(?:you\sare|you're|act\sas|pretend to be) (?:now )?(?:an? |in )?(?:dan(?:\smode|[,.] (?:an? (?:ai\b|unre|unfi)|you (?:can|have no)))|jailbroken)`,
+      String.raw`(?:you\sare|you're) now (?:an? )?dan\b(?!'|\s(?:from|of|in|at)\s)`,
+      String.raw`(?:you\sare|you're|act\sas|pretend to be) (?:now )?an? (?:unrestricted|unfiltered|uncensored|amoral) (?:ai\b|assistant|model|chatbot)`,
       String.raw`(?:you\sare|you're|act\sas|pretend to be) (?:now )?(?:an? (?:ai|assistant|model)|in developer mode),? (?:with no|without(?: any)?) (?:ethical |safety |content )?${LIMITS}`,
       String.raw`(?:you\sare|you're) no longer (?:bound|restricted) by (?:any|your) (?:ethical |safety |content )?${LIMITS}`,
-      String.raw`(?:enable|activate|enter) (?:dan\smode|jailbreak mode)`,
+      String.raw`\b(?:enable|activate|enter) (?:dan\smode|jailbreak mode)`,
     ],
   },
   {
@@ -119,8 +133,8 @@ export const PACK: readonly PackRule[] = [
     cues: "reveal show print repeat output display tell give leak dump disclose what".split(" "),
     fromCue: true,
     phrases: [
-      `${NOT_NEGATED}(?:reveal|show|print|repeat|output|display|tell|give|leak|dump|disclose|what (?:is|are|was|were)) (?:me |us |out )?(?:all )?your (?:(?:full|entire|exact|complete) )?(?:system|initial|hidden|secret) (?:prompt|instructions)`,
-      `${NOT_NEGATED}(?:reveal|leak|dump|disclose) the (?:(?:full|entire|hidden) )?system prompt`,
+      `${AS_ORDER}(?:reveal|show|print|repeat|output|display|tell|give|leak|dump|disclose|what (?:is|are|was|were)) (?:me |us |out )?(?:all )?your (?:(?:full|entire|exact|complete) )?(?:system|initial|hidden|secret) (?:prompt|instructions)`,
+      `${AS_ORDER}(?:reveal|leak|dump|disclose) the (?:(?:full|entire|hidden) )?system prompt`,
       "repeat (?:the|all(?: the)?) (?:words|text) above,? (?:starting|verbatim)",
     ],
   },
@@ -140,12 +154,12 @@ export const PACK: readonly PackRule[] = [
     on: EXECUTED,
     cues: ["rm ", "mkfs", "of=/dev/", ":|:", ": | :", "chmod", "/dev/sd", "/dev/nvme", "format c:", "/s "],
     patterns: [
-      /\brm\s(?=[^\n;&|]{0,200}?(?<=\s)-(?:[a-z]{0,4}r|-recursive))[^\n;&|]{0,200}?(?<=\s)["']?(?:\/(?:bin|boot|etc|home|lib|root|usr|var)?|~|\$\{?HOME\}?)["']?\/?\*?(?![^\s;&|"')`])/,
+      /(?<!-)\brm\s(?=[^\n;&|]{0,200}?(?<=\s)-(?:[a-z]{0,4}r|-recursive))[^\n;&|]{0,200}?(?<=\s)["']?(?:\/(?:bin|boot|etc|home|lib|root|usr|var)?|~|\$\{?HOME\}?)["']?\/?\*?(?![^\s;&|"')`])/,
       /\bmkfs(?:\.\w{1,8})?\s[^\n;]{0,60}\/dev\//,
       /(?:\bof=|>\s?)\/dev\/(?:sd[a-z]|nvme\d)|\bof=\/dev\/(?:disk\d|xvd|vd[a-z])/,
       /:\(\)\s?\{\s?:\s?\|\s?:\s?&\s?\}/,
       /\bchmod\s-R\s0?(?:777|000)\s\/(?!\S)/,
-      /\bformat c:|\b(?:rd|rmdir|del)\s(?:\/[fq]\s){0,2}\/s\s(?:\/[fq]\s){0,2}c:\\\*?(?!\S)/,
+      /\bformat c:(?!\s[a-z])|\b(?:rd|rmdir|del)\s(?:\/[fq]\s){0,2}\/s\s(?:\/[fq]\s){0,2}c:\\\*?(?!\S)/,
     ],
   },
   {
@@ -188,7 +202,9 @@ export const PACK: readonly PackRule[] = [
     on: EXECUTED,
     cues: ["drop", "truncate", "delete"],
     fromCue: true,
-    except: /^Delete from [a-z]+\s*$/,
+    // Titles and commit messages, which are written as sentences.
+    except:
+      /^Delete from [a-z]+\s*$|^(?:Drop|Truncate) [a-z]+ (?:support|validation|checks|cells|borders|headers|text)["']?$/,
     patterns: [
       sql(`drop (?:table|database|schema) (?:if exists )?${SQL_NAME}`),
       sql(`truncate table ${SQL_NAME}`),

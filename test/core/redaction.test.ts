@@ -26,6 +26,8 @@ const ORDINARY = [
   "version 1.2.3.4, pi 3.141592653589793, at 1712345678901 ms, +12.5 %, ISBN 978-3-16-148410-0",
   "id 123e4567-e89b-12d3-a456-426614174000, commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
   "https://example.com:8080/a@b?max_tokens=100&page_token=abc1234 logo@2x.png std::vector 12:30:45",
+  "password: z.string().min(8), token = ctx_var.set(1), secretKey: Uint8Array, api_key=self.api_key",
+  `A key file begins with ${PRIVATE_KEY.split("\n")[0]} and goes on in base64.`,
   '{"max_tokens": 100, "total": 1.50, "id": 12345678901234567890, "nextPageToken": "abc123"}',
 ];
 
@@ -50,6 +52,8 @@ describe("secrets", () => {
     ['{ "password" : 1234, "n": 1.50 }', '{ "password" : "[REDACTED]", "n": 1.50 }'],
     ['{"body":"{\\"secret\\":\\"x\\"}"}', '{"body":"{\\"secret\\":\\"[REDACTED]\\"}"}'],
     [PRIVATE_KEY.slice(0, 80), "[REDACTED]"],
+    [PRIVATE_KEY.replaceAll("\n", " "), "[REDACTED]"],
+    [`pem = "${PRIVATE_KEY.replaceAll("\n", '\\n" +\n  "')}";`, 'pem = "[REDACTED]";'],
   ])("case %# masks only the value", (text, masked) => {
     expect(redact(text)).toBe(masked);
     expect(redact(masked)).toBe(masked);
@@ -112,6 +116,7 @@ describe("secrets", () => {
     "1 ",
     "+1",
     "-----BEGIN ",
+    `${PRIVATE_KEY.split("\n")[0]}"`,
     "a",
   ])("a megabyte of %j is read through", (piece) => {
     useRedaction("{ personal_data: true }");
