@@ -10,8 +10,8 @@ import { TraceTally } from "./trace-tally.ts";
 
 /** A search hands back what it has after this long, with a cursor to go on from. */
 const SEARCH_BUDGET_MS = 40;
-/** How many traces a search looks at between two looks at the clock. */
-const STRIDE = { spans: 200, summaries: 4000 };
+/** How much a search reads between two looks at the clock: traces, or spans if it reads their text. */
+const STRIDE = { traces: 4000, tracesWithText: 400, spans: 1000 };
 const ORDER: [string, string] = ["start_ms", "id"];
 const TRACE_ID_PREFIX = /^[\da-f]{8,32}$/i;
 
@@ -73,10 +73,12 @@ function indexed(db: Database, { agent, session, run, has, from, to }: TraceFilt
 /** Stored spans are JSON, some of it nested, so a character that JSON escapes may have backslashes before it. */
 function mentions(db: Database, text: string): Expression<SqlBool> {
   const pattern = `%${text.replace(/[!%_]/g, "!$&").replace(/["\\\p{Cc}]+/gu, "%")}%`;
-  const like = sql.raw(isPostgres(db) ? "ilike" : "like");
+  // Folding the case of ASCII alone, as SQLite does, is several times faster.
+  const holds = (column: string) =>
+    sql`${sql.ref(column)} ${sql.raw(isPostgres(db) ? 'collate "C" ilike' : "like")} ${pattern} escape '!'`;
   // With `exists`, PostgreSQL may search every stored span at once.
-  return sql`(name ${like} ${pattern} escape '!' or service ${like} ${pattern} escape '!'
-    or (select 1 from spans where spans.trace = traces.id and body ${like} ${pattern} escape '!' limit 1) = 1)`;
+  const spans = sql`select count(*) from spans where spans.trace = traces.id and ${holds("body")}`;
+  return sql`(${holds("name")} or ${holds("service")} or (${spans}) > 0)`;
 }
 
 /** The state lists models and then tools, each as `["name",`. */
@@ -121,6 +123,22 @@ async function withSessionNamed(db: Database, filter: TraceFilter): Promise<Trac
   return { ...filter, agent: session.agent, session: session.name };
 }
 
+/** The last trace of the next stride, or nothing if that reaches the end. */
+async function strideEnd(rest: TraceQuery, readsText: boolean): Promise<Place<number> | undefined> {
+  const places = rest.select(["start_ms", "id", "spans"]);
+  const rows = await (readsText
+    ? places.limit(STRIDE.tracesWithText)
+    : places.limit(1).offset(STRIDE.traces)
+  ).execute();
+  let spans = 0;
+  const isFull = (row: { spans: number }, place: number): boolean => {
+    spans += row.spans;
+    return !readsText || spans >= STRIDE.spans || place === STRIDE.tracesWithText - 1;
+  };
+  const last = rows.find(isFull);
+  return last && [last.start_ms, last.id];
+}
+
 /** One page of traces, newest first. */
 export async function findTraceRows(
   db: Database,
@@ -142,10 +160,7 @@ export async function findTraceRows(
   do {
     let query = base.orderBy("start_ms", "desc").orderBy("id", "desc");
     if (after) query = query.where(comparePlace(ORDER, "<", after));
-    const stride = filter.q === undefined ? STRIDE.summaries : STRIDE.spans;
-    const edge = query.select(["start_ms", "id"]).limit(1).offset(stride);
-    const last = conditions.length > 0 ? await edge.executeTakeFirst() : undefined;
-    after = last && [last.start_ms, last.id];
+    after = conditions.length > 0 ? await strideEnd(query, filter.q !== undefined) : undefined;
     if (after) query = query.where(comparePlace(ORDER, ">=", after));
     for (const condition of conditions) query = query.where(condition);
     const rest = query.selectAll().limit(limit + 1 - found.length);

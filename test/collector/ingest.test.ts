@@ -204,7 +204,8 @@ describe("OTLP", () => {
         span({ id: n + 1, attributes: { ...attributes, ...kinds[n % 5] }, events: finding(n) }),
       ),
     );
-    expect(await get("/api/stats")).toMatchObject({ spans: 400, findings: 400 });
+    expect(await get("/api/stats")).toMatchObject({ spans: 400 });
+    expect((await get("/api/findings?source=guard&limit=1000")).findings).toHaveLength(400);
     const id = traceId(1);
     for (const path of ["overview", `traces/${id}`, `diff?baseline=${id}&candidate=${id}`, "findings.csv"]) {
       expect((await operate("GET", `/api/${path}`)).status, path).toBe(200);
