@@ -36,8 +36,8 @@ function staysLocal(collectorUrl: string): boolean {
 }
 
 function appEnvironment(collectorUrl: string, runId: string): NodeJS.ProcessEnv {
-  // With the operator's token, an agent could approve its own calls.
-  const { BELAY_ADMIN_TOKEN: _, ...inherited } = process.env;
+  // With the operator's token or the store's address, an agent could approve its own calls.
+  const { BELAY_ADMIN_TOKEN: _, BELAY_DB: __, BELAY_WEBHOOK_SECRET: ___, ...inherited } = process.env;
   const preload = `--import ${pathToFileURL(join(__dirname, "register.js"))}`;
   return {
     OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: String(staysLocal(collectorUrl)),

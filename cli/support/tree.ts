@@ -1,10 +1,12 @@
 import { styleText } from "node:util";
-import type { SpanRecord } from "../../collector/span.ts";
+import { childrenOf } from "../../collector/analysis/forest.ts";
+import { type SpanRecord, STATUS_ERROR } from "../../collector/span.ts";
 import * as attr from "../../core/attributes.ts";
 import { dollars, duration, printable } from "./format.ts";
 
-const STATUS_ERROR = 2;
 const MAX_ARGUMENT_CHARS = 100;
+/** Deeper spans are indented no further, or the output would grow with the square of the depth. */
+const MAX_INDENT_CHARS = 120;
 
 function paint(style: "red" | "yellow" | "dim", text: string): string {
   return process.stdout.isTTY && process.stdout.hasColors() ? styleText(style, text) : text;
@@ -40,18 +42,16 @@ function describe(span: SpanRecord): string {
 
 /** Spans in order of start, as a tree. One whose parent never arrived stands at the top level. */
 export function renderTree(spans: readonly SpanRecord[]): string {
-  const children = new Map<string | null, SpanRecord[]>(spans.map(({ spanId }) => [spanId, []]));
-  const roots: SpanRecord[] = [];
-  for (const span of spans) (children.get(span.parentSpanId) ?? roots).push(span);
-
+  const children = childrenOf(spans);
   const lines: string[] = [];
-  const pending = roots.reverse().map((span) => ({ span, branch: "", indent: "" }));
+  const pending = (children.get(null) ?? []).reverse().map((span) => ({ span, branch: "", indent: "" }));
   for (let next = pending.pop(); next; next = pending.pop()) {
     const { span, branch, indent } = next;
     lines.push(branch + describe(span));
     for (const [place, child] of (children.get(span.spanId) ?? []).reverse().entries()) {
       const last = place === 0;
-      pending.push({ span: child, branch: indent + (last ? "└─ " : "├─ "), indent: indent + (last ? "   " : "│  ") });
+      const deeper = indent.length < MAX_INDENT_CHARS ? indent + (last ? "   " : "│  ") : indent;
+      pending.push({ span: child, branch: indent + (last ? "└─ " : "├─ "), indent: deeper });
     }
   }
   return lines.join("\n");

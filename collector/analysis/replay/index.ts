@@ -8,6 +8,7 @@ import type { TraceDetail } from "../../api-types.ts";
 import { withDecisionsMerged } from "../../decisions/merge.ts";
 import { type SpanRecord, stringOf } from "../../span.ts";
 import { isVetoed } from "../../store/span-facts.ts";
+import { childrenOf } from "../forest.ts";
 import { Interests } from "./doubt.ts";
 import { enterSandbox } from "./sandbox.ts";
 import { messagesIn, type Outcome, type Ruling, replayModel, replayTool, type Stage } from "./steps.ts";
@@ -50,18 +51,15 @@ class Walk {
   private readonly report: ReplayReport;
   private readonly uncounted: ReadonlySet<string>;
   private readonly children: Map<string | null, SpanRecord[]>;
-  private readonly roots: SpanRecord[] = [];
 
-  constructor({ spans: stored, uncounted }: TraceDetail, stage: Stage, report: ReplayReport) {
-    const spans = withDecisionsMerged(stored);
+  constructor({ spans, uncounted }: TraceDetail, stage: Stage, report: ReplayReport) {
     this.stage = stage;
     this.report = report;
     this.uncounted = new Set(uncounted);
-    this.children = new Map(spans.map(({ spanId }) => [spanId, []]));
-    for (const span of spans) (this.children.get(span.parentSpanId) ?? this.roots).push(span);
+    this.children = childrenOf(withDecisionsMerged(spans));
   }
 
-  async run(spans: readonly SpanRecord[] = this.roots): Promise<void> {
+  async run(spans: readonly SpanRecord[] = this.children.get(null) ?? []): Promise<void> {
     // Waiting first unwinds the stack, however deep the trace is.
     await undefined;
     for (const span of spans) await this.visit(span);
