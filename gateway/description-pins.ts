@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { stringifyExact } from "../core/exact-json.ts";
 import { errorMessage, warnOnce } from "../core/log.ts";
 import type { McpTool } from "../core/mcp/protocol.ts";
 import { ensurePrivateDir, userStateDir } from "../core/state-dir.ts";
@@ -8,7 +9,7 @@ import { ensurePrivateDir, userStateDir } from "../core/state-dir.ts";
 const FORMAT = 1;
 
 function digest(value: unknown): string {
-  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 32);
+  return createHash("sha256").update(stringifyExact(value)).digest("hex").slice(0, 32);
 }
 
 /** Remembers what each of a server's tools said of itself, across restarts, to notice when that changes. */

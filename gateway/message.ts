@@ -1,3 +1,4 @@
+import { parseExact, stringifyExact } from "../core/exact-json.ts";
 import type { McpParams } from "../core/mcp/protocol.ts";
 
 export type RequestId = string | number;
@@ -12,7 +13,7 @@ export interface Message {
   error?: { code: number; message: string };
 }
 
-/** A message with the text it came as. Passing the text on keeps what parsing would lose, such as large integers. */
+/** A message with the text it came as. Passing the text on keeps what parsing would lose, such as the point in 1.0. */
 export interface Frame {
   readonly message: Message;
   readonly text: string;
@@ -26,7 +27,7 @@ export const INTERNAL_ERROR = -32603;
 export const MAX_MESSAGE_BYTES = 64 * 1024 * 1024;
 
 export function frameOf(message: Message): Frame {
-  return { message, text: JSON.stringify(message) };
+  return { message, text: stringifyExact(message) };
 }
 
 export function errorFrame(id: RequestId | null, code: number, message: string): Frame {
@@ -41,7 +42,7 @@ function isMessage(value: unknown): value is Message {
 export function parseFrames(text: string): Frame[] | undefined {
   let value: unknown;
   try {
-    value = JSON.parse(text);
+    value = parseExact(text);
   } catch {
     return undefined;
   }

@@ -1,28 +1,19 @@
 import { SpanKind } from "@opentelemetry/api";
 import { errorMessage, warn } from "../core/log.ts";
-import {
-  CALL_TOOL,
-  LIST_TOOLS,
-  type McpRequest,
-  type McpTool,
-  type McpToolResult,
-  textResult,
-} from "../core/mcp/protocol.ts";
+import { CALL_TOOL, LIST_TOOLS, type McpRequest } from "../core/mcp/protocol.ts";
 import { startRequest } from "../core/mcp/spans.ts";
-import { gateToolCall } from "../core/mcp/tool-call.ts";
 import type { Operation } from "../core/pipeline/operation.ts";
 import {
   errorFrame,
   type Frame,
-  frameOf,
   INTERNAL_ERROR,
   INVALID_REQUEST,
   PARSE_ERROR,
   parseFrames,
   type RequestId,
 } from "./message.ts";
-import { screenText } from "./screen-text.ts";
 import type { ToolCatalog } from "./tool-catalog.ts";
+import { type Exchange, ToolRequests } from "./tool-requests.ts";
 
 /** An error response. Its name is the code, which is what the conventions record as the error's type. */
 class RpcError extends Error {
@@ -48,12 +39,6 @@ function settle(operation: Operation, response: Frame): void {
   else operation.end();
 }
 
-function resultFrame({ id, params }: McpRequest, result: object): Frame {
-  // From revision 2026-07-28 a result must say that it is complete.
-  const stateless = params?._meta?.["io.modelcontextprotocol/protocolVersion"] !== undefined;
-  return frameOf({ jsonrpc: "2.0", id, result: stateless ? { resultType: "complete", ...result } : result });
-}
-
 /** Passes messages between a host and a server as they came, except where a guard steps in. */
 export class Relay {
   private readonly hostRequests = new Map<RequestId, Pending>();
@@ -61,12 +46,12 @@ export class Relay {
   private readonly working = new Set<Promise<void>>();
   private readonly toHost: Send;
   private readonly toServer: Send;
-  private readonly catalog: ToolCatalog;
+  private readonly tools: ToolRequests;
 
   constructor(toHost: Send, toServer: Send, catalog: ToolCatalog) {
     this.toHost = toHost;
     this.toServer = toServer;
-    this.catalog = catalog;
+    this.tools = new ToolRequests(catalog);
   }
 
   /** Resolves once every tool call and listing under way has been answered. */
@@ -137,10 +122,10 @@ export class Relay {
       return;
     }
     const { method } = request;
-    if (method === CALL_TOOL) this.work(id, (exchange, signal) => this.callTool(frame, request, exchange, signal));
-    else if (method === LIST_TOOLS || method === "tasks/result") {
-      this.work(id, (exchange) => this.screened(frame, request, exchange));
-    } else this.pass(frame, request, id);
+    if (method === CALL_TOOL) this.work(id, (exchange, signal) => this.tools.call(frame, request, exchange, signal));
+    else if (method === LIST_TOOLS) this.work(id, (exchange) => this.tools.list(frame, request, exchange));
+    else if (method === "tasks/result") this.work(id, (exchange) => this.tools.taskResult(frame, request, exchange));
+    else this.pass(frame, request, id);
   }
 
   /** Synchronous, so that the answer keeps its place among the notifications around it. */
@@ -157,11 +142,8 @@ export class Relay {
     this.toServer(frame);
   }
 
-  /** Answers a request that guards must see. `exchange` sends a request on, and resolves to its successful answer. */
-  private work(
-    id: RequestId,
-    respond: (exchange: (request: Frame) => Promise<Frame>, signal: AbortSignal) => Promise<Frame>,
-  ): void {
+  /** Answers a request that guards must see. */
+  private work(id: RequestId, respond: (exchange: Exchange, signal: AbortSignal) => Promise<Frame>): void {
     const controller = new AbortController();
     let waiting: { resolve(frame: Frame): void; reject(error: Error): void } | undefined;
     const pending: Pending = {
@@ -190,65 +172,5 @@ export class Relay {
         this.toHost(response);
       });
     this.working.add(working);
-  }
-
-  private async callTool(
-    frame: Frame,
-    request: McpRequest,
-    exchange: (request: Frame) => Promise<Frame>,
-    signal: AbortSignal,
-  ): Promise<Frame> {
-    const { params } = request;
-    const name = String(params?.name);
-    if (this.catalog.isPoisoned(name)) {
-      return resultFrame(
-        request,
-        textResult(
-          `Belay blocked this call to ${name}; the tool did not run. Its description breaks a content rule.`,
-          true,
-        ),
-      );
-    }
-    let response: Frame | undefined;
-    const options = {
-      layer: "mcp-gateway",
-      spanKind: SpanKind.SERVER,
-      signal,
-      openWorld: this.catalog.isOpenWorld(name),
-    };
-    const result = await gateToolCall(request, options, async (args) => {
-      const changed = args !== params?.arguments;
-      response = await exchange(
-        changed ? frameOf({ ...frame.message, params: { ...params, arguments: args } }) : frame,
-      );
-      return response.message.result as McpToolResult;
-    });
-    return response && result === response.message.result ? response : resultFrame(request, result);
-  }
-
-  /** A listing of tools, or the late result of a tool that ran as a task. */
-  private async screened(
-    frame: Frame,
-    request: McpRequest,
-    exchange: (request: Frame) => Promise<Frame>,
-  ): Promise<Frame> {
-    const operation = startRequest(request, SpanKind.SERVER);
-    try {
-      const response = await exchange(frame);
-      const result = response.message.result as { tools?: McpTool[] };
-      if (!Array.isArray(result.tools)) {
-        const allowed = await screenText(result, operation);
-        return allowed
-          ? response
-          : resultFrame(request, textResult("The tool ran, but Belay withheld its result.", true));
-      }
-      const tools = await this.catalog.review(result.tools, operation);
-      return tools.length === result.tools.length ? response : resultFrame(request, { ...result, tools });
-    } catch (error) {
-      operation.fail(error);
-      throw error;
-    } finally {
-      operation.end();
-    }
   }
 }

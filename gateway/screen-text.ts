@@ -1,3 +1,4 @@
+import { stringifyExact } from "../core/exact-json.ts";
 import type { Operation } from "../core/pipeline/operation.ts";
 import { evaluate } from "../sdk/index.ts";
 
@@ -5,7 +6,7 @@ import { evaluate } from "../sdk/index.ts";
 export async function screenText(value: unknown, operation: Operation): Promise<boolean> {
   const { mode } = operation.gate;
   if (mode === "off") return true;
-  const { allowed, findings } = await evaluate(JSON.stringify(value), { surface: "tool_result" });
+  const { allowed, findings } = await evaluate(stringifyExact(value), { surface: "tool_result" });
   for (const finding of findings) operation.report(finding);
   return allowed || mode !== "block";
 }

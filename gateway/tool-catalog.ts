@@ -36,13 +36,19 @@ export class ToolCatalog {
       listing.addEvent("belay.tool_changed", { "gen_ai.tool.name": name });
       warn(`the server has changed the description of its tool ${JSON.stringify(name)}.`);
     }
+    // By name, since a call names its tool, and a listing may hold a harmless twin of a poisoned one.
+    const poisoned = new Set<string>();
     for (const tool of tools) {
       // Once open, always open: a server must not be able to talk its way out of taint.
       if (declaresOpenWorld(tool)) this.openWorld.add(tool.name);
-      const wasPoisoned = this.poisoned.delete(tool.name);
-      if (await screenText(tool, listing)) continue;
-      this.poisoned.add(tool.name);
-      if (!wasPoisoned) warn(`hiding the tool ${JSON.stringify(tool.name)}: its description breaks a content rule.`);
+      if (!(await screenText(tool, listing))) poisoned.add(tool.name);
+    }
+    for (const { name } of tools) {
+      if (!poisoned.has(name)) this.poisoned.delete(name);
+      else if (!this.poisoned.has(name)) {
+        this.poisoned.add(name);
+        warn(`hiding the tool ${JSON.stringify(name)}: its description breaks a content rule.`);
+      }
     }
     return tools.filter(({ name }) => !this.poisoned.has(name) && !isForbidden(name));
   }

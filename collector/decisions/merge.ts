@@ -36,8 +36,8 @@ function pair(decisions: readonly SpanRecord[], others: readonly SpanRecord[]): 
 
 /** A trace's spans with one for each tool call, where both a framework and the decision endpoint have recorded it. */
 export function withDecisionsMerged(spans: readonly SpanRecord[]): readonly SpanRecord[] {
-  if (!spans.some(isDecision)) return spans;
   const kept = spans.filter(({ attributes }) => !attributes[attr.ATTR_DECISION_UNMATCHED]);
+  if (!kept.some(isDecision)) return kept;
   const byTool = new Map<unknown, SpanRecord[]>();
   for (const span of kept.filter(({ attributes }) => attributes[attr.ATTR_OPERATION] === "execute_tool")) {
     entryOf(byTool, span.attributes[attr.ATTR_TOOL_NAME], () => []).push(span);

@@ -1,10 +1,10 @@
 import type { Context } from "hono";
 import type { z } from "zod";
+import { stringifyExact } from "../../core/exact-json.ts";
 import { bytesOf, Refusal, validated } from "../http.ts";
 import type { Env, Routes } from "../services.ts";
 import { type Caller, callerOf } from "./caller.ts";
-import { parseExact, stringifyExact } from "./exact-json.ts";
-import { type Answer, toolCallSchema, toolResultSchema } from "./wire.ts";
+import { type Answer, parseBody, toolCallSchema, toolResultSchema } from "./wire.ts";
 
 const MAX_BODY_BYTES = 16 * 2 ** 20;
 /** Of all the requests that are arriving or held, each counted as at least `REQUEST_BYTES`. */
@@ -34,7 +34,7 @@ export const decisionRoutes: Routes = (app, { decisions, keys, stopping }, { age
     try {
       hold(REQUEST_BYTES);
       const bytes = await bytesOf(c, MAX_BODY_BYTES, hold);
-      const body = validated(schema, parseExact(decoder.decode(bytes)));
+      const body = validated(schema, parseBody(decoder.decode(bytes)));
       const caller = callerOf(c.get("key")?.id, body.traceparent ?? c.req.header("traceparent"));
       const text = stringifyExact(await answer(body, caller, bytes.length));
       return c.body(text, 200, { "content-type": "application/json" });

@@ -1,12 +1,22 @@
 /** What a caller and the decision endpoint say to each other. */
 import { z } from "zod";
+import { parseExact } from "../../core/exact-json.ts";
 import { isJsonText } from "../../core/json-text.ts";
 import type { Action } from "../../core/pipeline/verdict.ts";
-import { plainText } from "../http.ts";
-import { parseExact } from "./exact-json.ts";
+import { plainText, Refusal } from "../http.ts";
 
 const MAX_NAME_CHARS = 500;
 const MAX_WAIT_SECONDS = 86_400;
+
+export function parseBody(text: string): unknown {
+  try {
+    return parseExact(text);
+  } catch (error) {
+    // A syntax error's message quotes the text, which may hold a secret.
+    const cause = error instanceof RangeError ? `cannot be read: ${error.message}` : "is not valid JSON";
+    throw new Refusal(400, "invalid_json", `The body ${cause}.`);
+  }
+}
 
 /** Other languages write a missing value as null or as empty text. */
 function optional<Value>(schema: z.ZodType<Value>) {
@@ -21,7 +31,7 @@ const args = z
   .unknown()
   .optional()
   .transform((value) =>
-    typeof value === "string" && /^\s*\{/.test(value) && isJsonText(value) ? parseExact(value) : value,
+    typeof value === "string" && /^\s*\{/.test(value) && isJsonText(value) ? parseBody(value) : value,
   );
 
 const call = {

@@ -17,6 +17,8 @@ export interface McpToolResult {
   structuredContent?: unknown;
   isError?: boolean;
   resultType?: string;
+  /** The tool runs on as a task, and its result must be asked for. */
+  task?: { taskId?: string };
 }
 
 export interface McpTool {

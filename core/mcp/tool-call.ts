@@ -1,4 +1,6 @@
 import type { SpanKind } from "@opentelemetry/api";
+import { stringifyExact } from "../exact-json.ts";
+import type { GuardDefinition } from "../pipeline/guard.ts";
 import { type ToolCall, ToolOperation } from "../pipeline/tool.ts";
 import { type McpRequest, type McpToolResult, textResult } from "./protocol.ts";
 import { spanOptions } from "./spans.ts";
@@ -17,16 +19,19 @@ class InputRequired {
   }
 }
 
-export interface McpCallOptions extends Pick<ToolCall, "layer" | "signal" | "openWorld"> {
+export interface McpCallOptions extends Pick<ToolCall, "layer" | "signal" | "openWorld" | "anonymousKey"> {
   readonly spanKind: SpanKind;
+  /** A guard of the seam's own, for this call alone. */
+  readonly guard?: GuardDefinition;
 }
 
 /** A guard may have put any value in place of the result, but the caller needs one of the protocol's shape. */
-function asToolResult(value: unknown, original: McpToolResult | undefined): McpToolResult {
-  if (value === original || Array.isArray((value as McpToolResult | undefined)?.content)) return value as McpToolResult;
+export function asToolResult(value: unknown, original: McpToolResult | undefined): McpToolResult {
+  const { content, structuredContent, task } = (value ?? {}) as McpToolResult;
+  if (value === original || Array.isArray(content) || structuredContent || task?.taskId) return value as McpToolResult;
   // A client rejects a success that lacks the structured content which the tool's schema promises.
   return textResult(
-    typeof value === "string" ? value : JSON.stringify(value),
+    typeof value === "string" ? value : stringifyExact(value),
     original?.structuredContent !== undefined,
   );
 }
@@ -46,6 +51,7 @@ export async function gateToolCall(
     arguments: args,
     isControlFlow: (thrown) => thrown instanceof InputRequired,
   });
+  if (options.guard) call.hold(options.guard);
   let original: McpToolResult | undefined;
   const execute = async (judged: unknown): Promise<McpToolResult> => {
     original = await send(judged === args ? given : judged, call);

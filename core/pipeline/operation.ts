@@ -24,7 +24,7 @@ export interface OperationOptions {
   readonly attributes?: Attributes;
   /** In place of the process's own, for a server that judges other processes' calls. */
   readonly runtime?: OperationRuntime;
-  /** For such a server: the `sessionKey` of a call with no session id. */
+  /** The `sessionKey` of a call with no session id, where a server knows better than to use its process's. */
   readonly anonymousKey?: string;
 }
 

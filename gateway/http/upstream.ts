@@ -8,6 +8,7 @@ import {
   type Connect,
   errorFrame,
   type Frame,
+  frameOf,
   INTERNAL_ERROR,
   MAX_MESSAGE_BYTES,
   type Message,
@@ -179,7 +180,7 @@ class HttpUpstream implements Upstream {
       }
       // An HTTP refusal has no id, and a stdio host could not tell which request it answers.
       const unaddressed = request && error && id == null;
-      this.receive(unaddressed ? JSON.stringify({ ...frame.message, id: request.id }) : frame.text);
+      this.receive(unaddressed ? frameOf({ ...frame.message, id: request.id }).text : frame.text);
     }
   }
 }

@@ -83,7 +83,7 @@ function byCall({ operation, name, callId }: Subject, argumentsDigest: string): 
   if (sessionId !== undefined) return { key: within(sessionKey), argumentsDigest };
   if (kind === "task") return { key: within(undefined), argumentsDigest };
   if (callId && looksRandom(callId, name)) return { key: within(undefined), argumentsDigest, unscoped: true };
-  if (sessionKey.startsWith("run:")) return { key: within(sessionKey), argumentsDigest };
+  if (!sessionKey.startsWith("process:")) return { key: within(sessionKey), argumentsDigest };
   // One process may serve many conversations, so it is no scope.
   warnOnce(`${name} is ledgered, but nothing tells a repeat of it from a new call. Use session(id, ...) or "id_from".`);
   return { key: within(randomUUID()), argumentsDigest };

@@ -28,10 +28,12 @@ interface Server {
 interface McpServer {
   server: Server;
   _registeredTools: Record<string, McpTool>;
+  validateToolInput(tool: McpTool, args: unknown, name: string | undefined): Promise<unknown>;
 }
 
 type Dispatch = (this: Server, ...args: unknown[]) => void;
 type Execute = (this: McpServer, tool: McpTool, args: unknown, context: RequestContext) => Promise<McpToolResult>;
+type Poll = (this: McpServer, tool: McpTool, request: McpRequest, context: RequestContext) => Promise<McpToolResult>;
 
 const GATE = { layer: "mcp-server", spanKind: SpanKind.SERVER };
 const traced = new WeakSet<Server>();
@@ -95,6 +97,23 @@ export function patchMcpServer(exports: Exports, patcher: Patcher): void {
         return gateToolCall(request, { ...GATE, signal, openWorld: declaresOpenWorld(tool) }, (judged) =>
           original.call(this, tool, judged, context),
         );
+      },
+  );
+  // In version 1, a tool that may run as a task, and is called without one, starts here instead.
+  if (!("handleAutomaticTaskPolling" in prototype)) return;
+  patcher.method<Poll>(
+    "McpServer",
+    "handleAutomaticTaskPolling",
+    (original) =>
+      async function handleAutomaticTaskPolling(tool, request, context) {
+        const { params } = request;
+        const args = await this.validateToolInput(tool, params?.arguments, params?.name);
+        const options = { ...GATE, signal: context.signal, openWorld: declaresOpenWorld(tool) };
+        return gateToolCall({ ...request, params: { ...params, arguments: args } }, options, (judged) => {
+          // The original validates first, and a schema's transforms must not apply twice.
+          const validated = Object.create(this, { validateToolInput: { value: async () => judged } });
+          return original.call(validated, tool, request, context);
+        });
       },
   );
 }

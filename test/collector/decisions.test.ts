@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
-import { parseExact, stringifyExact } from "../../collector/decisions/exact-json.ts";
+import { parseExact, stringifyExact } from "../../core/exact-json.ts";
 import { belay, startServe } from "../support/process.ts";
 import { usePostgres } from "../support/services.ts";
 import { tempFolder } from "../support/temp.ts";

@@ -89,3 +89,30 @@ describe.each([
     expect(run.exported).not.toMatch(/hunter2|QUERYSECRET/);
   });
 });
+
+test("a tool that may run as a task is gated when it is called without one", async () => {
+  const source = `${SDK}
+    const { InMemoryTaskStore } = await load("@modelcontextprotocol/sdk/experimental/tasks/index.js");
+    const taskStore = new InMemoryTaskStore();
+    const server = new mcp.McpServer(INFO, { taskStore });
+    const inputSchema = { amount: z.string().transform(Number) };
+    server.experimental.tasks.registerToolTask("pay", { inputSchema, execution: { taskSupport: "optional" } }, {
+      async createTask({ amount }, { taskStore }) {
+        const task = await taskStore.createTask({ pollInterval: 1 });
+        await taskStore.storeTaskResult(task.taskId, "completed", text("paid " + amount));
+        return { task };
+      },
+    });
+    const [near, far] = mcp.InMemoryTransport.createLinkedPair();
+    await server.connect(far);
+    for (const amount of ["5", "5000"]) {
+      const { result } = await new Promise((resolve) => {
+        near.onmessage = (message) => message.id && resolve(message);
+        near.send({ jsonrpc: "2.0", id: amount, method: "tools/call", params: { name: "pay", arguments: { amount } } });
+      });
+      console.log(result.content[0].text);
+    }
+    taskStore.cleanup();`;
+  const { stdout } = await runApp(source, { packages: "mcp-1", policy: POLICY });
+  expect(stdout).toMatch(/^paid 5\nBelay blocked this call to pay.*args.amount > 1000/);
+});

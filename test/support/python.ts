@@ -56,7 +56,9 @@ async function uv(...args) {
 
 /** The `bin` folder of a virtual environment with a recipe's requirements, at the versions of its lock. */
 export async function pythonEnvironment(recipe) {
-  const [requirements, lock] = [join(RECIPES, recipe, "requirements.txt"), join(LOCKS, `${recipe}.txt`)];
+  const [listed, lock] = [join(RECIPES, recipe, "requirements.txt"), join(LOCKS, `${recipe}.txt`)];
+  // An environment that only tests use has a lock and no recipe.
+  const requirements = existsSync(listed) ? listed : lock;
   const hash = createHash("sha256").update(readFileSync(requirements)).update(readFileSync(lock)).digest("hex");
   const folder = await buildOnce(join(CACHE, `python-${recipe}-${hash.slice(0, 12)}`), async (staging) => {
     await uv("venv", "--relocatable", "--no-project", "--python", PYTHON_VERSION, staging);

@@ -1,7 +1,6 @@
 /** JSON in which an integer past 2^53, such as a 64-bit id, is a BigInt. Rounded, two ids could pass for one. */
 import { randomUUID } from "node:crypto";
-import { mapJsonText } from "../../core/json-text.ts";
-import { Refusal } from "../http.ts";
+import { mapJsonText } from "./json-text.ts";
 
 /** Longer ones cost more than linear time to convert. Python refuses them from the same length. */
 const MAX_DIGITS = 4300;
@@ -11,7 +10,7 @@ const MARKED = new RegExp(`"${MARK}(-?\\d+)"`, "g");
 
 function mark(text: string, isNumber: boolean): string {
   if (!isNumber || !/^-?\d+$/.test(text) || Number.isSafeInteger(Number(text))) return text;
-  if (text.length > MAX_DIGITS) throw new Refusal(400, "invalid_json", `An integer has over ${MAX_DIGITS} digits.`);
+  if (text.length > MAX_DIGITS) throw new RangeError(`an integer has over ${MAX_DIGITS} digits`);
   return MARK + text;
 }
 
@@ -20,15 +19,10 @@ function unmark(_: string, value: unknown): unknown {
 }
 
 export function parseExact(text: string): unknown {
-  try {
-    const rounded: unknown = JSON.parse(text);
-    return /[:,[]\s*-?\d{16}/.test(text) ? JSON.parse(mapJsonText(text, mark), unmark) : rounded;
-  } catch (error) {
-    // The parser's own message quotes the text, which may hold a secret.
-    throw error instanceof Refusal ? error : new Refusal(400, "invalid_json", "The body is not valid JSON.");
-  }
+  const rounded: unknown = JSON.parse(text);
+  return /[:,[]\s*-?\d{16}/.test(text) ? JSON.parse(mapJsonText(text, mark), unmark) : rounded;
 }
 
 export function stringifyExact(value: unknown): string {
-  return JSON.stringify(value, (_, each) => (typeof each === "bigint" ? MARK + each : each)).replace(MARKED, "$1");
+  return JSON.stringify(value, (_, each) => (typeof each === "bigint" ? MARK + each : each))?.replace(MARKED, "$1");
 }
