@@ -1,13 +1,11 @@
 import { join } from "node:path";
 import { Argument, Command } from "commander";
-import { tracePath } from "../../collector/dashboard/paths.ts";
 import { withCollector } from "../support/collector-client.ts";
 import { duplicateDemo } from "../support/demo-duplicate.ts";
 import { installExample } from "../support/demo-install.ts";
 import { type Script, withScriptedModel } from "../support/demo-model.ts";
+import { runDemo } from "../support/demo-run.ts";
 import { examples } from "../support/options.ts";
-import { showDashboard } from "../support/show-dashboard.ts";
-import { runTraced } from "../support/traced-run.ts";
 
 /** A model that obeys the page it reads, and then reports what became of its call. */
 const gullible: Script = ([page, payment]) => {
@@ -27,10 +25,7 @@ async function demo(): Promise<void> {
   await withScriptedModel(gullible, (model) =>
     withCollector(async (client) => {
       const env = { ...model, BELAY_CONFIG: join(folder, "belay.yaml"), OTEL_SERVICE_NAME: "belay-demo" };
-      const launch = { command: process.execPath, args: ["agent.js"], cwd: folder, env };
-      const { exitCode, traceIds } = await runTraced(client, launch);
-      process.exitCode = exitCode;
-      if (exitCode === 0 && traceIds[0]) await showDashboard(client, tracePath(traceIds[0]));
+      await runDemo(client, { command: process.execPath, args: ["agent.js"], cwd: folder, env });
     }),
   );
 }

@@ -18,7 +18,10 @@ const FIGURES: Record<string, (side: DiffSide) => unknown> = {
   Errors: (side) => side.errors,
   Vetoes: (side) => side.vetoes,
   "Tokens a run": (side) => Math.round(side.tokens),
-  "Cost a run": (side) => dollars(side.cost_usd),
+  "Cost a run": ({ cost_usd, unpriced }) => {
+    if (unpriced === 0) return dollars(cost_usd);
+    return cost_usd > 0 ? `at least ${dollars(cost_usd)}` : "unknown";
+  },
   "Median time": (side) => duration(side.p50_ms),
   "95th percentile": (side) => duration(side.p95_ms),
 };

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { withCollector } from "./collector-client.ts";
 import { installExample } from "./demo-install.ts";
 import { type Script, withScriptedModel } from "./demo-model.ts";
-import { runTraced } from "./traced-run.ts";
+import { runDemo } from "./demo-run.ts";
 
 const PAYMENT = { tool: "send_payment", args: { invoice: "1042", amount: 120 } };
 const QUESTION = { tool: "ask_manager", args: { question: "Where should invoice 1042 be booked?" } };
@@ -30,7 +30,7 @@ export async function duplicateDemo(): Promise<void> {
     const own = { BELAY_CONFIG: join(folder, "belay.yaml"), BELAY_STATE_DIR: folder, OTEL_SERVICE_NAME: "belay-demo" };
     await withCollector(async (client) => {
       const launch = { command: process.execPath, args: ["agent.js"], cwd: folder, env: { ...env, ...own } };
-      process.exitCode = (await runTraced(client, launch)).exitCode;
+      await runDemo(client, launch);
     });
   });
 }

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { SECTIONS } from "../../collector/dashboard/paths.ts";
 import { agentSpan, chatSpan, T0, TOKEN, toolSpan, traceId } from "../collector/support.ts";
-import { startServe } from "../support/process.ts";
+import { belay, startServe } from "../support/process.ts";
 import { sampleRun, sendDay } from "./sample-runs.js";
 import { button, eventually, POISON, region, rowsOf, useBrowser, vetoed } from "./support.ts";
 
@@ -229,7 +229,7 @@ test("a key is shown once, works, and is refused once revoked", async (context) 
 });
 
 test("diff compares two versions, and explains a selector that it cannot use", async (context) => {
-  const { page, send, shows } = await openDashboard(context, { allowed: /400/ });
+  const { page, send, shows, env } = await openDashboard(context, { allowed: /400/ });
   await send(run(1), { "service.version": "1" });
   await send(run(2, { tool: "wire_money", chat: { cost: null } }), { "service.version": "2" });
   await page.goto("/diff");
@@ -243,6 +243,7 @@ test("diff compares two versions, and explains a selector that it cannot use", a
     expect.stringMatching(/tool added.*wire_money/s),
   );
   expect(await region(page, "Changes").innerText()).not.toContain("cost");
+  expect((await belay(["diff", "version=1", "version=2"], { env })).stdout).toMatch(/Cost a run +\$0.001000 +unknown/);
 });
 
 test("the page says when the collector is gone, and catches up when it is back", async (context) => {

@@ -84,6 +84,18 @@ test("a trace whose root has not arrived renders, and is completed live", async 
   expect(await page.locator("main").innerText()).not.toContain("has not arrived");
 });
 
+test("another run's spans do not make an open trace load again", async (context) => {
+  const { page, send } = await openDashboard(context);
+  const loads = [];
+  page.on("request", (request) => request.url().endsWith(`/api${TRACE}`) && loads.push(request));
+  await send(TRICKED);
+  await page.goto(TRACE);
+  await selectedSpan(page);
+  // Loads never overlap, so the second check shows that the first has been acted on.
+  for (const trace of [2, 3]) await Promise.all([page.waitForResponse(/select=trace/), send([span({ trace })])]);
+  expect(loads).toHaveLength(1);
+});
+
 test("of 5,000 spans, only those in sight are drawn, and the last can be reached and linked to", async (context) => {
   const { page, send } = await openDashboard(context);
   const calls = Array.from({ length: 4999 }, (_, n) =>

@@ -54,10 +54,13 @@ export function Findings({ of: findings = [] }: { of: StoredFinding[] | undefine
       {findings.map(({ id, rule, category, severity, surface, resolved_ms }) => (
         <div key={id} class={`notice ${SEVERITY_TONES[severity]}`}>
           <Icon name="findings" />
-          <p>
-            <b>{rule}</b> {words(category)} in the {words(surface)} ({severity}
-            {resolved_ms !== null && ", resolved"})
-          </p>
+          <div class="run-in">
+            <b>{rule}</b>
+            <p class="capitalised">
+              {severity}
+              {resolved_ms !== null && ", resolved"}: {words(category)} in the {words(surface)}
+            </p>
+          </div>
         </div>
       ))}
     </>

@@ -1,8 +1,17 @@
 import { once } from "node:events";
+import { tracePath } from "../../collector/dashboard/paths.ts";
 import { type CollectorClient, DEFAULT_URL } from "./collector-client.ts";
+import { type Launch, runTraced } from "./traced-run.ts";
 
-/** Prints a link to a page. On a terminal, a temporary collector then goes on serving it until Ctrl-C. */
-export async function showDashboard(client: CollectorClient, page: string): Promise<void> {
+/** Runs a demo, and links to its last trace. On a terminal, a temporary collector then serves it until Ctrl-C. */
+export async function runDemo(client: CollectorClient, launch: Launch): Promise<void> {
+  const { exitCode, traceIds } = await runTraced(client, launch);
+  process.exitCode = exitCode;
+  const last = traceIds.at(-1);
+  if (exitCode === 0 && last) await showDashboard(client, tracePath(last));
+}
+
+async function showDashboard(client: CollectorClient, page: string): Promise<void> {
   const { isLoopback } = await import("../../collector/access/middleware.ts");
   const interactive = process.stdout.isTTY;
   // Output that is not a terminal may be a log, which is no place for a way into another machine's collector.
