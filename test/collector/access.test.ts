@@ -21,7 +21,13 @@ async function statusAs(host, url, headers) {
 test("every route under /api but health, login and ingest needs the operator token", async () => {
   const { url, operate, services } = await useCollector();
   const { key } = await (await operate("POST", "/api/keys", { name: "agent" })).json();
-  const open = ["GET /api/health", "POST /api/login", "DELETE /api/login", "POST /api/ingest/event"];
+  const open = [
+    "GET /api/health",
+    "GET /api/dashboard/login",
+    "POST /api/login",
+    "DELETE /api/login",
+    "POST /api/ingest/event",
+  ];
   const routes = new Set(createApp(services).routes.map(({ method, path }) => `${method} ${path}`));
   const closed = [...routes].filter((route) => /^(?!ALL)\w+ \/api\/(?!\*)/.test(route) && !open.includes(route));
   expect(closed.length).toBeGreaterThan(20);
