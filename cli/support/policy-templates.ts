@@ -4,15 +4,14 @@ mode: block # or warn, audit, off
 `;
 
 const STANDARD = `${MINIMAL}
-# What one session may use.
-budget:
-  max_steps: 100
-  # max_usd: 2
-
 # Take the "# " off a block, and put in the names of your own tools. "*" matches any characters.
 
 # registry:
 #   denied: [drop_table]
+
+# budget: # for a session, or else an agent's run, or else the whole process
+#   max_steps: 100
+#   max_usd: 2
 
 # tools:
 #   read_page:
