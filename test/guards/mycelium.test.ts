@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { parsePolicy } from "../../guards/policy/parse.ts";
 import { runApp } from "../support/app.ts";
 import { OPAQUE } from "../support/secrets.ts";
+import { usePostgres, useRedis } from "../support/services.ts";
 
 const policy = readFileSync(new URL("fixtures/mycelium-v1.2.yaml", import.meta.url), "utf8");
 
@@ -75,4 +76,31 @@ test.each([
   "message_validator: false\nhistory_guard: { max_tokens: null }\ntools: { a: { protect: { entity_param: null } } }",
 ])("so does %j", (source) => {
   expect(() => parsePolicy(source)).not.toThrow();
+});
+
+const [redis, postgres] = [useRedis(), usePostgres()];
+const STORES = {
+  file: () => [(name) => `storage: file, path: ./${name}.json`],
+  redis: async (context) => [(name) => `storage: redis, url_env: STORE, prefix: "${name}:"`, await redis(context)],
+  postgres: async (context) => [(name) => `storage: postgres, dsn_env: STORE, table: ${name}`, await postgres(context)],
+};
+
+test.for(Object.keys(STORES))("its %s ledgers hold across processes, each under its name", async (storage, context) => {
+  const [keys, address = ""] = await STORES[storage](context);
+  const source = `
+    const { session, task, tool } = await load("belay-otel");
+    await session("one", async () => {
+      await tool("refund", () => console.log("refund"))({ order: "o1" }, { callId: "call_1" });
+      await task("close", () => console.log("close"))({ order: "o1" });
+    });`;
+  let folder: string | undefined;
+  async function effects(actions, tasks) {
+    const policy = `action_ledger: { ${keys(actions)}, tools: all }\ntask_ledger: { ${keys(tasks)}, tasks: [close] }`;
+    const run = await runApp(source, { policy: `${policy}\ntools: { refund: }`, folder, env: { STORE: address } });
+    ({ folder } = run);
+    return run.stdout + run.stderr;
+  }
+  expect(await effects("actions", "tasks")).toBe("refund\nclose\n");
+  expect(await effects("actions", "other_tasks")).toBe("close\n");
+  expect(await effects("other_actions", "tasks")).toBe("refund\n");
 });
