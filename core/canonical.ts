@@ -1,4 +1,4 @@
-const MAX_DEPTH = 128;
+import { checkDepth } from "./limits.ts";
 
 type TextWriter = (text: string) => string;
 
@@ -6,7 +6,7 @@ function write(value: unknown, depth: number, writeText: TextWriter): string {
   if (typeof value === "string") return writeText(value);
   if (typeof value === "function" || typeof value === "symbol") throw new TypeError("the value is not data");
   if (typeof value !== "object" || value === null) return String(value);
-  if (depth >= MAX_DEPTH) throw new RangeError(`the value is past the depth limit of ${MAX_DEPTH} levels`);
+  checkDepth(depth);
   if (ArrayBuffer.isView(value)) {
     return `<${Buffer.from(value.buffer, value.byteOffset, value.byteLength).toString("base64")}>`;
   }

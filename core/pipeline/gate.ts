@@ -1,5 +1,6 @@
 import type { Attributes } from "@opentelemetry/api";
 import { ATTR_GUARD_ACTION, ATTR_GUARD_NAME, ATTR_GUARD_REASON, ATTR_GUARD_VERDICT } from "../attributes.ts";
+import { LimitError } from "../limits.ts";
 import { errorType, warn } from "../log.ts";
 import type { Mode } from "../settings.ts";
 import type { Check, GuardDefinition } from "./guard.ts";
@@ -17,7 +18,7 @@ interface Stage<Subject> {
 }
 
 export function failedClosed(error: unknown): Verdict {
-  return deny(`the guard failed (${errorType(error)})`);
+  return deny(error instanceof LimitError ? error.message : `the guard failed (${errorType(error)})`);
 }
 
 async function underDeadline(answer: PromiseLike<unknown>, timeoutMs: number): Promise<unknown> {

@@ -1,12 +1,13 @@
 import { createRequire } from "node:module";
 import type { ErrorObject, Options } from "ajv";
 import { z } from "zod";
+import { checkDepth } from "../../core/limits.ts";
 import { errorMessage } from "../../core/log.ts";
 import { parseArguments } from "../../core/messages.ts";
 import { choice, section } from "../policy/section.ts";
 import { linearPattern } from "./pattern.ts";
 
-/** Answers with what to correct, or with nothing where the value fits. */
+/** Answers with what to correct, or with nothing where the value fits. Throws a LimitError on one too deep. */
 export interface Shape {
   problems(value: unknown): string | undefined;
   /** Whether the schema names this field and lets it be left out. */
@@ -102,18 +103,20 @@ function describe({ instancePath, keyword, params, message }: ErrorObject): stri
 }
 
 /** Ajv knows no BigInt: it is no integer, and no `maximum` applies to it. */
-function withNumbers(value: unknown, seen = new Set<object>()): unknown {
+function withNumbers(value: unknown, depth = 0, seen = new Map<object, unknown>()): unknown {
   if (typeof value !== "object" || value === null) return typeof value === "bigint" ? Number(value) : value;
-  if (seen.has(value)) return value;
-  seen.add(value);
+  if (seen.has(value)) return seen.get(value);
+  checkDepth(depth);
+  seen.set(value, value);
   let copy: object | undefined;
   for (const key of ArrayBuffer.isView(value) ? [] : Object.keys(value)) {
     const field: unknown = Reflect.get(value, key);
-    const changed = withNumbers(field, seen);
+    const changed = withNumbers(field, depth + 1, seen);
     if (Object.is(changed, field)) continue;
     copy ??= Array.isArray(value) ? [...value] : { ...value };
     Reflect.set(copy, key, changed);
   }
+  if (copy) seen.set(value, copy);
   return copy ?? value;
 }
 

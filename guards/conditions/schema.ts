@@ -28,7 +28,7 @@ function compile(source: string): Condition {
 }
 
 /** A CEL expression, compiled as the policy loads so that a mistake is reported with its line. */
-export const condition = z.union([z.string(), z.boolean()]).transform((source, context): Condition => {
+export const condition = z.union([z.boolean(), z.string()]).transform((source, context): Condition => {
   try {
     return compile(String(source));
   } catch (error) {

@@ -1,4 +1,5 @@
 import { isJsonText, mapJsonText } from "../../core/json-text.ts";
+import { LimitError } from "../../core/limits.ts";
 import type { Surface } from "../../core/pipeline/verdict.ts";
 import { REDACTED } from "../../core/redaction/index.ts";
 import { replaceRanges } from "../../core/redaction/secrets.ts";
@@ -8,7 +9,7 @@ import { toolSetting } from "../policy/tool-rules.ts";
 import { builtInRules } from "./built-in.ts";
 import { fold, unfoldRanges } from "./fold.ts";
 import { type Rule, type RuleSet, SURFACES } from "./rule.ts";
-import { LimitError, MAX_CHARS, mapTexts, textsIn } from "./values.ts";
+import { MAX_CHARS, mapTexts, textsIn } from "./values.ts";
 
 export { findingOf } from "./rule.ts";
 

@@ -11,7 +11,6 @@ import { LIMIT_CATEGORY, RuleEngine, rewriteData, rewriteText, rewriteValue } fr
 import { HistoryScanner, type Hit, isPastLimit, rewriteHistory } from "./history.ts";
 import { liveScan } from "./live.ts";
 import { findingOf, type Rule } from "./rule.ts";
-import { LimitError } from "./values.ts";
 
 function denialOf(rules: readonly Rule[]): Denial | undefined {
   const rule = rules.find(({ action }) => action === "deny");
@@ -27,14 +26,9 @@ function modifying(rules: readonly Rule[]): Rule[] {
 function modification<Value>(rules: readonly Rule[], change: () => Value | undefined): Verdict<Value> | undefined {
   if (rules.length === 0) return undefined;
   const matched = `text that matches the rule ${[...new Set(rules.map(({ name }) => name))].join(", ")}`;
-  try {
-    const value = change();
-    if (value === undefined) return deny(`${matched} could not be replaced`);
-    return { action: "modify", reason: `${matched} is replaced`, value };
-  } catch (error) {
-    if (error instanceof LimitError) return deny(error.message);
-    throw error;
-  }
+  const value = change();
+  if (value === undefined) return deny(`${matched} could not be replaced`);
+  return { action: "modify", reason: `${matched} is replaced`, value };
 }
 
 function report(operation: Operation, rules: readonly Rule[], surface: Surface): void {

@@ -1,8 +1,8 @@
 import type { RE2JS } from "re2js";
+import { LimitError } from "../../core/limits.ts";
 import type { Range } from "../../core/redaction/secrets.ts";
 import { fold } from "./fold.ts";
 import type { Watcher } from "./rule.ts";
-import { LimitError } from "./values.ts";
 
 const re2 = (): typeof import("re2js") => require("re2js");
 

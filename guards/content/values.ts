@@ -1,11 +1,7 @@
-export const MAX_CHARS = 20_000_000;
-export const MAX_DEPTH = 128;
-export const MAX_VALUES = 5_000_000;
+import { checkDepth, LimitError } from "../../core/limits.ts";
 
-/** Content that is too much to check. The message names the limit. */
-export class LimitError extends Error {
-  override readonly name = "LimitError";
-}
+export const MAX_CHARS = 20_000_000;
+export const MAX_VALUES = 5_000_000;
 
 function isBinary(value: object): boolean {
   return ArrayBuffer.isView(value) || value instanceof ArrayBuffer;
@@ -33,7 +29,7 @@ export function textsIn(root: unknown, withNumbers = false): string[] {
     } else if (typeof value === "number" || typeof value === "bigint") {
       if (withNumbers) texts.push(String(value));
     } else if (typeof value === "object" && value !== null && !isBinary(value) && !seen?.has(value)) {
-      if (depth >= MAX_DEPTH) throw new LimitError(`the content is past the depth limit of ${MAX_DEPTH} levels`);
+      checkDepth(depth);
       if (depth > 0) seen = (seen ?? new Set([root as object])).add(value);
       const written = standIn(value);
       if (written !== value) visit(written, depth + 1);

@@ -1,8 +1,9 @@
+import { LimitError } from "../../core/limits.ts";
 import { defineGuard, type Guard } from "../../core/pipeline/guard.ts";
 import type { ModelOperation } from "../../core/pipeline/model.ts";
 import type { ToolOperation } from "../../core/pipeline/tool.ts";
 import { deny, type Finding, type Verdict } from "../../core/pipeline/verdict.ts";
-import { LimitError, mapTexts } from "../content/values.ts";
+import { mapTexts } from "../content/values.ts";
 import type { Scanner } from "../evaluate.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { PolicyRules } from "../policy/schema.ts";

@@ -28,7 +28,7 @@ interface Plan {
   readonly outputRetries: number;
   /** A bad result would be tried again, if only the policy said that this is safe. */
   readonly lacksEffect: boolean;
-  fits(result: unknown): boolean;
+  isMisfit(result: unknown): boolean;
 }
 
 function isSafeToRepeat(entries: readonly ToolRules[]): boolean {
@@ -48,7 +48,14 @@ function planOf(entries: readonly ToolRules[], outputAttempts: number): Plan {
     retries: safeToRepeat && retries.length > 0 ? Math.min(...retries) : 0,
     outputRetries: safeToRepeat ? outputAttempts - 1 : 0,
     lacksEffect: !safeToRepeat && outputAttempts > 1 && !entries.some(({ effect, ledger }) => effect || ledger),
-    fits: (result) => !shapes.some((shape) => shape.problems(result)),
+    isMisfit(result) {
+      try {
+        return shapes.some((shape) => shape.problems(result));
+      } catch {
+        // The tool has not failed. The check of its result will meet the same error, and withhold it.
+        return false;
+      }
+    },
   };
 }
 
@@ -74,11 +81,11 @@ async function attempts(call: ToolOperation, run: () => Promise<unknown>, plan: 
   while (true) {
     try {
       const result = await inTime(call, run, plan);
-      if (plan.lacksEffect && !plan.fits(result)) {
+      if (plan.lacksEffect && plan.isMisfit(result)) {
         const fix = 'Add "effect: read" or "effect: idempotent" if it is safe to repeat.';
         warnOnce(`runner.max_tool_retries does not apply to ${call.toolName}, which may have had an effect. ${fix}`);
       }
-      if (misfits++ >= plan.outputRetries || signal?.aborted || plan.fits(result)) return result;
+      if (misfits++ >= plan.outputRetries || signal?.aborted || !plan.isMisfit(result)) return result;
     } catch (error) {
       if (failures >= plan.retries || error instanceof VetoError || isControlFlow?.(error)) throw error;
       const backoffMs = Math.min(FIRST_BACKOFF_MS * 2 ** failures++, MAX_BACKOFF_MS);

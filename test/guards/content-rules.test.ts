@@ -1,11 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { MAX_DEPTH } from "../../core/limits.ts";
 import { RuleEngine, rewriteText } from "../../guards/content/engine.ts";
 import { fold, unitsOf } from "../../guards/content/fold.ts";
 import { liveScan } from "../../guards/content/live.ts";
 import { PACK } from "../../guards/content/pack.ts";
 import { SURFACES } from "../../guards/content/rule.ts";
-import { MAX_CHARS, MAX_DEPTH } from "../../guards/content/values.ts";
+import { MAX_CHARS } from "../../guards/content/values.ts";
 import { evaluateUnder } from "../../guards/evaluate.ts";
 import { parsePolicy } from "../../guards/policy/parse.ts";
 import { noPolicy } from "../../guards/policy/policy.ts";

@@ -75,3 +75,14 @@ test.each([
   usePipeline({ policy });
   expect(await callTool(name, args).catch((error) => error.name)).toBe(allowed ? "done" : "VetoError");
 });
+
+test.each([
+  ["bounded: { schema: { type: object } }", "did not run"],
+  ["requires_grant: true", "did not run"],
+  ["effect: read, retries: 1, bounded: { output_schema: { type: object } }", "withheld"],
+])("under %j, a value that is too deep is denied with the limit named", async (rules, outcome) => {
+  usePipeline({ policy: `builtin_rules: false\nrunner: {}\ntools: { a: { ${rules} } }` });
+  const deep = Array.from({ length: 100_000 }).reduce((inner) => ({ inner }), {});
+  const refusal = await callTool("a", deep, () => deep).catch((error) => error.message);
+  expect(refusal).toMatch(new RegExp(`${outcome}.*depth limit of 128`));
+});
