@@ -7,8 +7,8 @@ import { findingCounts } from "./findings.ts";
 import { ALL_AGENTS, GRAINS, MINUTE_MS, MINUTES_READ_MS } from "./rollups.ts";
 import type { Dimension } from "./tables.ts";
 
-/** The lengths that a chart's bucket may have, in minutes. */
-const STEPS = [1, 5, 15, 60, 180, 360, 1440, 7 * 1440, 30 * 1440, 365 * 1440];
+/** The lengths that a chart's bucket may have, in minutes. None makes it read a whole day by the minute. */
+const STEPS = [1, 5, 60, 180, 360, 1440, 7 * 1440, 30 * 1440, 365 * 1440];
 const MAX_POINTS = 100;
 const MAX_BREAKDOWN_ROWS = 20;
 const MAX_AGENTS_COMPARED = 200;
