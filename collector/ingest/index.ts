@@ -7,6 +7,7 @@ import type { LogRecord, SpanRecord } from "../span.ts";
 import type { Database } from "../store/database.ts";
 import { entryFor, findingFor } from "../store/entry.ts";
 import type { TraceWriter } from "../store/writer.ts";
+import { AskedCalls } from "./asked-calls.ts";
 import { Detector } from "./detector.ts";
 import { MessageEvents } from "./message-events.ts";
 import { normalise, type Pricer } from "./normalise.ts";
@@ -34,6 +35,7 @@ export class Ingest {
   private prices: PolicyRules["prices"];
   private readonly writer: TraceWriter;
   private readonly messageEvents: MessageEvents;
+  private readonly askedCalls = new AskedCalls();
   private readonly listeners: ((spans: readonly SpanRecord[]) => void)[] = [];
 
   constructor(db: Database, writer: TraceWriter, policy: PolicyRules) {
@@ -52,7 +54,7 @@ export class Ingest {
   async spans(decoded: readonly SpanRecord[]): Promise<number> {
     await this.detector.refresh();
     const spans = decoded.filter(({ traceId, spanId }) => isTraceId(traceId) && isSpanId(spanId));
-    for (const span of spans) this.prepare(span);
+    this.prepare(spans);
     if (spans.length > 0) this.announce(await this.writer.append(spans));
     await this.messageEvents.joinTo(spans);
     return decoded.length - spans.length;
@@ -61,7 +63,7 @@ export class Ingest {
   /** For the collector's own spans. Listeners hear only of `final` ones. Those also in `outdated` replace a draft. */
   async revise({ drafts, final, outdated }: Record<"drafts" | "final" | "outdated", SpanRecord[]>): Promise<void> {
     await this.detector.refresh();
-    const entries = [...drafts, ...final].map((span) => entryFor(this.prepare(span)));
+    const entries = this.prepare([...drafts, ...final]).map(entryFor);
     await this.writer.exclusively(async (change) => {
       for (const { traceId, spanId } of outdated) await change.remove(traceId, [spanId]);
       await change.add(entries);
@@ -69,13 +71,18 @@ export class Ingest {
     this.announce(final);
   }
 
-  private prepare(span: SpanRecord): SpanRecord {
-    mend(span);
-    normalise(span, this.price);
-    // Before masking, which would hide a leaked secret from the rules.
-    this.detector.inspect(span);
-    scrub(span);
-    return span;
+  private prepare(spans: readonly SpanRecord[]): readonly SpanRecord[] {
+    for (const span of spans) {
+      mend(span);
+      normalise(span, this.price);
+    }
+    this.askedCalls.complete(spans);
+    for (const span of spans) {
+      // Before masking, which would hide a leaked secret from the rules.
+      this.detector.inspect(span);
+      scrub(span);
+    }
+    return spans;
   }
 
   logs(records: readonly LogRecord[]): Promise<void> {

@@ -4,12 +4,13 @@ import type { Usage } from "../../core/messages.ts";
 import { type Attributes, type SpanRecord, stringOf } from "../span.ts";
 import { nameOf, tokensOf } from "../store/span-facts.ts";
 import type { Dialect } from "./dialects/fields.ts";
-import { olderMessages, renamedAttributes } from "./dialects/gen-ai.ts";
+import { olderMessages, renamedAttributes, reshapeMessages } from "./dialects/gen-ai.ts";
+import { haystack } from "./dialects/haystack.ts";
 import { openInference } from "./dialects/openinference.ts";
 import { openLlmetry } from "./dialects/openllmetry.ts";
 import { vercel } from "./dialects/vercel.ts";
 
-const DIALECTS: readonly Dialect[] = [openInference, openLlmetry, vercel];
+const DIALECTS: readonly Dialect[] = [openInference, openLlmetry, vercel, haystack];
 /** Senders give these as JSON text or as structures. They are stored as text. */
 const CONTENT = [
   attr.ATTR_INPUT_MESSAGES,
@@ -34,6 +35,7 @@ export function fill(attributes: Attributes, implied: Attributes): void {
 
 function translate(span: SpanRecord): void {
   const { attributes } = span;
+  reshapeMessages(span);
   let known = false;
   for (const dialect of DIALECTS) {
     const implied = dialect(span);

@@ -107,6 +107,14 @@ export function definitionOf(value: unknown): Attributes {
   return { type: "function", name, description, parameters: parseArguments(parameters ?? input_schema ?? inputSchema) };
 }
 
+/** The content of the last message in a state of LangChain or Haystack, and any other state whole. */
+export function lastSaid(state: unknown): unknown {
+  const { messages } = jsonObject(state);
+  const last: unknown = Array.isArray(messages) ? messages.at(-1) : messages;
+  if (Array.isArray(last)) return last.at(-1);
+  return (isObject(last) ? (objectOf(last.data).content ?? last.content) : last) ?? state;
+}
+
 /** One message that holds a whole input or output. */
 export function wholeMessage(role: string, content: unknown): LooseMessage[] | undefined {
   const parts = partsOf(content);

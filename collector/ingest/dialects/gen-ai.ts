@@ -1,6 +1,6 @@
 /** The GenAI conventions as they were before the release that Belay emits, and as they are drafted after it. */
 import * as attr from "../../../core/attributes.ts";
-import { type Attributes, isObject, objectsIn, type SpanEvent, type SpanRecord } from "../../span.ts";
+import { type Attributes, isObject, objectsIn, type SpanEvent, type SpanRecord, stringOf } from "../../span.ts";
 import { indexed, jsonObject, type LooseMessage, messageOf, orNothing, wholeMessage } from "./fields.ts";
 
 const RENAMED: readonly (readonly [other: string, standard: string])[] = [
@@ -11,8 +11,15 @@ const RENAMED: readonly (readonly [other: string, standard: string])[] = [
   ["gen_ai.usage.cache_creation_input_tokens", attr.ATTR_CACHE_WRITE_TOKENS],
   ["gen_ai.usage.cache_read_input_tokens", attr.ATTR_CACHE_READ_TOKENS],
   ["gen_ai.usage.reasoning_tokens", attr.ATTR_REASONING_TOKENS],
+  ["anthropic.tool_result.content", attr.ATTR_TOOL_RESULT],
   ["session.id", attr.ATTR_CONVERSATION_ID],
 ];
+const MESSAGE_LISTS = [
+  [attr.ATTR_INPUT_MESSAGES, "user"],
+  [attr.ATTR_OUTPUT_MESSAGES, "assistant"],
+] as const;
+/** Saves parsing a long history that is in the standard shape already. */
+const STARTS_WITH_PARTS = /^\[\{(?:"role": ?"\w+", ?)?"parts"/;
 const MESSAGE_EVENT = /^gen_ai\.(system|user|assistant|tool)\.message$/;
 const CHOICE_EVENT = "gen_ai.choice";
 const DETAILS_EVENT = "gen_ai.client.inference.operation.details";
@@ -56,6 +63,17 @@ export function renamedAttributes({ attributes }: SpanRecord): Attributes {
   const found: Attributes = {};
   for (const [other, standard] of RENAMED) if (attributes[other] !== undefined) found[standard] ??= attributes[other];
   return found;
+}
+
+/** AG2 and Semantic Kernel put messages in OpenAI's shape under the standard names. Rewrites those with parts. */
+export function reshapeMessages({ attributes }: SpanRecord): void {
+  for (const [key, role] of MESSAGE_LISTS) {
+    const text = stringOf(attributes[key]);
+    if (!text || STARTS_WITH_PARTS.test(text)) continue;
+    const messages = objectsIn(text);
+    if (messages.every(({ parts }) => parts)) continue;
+    attributes[key] = JSON.stringify(messages.map((message) => (message.parts ? message : messageOf(message, role))));
+  }
 }
 
 export function olderMessages({ attributes, events }: SpanRecord): Attributes {

@@ -11,6 +11,7 @@ import {
   orNothing,
   wholeMessage,
 } from "./fields.ts";
+import { KIND, unwrapped } from "./openinference-python.ts";
 
 function messages(attributes: Attributes, prefix: string, role: string): LooseMessage[] | undefined {
   const read = (item: Attributes): LooseMessage => {
@@ -106,7 +107,8 @@ function byKind(kind: string, { attributes, name, parentSpanId }: SpanRecord): A
 }
 
 /** Arize's OpenInference. */
-export const openInference: Dialect = (span) => {
-  const kind = stringOf(span.attributes["openinference.span.kind"])?.toUpperCase();
+export const openInference: Dialect = (sent) => {
+  const span = unwrapped(sent);
+  const kind = stringOf(span.attributes[KIND])?.toUpperCase();
   return kind ? { ...byKind(kind, span), [attr.ATTR_CONVERSATION_ID]: span.attributes["session.id"] } : undefined;
 };
