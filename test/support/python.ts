@@ -26,6 +26,11 @@ const NO_VENDOR_CALLS = {
   HF_HUB_OFFLINE: "1",
   HF_HUB_DISABLE_TELEMETRY: "1",
   LITELLM_LOCAL_MODEL_COST_MAP: "True",
+  AGNO_TELEMETRY: "false",
+  AZURE_TELEMETRY_DISABLED: "true",
+  HAYSTACK_TELEMETRY_ENABLED: "false",
+  LANGSMITH_TRACING: "false",
+  PYDANTIC_AI_NO_VERSION_CHECK: "1",
   DO_NOT_TRACK: "1",
 };
 
@@ -62,7 +67,16 @@ export async function pythonEnvironment(recipe) {
   const hash = createHash("sha256").update(readFileSync(requirements)).update(readFileSync(lock)).digest("hex");
   const folder = await buildOnce(join(CACHE, `python-${recipe}-${hash.slice(0, 12)}`), async (staging) => {
     await uv("venv", "--relocatable", "--no-project", "--python", PYTHON_VERSION, staging);
-    await uv("pip", "install", "--python", staging, "--requirements", requirements, "--constraints", lock);
+    const overrides = join(RECIPES, recipe, "overrides.txt");
+    const sources = ["--requirements", requirements, "--constraints", lock];
+    await uv(
+      "pip",
+      "install",
+      "--python",
+      staging,
+      ...sources,
+      ...(existsSync(overrides) ? ["--overrides", overrides] : []),
+    );
   });
   return join(folder, "bin");
 }
