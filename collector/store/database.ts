@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { Kysely, PostgresAdapter, PostgresDialect } from "kysely";
+import { CompiledQuery, type DatabaseConnection, Kysely, PostgresAdapter, PostgresDialect } from "kysely";
 import type { PoolConfig } from "pg";
 import { ConfigurationError } from "../../core/errors.ts";
 import { errorMessage } from "../../core/log.ts";
@@ -15,6 +15,12 @@ const POSTGRES_URL = /^postgres(ql)?:\/\//i;
 const STALL_MS = 30_000;
 
 function ignore(): void {}
+
+/** PostgreSQL overrates a search's cost, and then takes longer to compile it than to run it. */
+async function onCreateConnection(connection: DatabaseConnection): Promise<void> {
+  // Kysely never gives back a connection whose set-up threw. The next query reports a broken one.
+  await connection.executeQuery(CompiledQuery.raw("SET jit = off")).catch(ignore);
+}
 
 async function poolOptions(): Promise<PoolConfig> {
   const { TypeOverrides, types } = await import("pg");
@@ -41,7 +47,7 @@ async function connect(location: string): Promise<Database> {
     const pool = await openPostgres(location, "collector", migrationsFor("postgres"), await poolOptions());
     // The query in flight reports a lost connection. With no listener, the event would also end the process.
     pool.on("acquire", (client) => client.off("error", ignore).on("error", ignore));
-    return new Kysely({ dialect: new PostgresDialect({ pool }) });
+    return new Kysely({ dialect: new PostgresDialect({ pool, onCreateConnection }) });
   }
   if (/^\w{2,}:\/\//.test(location)) throw new ConfigurationError("--db takes a file's path or a postgres:// URL.");
   return new Kysely({ dialect: sqliteDialect(resolve(location), migrationsFor("sqlite")) });
