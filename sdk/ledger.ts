@@ -1,6 +1,5 @@
 import { knownClasses } from "../core/classes.ts";
-import { ConfigurationError } from "../core/errors.ts";
-import { exitMisconfigured, warnOnce } from "../core/log.ts";
+import { warnOnce } from "../core/log.ts";
 import type { ToolOperation } from "../core/pipeline/tool.ts";
 import { currentOperation } from "../core/runtime.ts";
 import { type Attempt, attempts } from "../guards/ledger/attempt.ts";
@@ -45,19 +44,10 @@ export function task<Args = void, Result = unknown>(
 ): (args: Args, options?: TaskOptions) => Promise<Awaited<Result>> {
   return async function ledgered(this: unknown, args, options = {}): Promise<Awaited<Result>> {
     if (typeof options !== "object") throw new TypeError("A task takes one argument, and then its options.");
-    const ledger = taskLedger(name);
+    const ledger = taskSettings().of(name);
     const operation = new TaskOperation({ name, arguments: args, taskId: options.taskId, signal: options.signal });
     return (await operation.run(() => body.call(this, args, options), ledger)) as Awaited<Result>;
   };
-}
-
-function taskLedger(name: string): ReturnType<LedgerSettings["of"]> {
-  try {
-    return taskSettings().of(name);
-  } catch (error) {
-    if (error instanceof ConfigurationError) exitMisconfigured(error.message);
-    throw error;
-  }
 }
 
 /** The attempts of the tool or task that is running, innermost first. A call that two layers met may have two. */
