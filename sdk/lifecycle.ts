@@ -30,6 +30,10 @@ export async function flushAll(): Promise<void> {
   await Promise.allSettled(flushables.map(async (each) => each?.forceFlush?.()));
 }
 
+function hasSpansToSave(): boolean {
+  return runtime.openOperations.size > 0 || [...outlets.open].some((outlet) => outlet.hasPendingSpans);
+}
+
 /** Sends the spans on every way out of the process, within one budget of time. */
 export function flushOnExit(): void {
   let budgetMs = EXIT_BUDGET_MS;
@@ -81,5 +85,5 @@ export function flushOnExit(): void {
     }
   });
   process.on("exit", lastWords);
-  if (isMainThread) outlets.onFirstSpan = () => beforeFatalSignal(lastWords);
+  if (isMainThread) outlets.onSpan = beforeFatalSignal(lastWords, hasSpansToSave);
 }

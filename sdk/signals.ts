@@ -3,6 +3,11 @@ import { isatty } from "node:tty";
 
 const SIGNALS: readonly unknown[] = ["SIGINT", "SIGTERM", "SIGHUP"] satisfies NodeJS.Signals[];
 
+const CHECK_MS = 100;
+/** A turn of the event loop this short ran none of the app's code to speak of. */
+const EMPTY_TURN_MS = 0.2;
+const TURNS_TO_TRY = 8;
+
 type Emit = (event: string | symbol, ...args: unknown[]) => boolean;
 const emitter: NodeJS.EventEmitter = process;
 
@@ -15,15 +20,31 @@ export function interceptEmit(intercept: (event: unknown, args: unknown[], proce
 }
 
 /**
- * Calls `lastWords` just before a signal ends the process, and never where the app handles that signal.
+ * Calls `release` once `isNeeded` is false. Node forgets a signal that it has caught and not yet handed over when it
+ * lets go of it, so that is done only straight after the event loop has looked for one.
+ */
+function releaseWhenIdle(isNeeded: () => boolean, release: () => void): void {
+  const checkLater = (): unknown => setTimeout(() => afterTurn(TURNS_TO_TRY, -Infinity), CHECK_MS).unref();
+  function afterTurn(turnsLeft: number, beganAt: number): void {
+    if (turnsLeft === 0 || isNeeded()) return void checkLater();
+    if (performance.now() - beganAt < EMPTY_TURN_MS) release();
+    else setImmediate(afterTurn, turnsLeft - 1, performance.now());
+  }
+  checkLater();
+}
+
+/**
+ * Answers with a function that starts watching signals. From then until `isNeeded` is false, `lastWords` is called just
+ * before a signal ends the process, and never where the app handles that signal. A watched signal waits for the event
+ * loop, so at other times signals are left to the system, which ends even a process that is stuck in synchronous code.
  *
  * OpenAI Agents and signal-exit end the process only if theirs is the sole listener, so Belay must not have one. Node
  * catches a signal from its `newListener` event on, and hands it to the `process.emit` of that moment. Belay sends that
  * event with no listener behind it.
  */
-export function beforeFatalSignal(lastWords: () => void): void {
-  const { kill } = process;
-  let dying = false;
+export function beforeFatalSignal(lastWords: () => void, isNeeded: () => boolean): () => void {
+  let kill: typeof process.kill | undefined;
+  let watching = false;
   const isFatal = (signal: unknown): signal is NodeJS.Signals =>
     SIGNALS.includes(signal) && process.listenerCount(signal as string) === 0;
 
@@ -31,20 +52,17 @@ export function beforeFatalSignal(lastWords: () => void): void {
     lastWords();
     // Node's default handler would have done this.
     if (isatty(0) && process.stdin.isRaw) process.stdin.setRawMode(false);
-    dying = true;
-    emitter.emit("removeListener", signal, lastWords);
-    kill.call(process, process.pid, signal);
+    letGo();
+    kill?.call(process, process.pid, signal);
     // An app that has removed all of the process's listeners has removed Node's way to let go of a signal.
     if (process.pid !== 1) process.exit(128 + constants.signals[signal]);
     // The first process of a container outlives a signal that it does not handle.
-    dying = false;
-    watch(signal);
     return true;
   }
 
   let outermost: Emit | undefined;
   function watch(signal: unknown): void {
-    if (dying || !isFatal(signal)) return;
+    if (!watching || !isFatal(signal)) return;
     // signal-exit puts back the `emit` that it found when it was loaded.
     if (emitter.emit !== outermost) {
       // Node passes the signal's number, which an app's own `process.emit("SIGINT")` does not.
@@ -54,11 +72,27 @@ export function beforeFatalSignal(lastWords: () => void): void {
     emitter.emit("newListener", signal, lastWords);
   }
 
-  // A handler often removes itself and raises the signal again, and counts on not getting past that line.
-  process.kill = (pid, signal = "SIGTERM") => {
-    const name = SIGNALS.find((each) => each === signal || constants.signals[each as NodeJS.Signals] === signal);
-    return pid === process.pid && isFatal(name) ? die(name) : kill.call(process, pid, signal);
+  function letGo(): void {
+    watching = false;
+    for (const signal of SIGNALS) if (isFatal(signal)) emitter.emit("removeListener", signal, lastWords);
+  }
+
+  function install(): typeof process.kill {
+    const { kill: original } = process;
+    // A handler often removes itself and raises the signal again, and counts on not getting past that line.
+    process.kill = (pid, signal = "SIGTERM") => {
+      const name = SIGNALS.find((each) => each === signal || constants.signals[each as NodeJS.Signals] === signal);
+      return pid === process.pid && isFatal(name) ? die(name) : original.call(process, pid, signal);
+    };
+    emitter.on("removeListener", watch);
+    return original;
+  }
+
+  return () => {
+    if (watching) return;
+    watching = true;
+    kill ??= install();
+    for (const signal of SIGNALS) watch(signal);
+    releaseWhenIdle(isNeeded, letGo);
   };
-  emitter.on("removeListener", watch);
-  for (const signal of SIGNALS) watch(signal);
 }

@@ -30,8 +30,8 @@ export const outlets = processWide("outlets", () => ({
   open: new Set<OpenOutlet>(),
   /** Goes up with each span that an outlet takes. */
   activity: 0,
-  /** Called once, when the process first has a span that it could lose. */
-  onFirstSpan: undefined as (() => void) | undefined,
+  /** Called as each span starts and ends, since the process then has one that it could lose. */
+  onSpan: undefined as (() => void) | undefined,
   /** Called before a flush or the last send, to add what is not a span. */
   beforeFlush: undefined as (() => void) | undefined,
   onDropped: undefined as ((destination: Destination, count: number) => void) | undefined,
@@ -44,7 +44,7 @@ const DEFAULT_SPOOL_MB = 1024;
 /** Many apps never run anything on the default endpoint, and should not pay for it in disk. */
 const IMPLICIT_SPOOL_MB = 32;
 const NO_SUCH_ROUTE = /^HTTP (404|405|501)$/;
-const FIRST_REPORT_MS = 10_000;
+const REPORT_AFTER_MS = 60_000;
 const MAX_FLUSH_MS = 30_000;
 
 function untraced<Result>(send: () => Result): Result {
@@ -75,7 +75,7 @@ export class Outlet<Item> {
   private batch: Batch<Item>;
   private timer: NodeJS.Timeout | undefined;
   private dropReason = "";
-  private reportedDrops = 0;
+  private hasReportedDrops = false;
   private hasFailed = false;
 
   constructor(destination: Destination, newBatch: () => Batch<Item>) {
@@ -104,14 +104,21 @@ export class Outlet<Item> {
     if (this.spool) setTimeout(() => this.recover(), DEFAULT_DELAY_MS).unref();
   }
 
+  /** Whether a last send would deliver anything. Nothing may ever listen on the default endpoint, so its spool can wait. */
+  get hasPendingSpans(): boolean {
+    const { destination, outbox } = this;
+    if (destination.bestEffort) return false;
+    if (this.batch.count > 0) return true;
+    return destination.implicit && outbox.setback ? outbox.spansInMemory > 0 : outbox.hasWork;
+  }
+
   onStart(): void {
-    const { onFirstSpan } = outlets;
-    outlets.onFirstSpan = undefined;
-    onFirstSpan?.();
+    if (!this.destination.bestEffort) outlets.onSpan?.();
   }
 
   onEnd(item: Item): void {
-    if (outlets.activity++ === 0) this.onStart();
+    outlets.activity++;
+    this.onStart();
     try {
       this.batch.add(item);
     } catch (error) {
@@ -142,7 +149,7 @@ export class Outlet<Item> {
     if (count > 0) this.dropped(count, refusal);
   }
 
-  /** The first drops are reported soon, since the process may be killed. The final count follows at exit. */
+  /** Drops are reported at exit, or sooner in a process that lives on, since it may be killed. */
   dropped(count: number, reason: string): void {
     if (this.destination.bestEffort) this.unwanted ||= NO_SUCH_ROUTE.test(reason);
     if (count === 0 || this.destination.bestEffort) return;
@@ -150,17 +157,21 @@ export class Outlet<Item> {
     const first = this.droppedSpans === 0;
     this.droppedSpans += count;
     this.dropReason = reason;
-    if (first) setTimeout(() => this.reportDrops(), FIRST_REPORT_MS).unref();
+    if (first)
+      setTimeout(
+        () => this.reportDrops(" Further drops are counted only in belay.spans.dropped."),
+        REPORT_AFTER_MS,
+      ).unref();
   }
 
-  /** Writes a line if spans have been dropped since the last one. */
-  reportDrops(): void {
+  /** Writes one line at most, in the life of the process. */
+  reportDrops(more = ""): void {
     const { destination, droppedSpans } = this;
-    if (droppedSpans === this.reportedDrops) return;
-    this.reportedDrops = droppedSpans;
+    if (droppedSpans === 0 || this.hasReportedDrops) return;
+    this.hasReportedDrops = true;
     // Every run of an app that has no backend would otherwise end with this line.
     if (destination.implicit && this.hasFailed && this.spool?.isFirstToReport() === false) return;
-    warn(`dropped ${droppedSpans} span${droppedSpans === 1 ? "" : "s"} for ${this.origin}: ${this.dropReason}.`);
+    warn(`dropped ${droppedSpans} span${droppedSpans === 1 ? "" : "s"} for ${this.origin}: ${this.dropReason}.${more}`);
   }
 
   private get origin(): string {

@@ -77,6 +77,23 @@ test("a signal during the app's last synchronous stretch still ends it", async (
   expect([run.signal, run.spans.length]).toEqual(["SIGTERM", 1]);
 });
 
+describe.skipIf(process.platform !== "linux")("once its spans are sent, a process", () => {
+  // Node itself always catches SIGINT and SIGTERM, so SIGHUP, the lowest bit, shows whether Belay does.
+  const IDLE = `${PRELUDE} await call({}); await flush();
+    const { readFileSync } = await load("node:fs");
+    while (/SigCgt:.*[13579bdf]$/m.test(readFileSync("/proc/self/status", "utf8"))) await new Promise((go) => setTimeout(go, 20));`;
+
+  test.each(["SIGTERM", "SIGINT"])("that is stuck in synchronous code dies on %s", async (signal) => {
+    const run = await signalled(`${IDLE} console.log("ready"); for (;;);`, signal);
+    expect([run.signal, run.spans.length]).toEqual([signal, 1]);
+  });
+
+  test("still saves its later spans from a signal", async () => {
+    const run = await signalled(`${IDLE} await call({}); never({}); ${STAY}`, "SIGTERM");
+    expect([run.signal, run.spans.length]).toEqual(["SIGTERM", 3]);
+  });
+});
+
 test("a span that an exit handler ends is delivered", async () => {
   const source = `const span = (await load("@opentelemetry/api")).trace.getTracer("app").startSpan("main");
     process.on("exit", () => span.end()); process.exit();`;
