@@ -6,11 +6,11 @@ import { errorMessage, errorType, warnOnce } from "../../core/log.ts";
 import { parseArguments } from "../../core/messages.ts";
 import type { Operation } from "../../core/pipeline/operation.ts";
 import type { ToolOutcome } from "../../core/pipeline/tool.ts";
-import { type Denial, deny, type Verdict } from "../../core/pipeline/verdict.ts";
+import { type Denial, deny, type MaybePromise, type Verdict } from "../../core/pipeline/verdict.ts";
 import { processWide } from "../../core/runtime.ts";
 import { decode } from "../../storage/records/codec.ts";
 import type { Claim } from "./claim.ts";
-import { type Identity, identify, type Subject } from "./identity.ts";
+import { type Identity, identify, mayShareResult, type Subject } from "./identity.ts";
 import type { Call, Ledger, Reading } from "./ledger.ts";
 import { reconcile } from "./reconcile.ts";
 import type { Ledgered } from "./settings.ts";
@@ -63,10 +63,13 @@ export class Attempt {
   }
 
   /** The last step before the tool. */
-  async begin(): Promise<Denial | undefined> {
-    const stop = await this.step((claim) => claim.begin());
-    this.started = !stop;
-    return stop;
+  begin(): MaybePromise<Denial | undefined> {
+    this.started = this.claim?.permitsStart === true;
+    if (this.started) return undefined;
+    return this.step((claim) => claim.begin()).then((stop) => {
+      this.started = !stop;
+      return stop;
+    });
   }
 
   watch(run: () => Promise<unknown>): Promise<unknown> {
@@ -164,14 +167,17 @@ export class Attempt {
   }
 
   private replay({ value }: Reading, { unscoped }: Identity): Verdict {
-    const { sessionKey } = this.subject.operation;
-    if (unscoped && (value.session !== sessionKey || !sessionKey.startsWith("run:"))) {
+    const { operation, name } = this.subject;
+    if (unscoped && !mayShareResult(operation, value.session)) {
+      warnOnce(
+        `nothing tells a repeat of ${name} from another conversation's call. Use session(id, ...) or "id_from".`,
+      );
       return deny("this call already ran, and with no session id its result is not given out again", DO_NOT_REPEAT);
     }
     if (value.result === undefined || (value.expiresAt ?? Infinity) <= Date.now()) {
       return deny("this call already ran and succeeded, but its result is not kept", DO_NOT_REPEAT);
     }
-    if (value.envelope !== undefined) this.subject.operation.envelope = decode(value.envelope);
+    if (value.envelope !== undefined) operation.envelope = decode(value.envelope);
     return { action: "replay", reason: "this call already ran", result: decode(value.result) };
   }
 

@@ -17,7 +17,7 @@ export class Claim {
   private readonly renewal: NodeJS.Timeout;
   private held: Stamped<Entry> | undefined;
   /** Writes go one at a time, since each needs the stamp of the last. */
-  private writing: Promise<unknown> = Promise.resolve();
+  private writing: Promise<unknown> | undefined;
 
   constructor(ledger: Ledger, key: string, held: Stamped<Entry>, previous: Entry | undefined) {
     this.ledger = ledger;
@@ -33,11 +33,14 @@ export class Claim {
     return this.previous?.status === "unknown" || this.write((entry) => this.leased({ ...entry, status: "waiting" }));
   }
 
-  /** Answers whether the tool may start: the store says `running`, under this claim and a lease that holds. */
-  async begin(): Promise<boolean> {
-    await this.writing;
+  /** The store says `running`, under this claim and a lease that holds, and no write is under way to change that. */
+  get permitsStart(): boolean {
     const { status, leaseUntil = 0 } = this.held?.value ?? {};
-    if (status === "running" && leaseUntil - Date.now() > this.ledger.leaseMs / RENEWALS_PER_LEASE) return true;
+    return !this.writing && status === "running" && leaseUntil - Date.now() > this.ledger.leaseMs / RENEWALS_PER_LEASE;
+  }
+
+  /** Answers whether the tool may start, for a claim that has waited. */
+  begin(): Promise<boolean> {
     return this.write((entry) => this.leased({ ...entry, status: "running" }));
   }
 
@@ -75,22 +78,28 @@ export class Claim {
 
   /** Answers false once the claim has been superseded. */
   private write(change: (entry: Entry) => Entry): Promise<boolean> {
-    const written = this.writing.then(async () => {
-      const { records } = this.ledger;
-      while (this.held) {
-        const value = change(this.held.value);
-        const stamp = await records.swap(this.key, this.held.stamp, value);
-        if (stamp) {
-          this.held = { stamp, value };
-          return true;
-        }
-        // An earlier write of this claim may have arrived although its answer did not.
-        const current = await records.get(this.key);
-        this.held = current?.value.fence === value.fence ? current : undefined;
-      }
-      return false;
-    });
-    this.writing = written.catch(() => {});
+    const written = this.writing?.then(() => this.swap(change)) ?? this.swap(change);
+    const leave = (): void => {
+      if (this.writing === turn) this.writing = undefined;
+    };
+    const turn = written.then(leave, leave);
+    this.writing = turn;
     return written;
+  }
+
+  private async swap(change: (entry: Entry) => Entry): Promise<boolean> {
+    const { records } = this.ledger;
+    while (this.held) {
+      const value = change(this.held.value);
+      const stamp = await records.swap(this.key, this.held.stamp, value);
+      if (stamp) {
+        this.held = { stamp, value };
+        return true;
+      }
+      // An earlier write of this claim may have arrived although its answer did not.
+      const current = await records.get(this.key);
+      this.held = current?.value.fence === value.fence ? current : undefined;
+    }
+    return false;
   }
 }

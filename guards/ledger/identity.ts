@@ -1,7 +1,5 @@
-import { randomUUID } from "node:crypto";
 import { captureText } from "../../core/capture/value.ts";
 import { digest } from "../../core/digest.ts";
-import { warnOnce } from "../../core/log.ts";
 import { parseArguments } from "../../core/messages.ts";
 import type { Operation } from "../../core/pipeline/operation.ts";
 import { type Denial, deny } from "../../core/pipeline/verdict.ts";
@@ -16,7 +14,7 @@ export interface Identity {
   readonly argumentsDigest: string;
   /** The business key as an operator may see it. */
   readonly id?: string;
-  /** Whether only a call id ties the call to an earlier one, with nothing to show that both are of one conversation. */
+  /** Whether the key holds nothing to show that an earlier call under it was of the same conversation. */
   readonly unscoped?: boolean;
 }
 
@@ -53,7 +51,8 @@ function keyPart(value: unknown): string | undefined {
 function byFields(
   { name, arguments: args }: Subject,
   fields: readonly string[],
-): Omit<Identity, "argumentsDigest"> | Denial {
+  argumentsDigest: string,
+): Identity | Denial {
   const parsed = parseArguments(args);
   const parts: [string, string][] = [];
   for (const field of fields) {
@@ -68,7 +67,11 @@ function byFields(
     parts.push([field, part]);
   }
   const id = parts.map(([field, part]) => `${field}=${isSensitiveField(field) ? REDACTED : part}`).join(" ");
-  return { key: digest(["fields", name, Object.fromEntries(parts)]), id: captureText(id, MAX_ID_CHARS) };
+  return {
+    key: digest(["fields", name, Object.fromEntries(parts)]),
+    id: captureText(id, MAX_ID_CHARS),
+    argumentsDigest,
+  };
 }
 
 /** Whether a call id was drawn at random, as providers' are, and not counted from zero. */
@@ -77,16 +80,24 @@ function looksRandom(callId: string, toolName: string): boolean {
   return UUID.test(callId) || new Set(run).size >= MIN_DISTINCT_CHARS;
 }
 
+/** Of a session key with no session id. A process is no run, since it may serve many conversations. */
+function isRun(sessionKey: string): boolean {
+  return !sessionKey.startsWith("process:");
+}
+
+/** Whether an unscoped call may have the result of an earlier one. A task outside any run is in no conversation. */
+export function mayShareResult({ kind, sessionKey }: Operation, earlierSessionKey: string): boolean {
+  return isRun(sessionKey) ? sessionKey === earlierSessionKey : kind === "task" && !isRun(earlierSessionKey);
+}
+
 function byCall({ operation, name, callId }: Subject, argumentsDigest: string): Identity {
   const { sessionId, sessionKey, kind } = operation;
   const within = (scope: string | undefined): string => digest(["call", scope, name, argumentsDigest, callId]);
   if (sessionId !== undefined) return { key: within(sessionKey), argumentsDigest };
-  if (kind === "task") return { key: within(undefined), argumentsDigest };
-  if (callId && looksRandom(callId, name)) return { key: within(undefined), argumentsDigest, unscoped: true };
-  if (!sessionKey.startsWith("process:")) return { key: within(sessionKey), argumentsDigest };
-  // One process may serve many conversations, so it is no scope.
-  warnOnce(`${name} is ledgered, but nothing tells a repeat of it from a new call. Use session(id, ...) or "id_from".`);
-  return { key: within(randomUUID()), argumentsDigest };
+  // A counted id starts over in each run, so there it names a call only within that run.
+  const isOwnToRun = kind !== "task" && isRun(sessionKey) && !(callId && looksRandom(callId, name));
+  // Elsewhere a repeat cannot be told from another conversation's call, so it neither runs nor gets the result.
+  return { key: within(isOwnToRun ? sessionKey : undefined), argumentsDigest, unscoped: !isOwnToRun };
 }
 
 /** What makes two calls the same call, or why this one has no identity. */
@@ -99,9 +110,7 @@ export function identify(subject: Subject): Identity | Denial {
       if (id === undefined) return deny("the id that the code gave as this call's key is empty");
       return { key: digest(["id", name, id]), id: captureText(id, MAX_ID_CHARS), argumentsDigest };
     }
-    if (!idFrom?.length) return byCall(subject, argumentsDigest);
-    const keyed = byFields(subject, idFrom);
-    return "action" in keyed ? keyed : { ...keyed, argumentsDigest };
+    return idFrom?.length ? byFields(subject, idFrom, argumentsDigest) : byCall(subject, argumentsDigest);
   } catch {
     return deny("its arguments cannot be compared with an earlier call's, since they are not plain data");
   }

@@ -42,7 +42,9 @@ test.for(["call_0", "functions.pay:0", "call_00000000000000000000001", undefined
     const { pay, effect } = inMemory();
     const call = () => pay(effect, { sessionId: undefined, callId });
     expect(await run(async () => [await call(), await call()])).toEqual(["payment 1", "payment 1"]);
-    expect([await run(call), await call(), await call()]).toEqual(["payment 2", "payment 3", "payment 4"]);
+    expect([await run(call), await call()]).toEqual(["payment 2", "payment 3"]);
+    await expect(call()).rejects.toThrow("already ran, and with no session id");
+    expect(effect).toHaveBeenCalledTimes(3);
   },
 );
 

@@ -35,6 +35,37 @@ test("a tool reads its key, and may say that it failed before any effect, which 
   expect(new Set(files.map((name) => statSync(join(state, name)).mode & 0o777))).toEqual(new Set([0o600]));
 });
 
+const REFUSED = expect.stringContaining("already ran, and with no session id");
+
+test.for([
+  ["a plain script", "twice()", {}, ["1", REFUSED, "1"], [REFUSED, REFUSED, "0"]],
+  ["session()", 'session("thread", twice)', {}, ["1", "1", "1"], ["1", "1", "0"]],
+  ["BELAY_SESSION_ID", "twice()", { BELAY_SESSION_ID: "thread" }, ["1", "1", "1"], ["1", "1", "0"]],
+  ["agent(), where a new run is a new call,", 'belay.agent("clerk", twice)', {}, ["1", "1", "1"], ["1", "1", "1"]],
+])("with %s a counted call id runs once", async ([, calls, env, atFirst, afterRestart]) => {
+  const source = `const pay = tool("pay", () => ++runs);
+    const twice = async () => { for (const _ of [1, 2]) await say(pay({ amount: 5 }, { callId: "call_1" })); };
+    await ${calls}; console.log(runs);`;
+  const { lines, folder } = await run(source, { policy: "tools: { pay: { ledger: true } }", env });
+  expect([lines, (await run(source, { folder, env })).lines]).toEqual([atFirst, afterRestart]);
+});
+
+test("a task with no key and no session keeps its result from other conversations", async () => {
+  const { lines } = await run(`const job = task("job", () => ++runs);
+    const twice = async (n) => { for (const _ of [1, 2]) await say(job(n)); };
+    await twice("plain");
+    await belay.agent("first", () => twice("in a run"));
+    await belay.agent("second", () => say(job("in a run")));
+    await say(job("in a run"));`);
+  expect(lines).toEqual(["1", "1", "2", "2", REFUSED, REFUSED]);
+});
+
+test("under Kubernetes a task with no storage is rejected, and the process goes on", async () => {
+  const source = 'await say(task("job", () => ++runs)()); console.log(runs);';
+  const { lines, code } = await run(source, { env: { KUBERNETES_SERVICE_HOST: "set" } });
+  expect([code, lines]).toEqual([0, [expect.stringContaining("Set task_ledger.storage"), "0"]]);
+});
+
 test("the request counter of an MCP server is no business key", async () => {
   const { lines } = await run(
     `const pay = tool("pay", () => ++runs);
