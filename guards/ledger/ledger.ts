@@ -62,14 +62,26 @@ export class Ledger {
   async claim(key: string, call: Call, over?: Reading): Promise<Claim | undefined> {
     if (!this.checked) await this.check();
     const startedAt = Date.now();
+    // Every field that a call will write is named, since V8 is slow to add one to a copy.
     const value: Entry = {
-      ...call,
+      name: call.name,
+      id: call.id,
+      session: call.session,
+      callId: call.callId,
+      traceId: call.traceId,
+      arguments: call.arguments,
+      argumentsDigest: call.argumentsDigest,
       status: "running",
       fence: (over?.value.fence ?? 0) + 1,
       startedAt,
       leaseUntil: startedAt + this.leaseMs,
       machine: thisMachine(),
       pid: process.pid,
+      finishedAt: undefined,
+      result: undefined,
+      envelope: undefined,
+      error: undefined,
+      expiresAt: undefined,
     };
     const stamp = await this.records.swap(key, over?.stamp, value);
     const previous = over && { ...over.value, status: over.status };
@@ -88,8 +100,8 @@ export class Ledger {
   completed(result: unknown, envelope?: unknown): Partial<Entry> {
     const expiresAt = this.retention === undefined ? undefined : Date.now() + this.retention * 1000;
     try {
-      const stored = { result: encode(result), envelope: envelope === undefined ? undefined : encode(envelope) };
-      return { status: "completed", ...stored, error: undefined, expiresAt };
+      const wrapping = envelope === undefined ? undefined : encode(envelope);
+      return { status: "completed", result: encode(result), envelope: wrapping, error: undefined, expiresAt };
     } catch {
       return { status: "completed", error: "its result could not be stored", expiresAt };
     }

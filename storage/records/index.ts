@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { ConfigurationError } from "../../core/errors.ts";
 import { reportFault } from "../../core/log.ts";
 import { andThen, type MaybePromise } from "../../core/pipeline/verdict.ts";
@@ -15,6 +15,14 @@ export interface Stamped<Value> {
 
 /** Deals with a record whose time has come, so that it is no longer due. */
 export type Expire<Value> = (key: string, record: Stamped<Value>) => MaybePromise<unknown>;
+
+let writer: string | undefined;
+let writes = 0;
+
+function newStamp(): string {
+  writer ??= randomBytes(12).toString("base64url");
+  return `${writer}.${writes++}`;
+}
 
 function parse<Value>(key: string, { stamp, value: text }: Row): Stamped<Value> {
   let stored: { format?: number; value?: Value } | null;
@@ -52,7 +60,7 @@ export class Records<Value extends { readonly expiresAt?: number }> {
 
   /** Answers with the new stamp, or with nothing if the record is not the `expected` one. */
   swap(key: string, expected: string | undefined, value: Value): MaybePromise<string | undefined> {
-    const next = { stamp: randomUUID(), value: JSON.stringify({ format: FORMAT, value }), dueAt: value.expiresAt };
+    const next = { stamp: newStamp(), value: JSON.stringify({ format: FORMAT, value }), dueAt: value.expiresAt };
     return andThen(this.backend.swap(this.space, key, expected, next), (written) => {
       if (value.expiresAt !== undefined) this.sweepSoon();
       return written ? next.stamp : undefined;
