@@ -186,11 +186,12 @@ describe("the ledger", () => {
   test("gives no call another's result", async () => {
     const { call, report } = await serve("tools: { pay: { ledger: true }, read: { protect: true } }");
     for (const tool of ["pay", "read"]) {
-      for (const scope of [{}, {}, within(1), within(2)]) {
+      for (const scope of [{}, within(1), within(2)]) {
         expect(await call({ tool, call_id: "call_0", ...scope })).toMatchObject({ action: "allow" });
         expect(await report({ tool, call_id: "call_0", ...scope, result: "mine" })).toMatchObject({ matched: true });
       }
       expect(await call({ tool, call_id: "call_0", ...within(2) })).toMatchObject({ action: "replay" });
+      expect(await call({ tool, call_id: "call_0" })).toMatchObject({ action: tool === "pay" ? "deny" : "allow" });
     }
     const other = { ...PAY, arguments: { amount: 6 } };
     const [{ decision_id }] = [await call(PAY), await call(other)];

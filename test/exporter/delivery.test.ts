@@ -17,10 +17,12 @@ test("a burst of 10,000 calls is delivered whole", async () => {
 
 test.each(["http/protobuf", "http/json"])("%s spans from an outage arrive on recovery", async (protocol) => {
   const endpoint = await startEndpoint(hangsUp);
-  const source = `${PRELUDE} for (let i = 0; i < 50; i++) { await call({}); await new Promise((go) => setTimeout(go, 50)); }
+  const source = `${PRELUDE} for (let i = 0; i < 50; i++) { await call({}); await new Promise((go) => setTimeout(go, 2)); }
     console.log("made"); setInterval(() => {}, 1000);`;
-  const app = await startApp(source, { env: { ...endpoint.env, OTEL_EXPORTER_OTLP_PROTOCOL: protocol } });
+  const env = { ...endpoint.env, OTEL_EXPORTER_OTLP_PROTOCOL: protocol, OTEL_BSP_SCHEDULE_DELAY: "10" };
+  const app = await startApp(source, { env });
   await app.printed(/made/);
+  await until(() => endpoint.attempts.length > 2);
   endpoint.misbehave = undefined;
   await until(() => endpoint.spans.length >= 50 && spoolFiles(`${app.folder}/.state`).length === 0);
   expect([endpoint.spans.length, endpoint.distinct()]).toEqual([50, 50]);
@@ -108,6 +110,18 @@ describe("the spool", () => {
   });
 });
 
+test("a process that lives on reports its drops once, before it ends", async () => {
+  const endpoint = await startEndpoint(answers(400));
+  const source = `${PRELUDE} const { setTimeout: real } = globalThis;
+    globalThis.setTimeout = (run, ms) => real(run, ms === 60_000 ? 0 : ms);
+    for (const _ of [1, 2, 3]) { await call({}); await flush(); await new Promise((go) => real(go, 5)); }`;
+  const { stderr } = await runApp(source, { env: endpoint.env });
+  expect([endpoint.attempts.length, stderr]).toEqual([
+    3,
+    expect.stringMatching(/^belay: dropped 1 span .*Further.*\n$/),
+  ]);
+});
+
 test("a destination that hangs does not hold up another", async () => {
   const [live, hung] = await Promise.all([startEndpoint(), startEndpoint(() => true)]);
   await runApp(`${calls(600)} process.exit();`, { env: { ...hung.env, BELAY_COLLECTOR_URL: live.url } });
@@ -187,7 +201,9 @@ test.skipIf(process.platform === "win32")(
 
 test("spans from an outage survive a SIGKILL", async () => {
   const endpoint = await startEndpoint(hangsUp);
-  const app = await startApp(`${calls(3)} setInterval(() => {}, 1000);`, { env: endpoint.env });
+  const app = await startApp(`${calls(3)} setInterval(() => {}, 1000);`, {
+    env: { ...endpoint.env, OTEL_BSP_SCHEDULE_DELAY: "10" },
+  });
   await until(() => endpoint.attempts.length > 1);
   app.child.kill("SIGKILL");
   await app.done;

@@ -14,6 +14,7 @@ async function signalled(source, signal, options) {
   const app = await startApp(source, options);
   await app.printed(/ready/);
   app.child.kill(signal);
+  app.child.stdin.end();
   return { ...(await app.done), spans: app.sink.spans };
 }
 
@@ -72,8 +73,9 @@ test("signal-exit still runs its callback and ends the process", async () => {
 });
 
 test("a signal during the app's last synchronous stretch still ends it", async () => {
-  const block = `Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1500);`;
-  const run = await signalled(`${PRELUDE} await call({}); await flush(); console.log("ready"); ${block}`, "SIGTERM");
+  const source = `${PRELUDE} const { readFileSync } = await load("node:fs");
+    await call({}); await flush(); console.log("ready"); readFileSync(0);`;
+  const run = await signalled(source, "SIGTERM");
   expect([run.signal, run.spans.length]).toEqual(["SIGTERM", 1]);
 });
 
