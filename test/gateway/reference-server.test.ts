@@ -1,11 +1,10 @@
-import { createServer } from "node:net";
 import { join } from "node:path";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { runApp } from "../support/app.ts";
-import { installedApp, ROOT } from "../support/install-apps.ts";
-import { CLI, start } from "../support/process.ts";
+import { ROOT } from "../support/install-apps.ts";
+import { EVERYTHING, startEverythingOnHttp } from "../support/mcp-reference.ts";
+import { CLI } from "../support/process.ts";
 
-const EVERYTHING = join(installedApp("mcp-1"), "node_modules/@modelcontextprotocol/server-everything/dist/index.js");
 const SDK = `
   const { INFO, loadMcp } = await import(${JSON.stringify(join(ROOT, "test/support/mcp.js"))});
   const mcp = await loadMcp(load);
@@ -42,14 +41,6 @@ const tour = (transport) => `${SDK}
 const run = (transport) => runApp(tour(transport), { packages: "mcp-1", preload: false });
 const list = (...args) => args.map((arg) => JSON.stringify(arg)).join(", ");
 
-async function freePort() {
-  const server = createServer();
-  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
-  const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
-  return port;
-}
-
 test("the official client sees the same of the reference server through the gateway, on stdio", async () => {
   const [direct, through] = await Promise.all([
     run(`node(${list(EVERYTHING)})`),
@@ -72,10 +63,7 @@ test("the official client sees the same of the reference server through the gate
 });
 
 test("and on streamable HTTP", async () => {
-  const port = await freePort();
-  const server = start(process.execPath, [EVERYTHING, "streamableHttp"], { env: { PORT: String(port) } });
-  await vi.waitUntil(() => server.output.stderr.includes("listening"), 60_000);
-  const url = `http://127.0.0.1:${port}/mcp`;
+  const url = await startEverythingOnHttp();
   const [direct, through] = await Promise.all([
     run(`new mcp.StreamableHTTPClientTransport(new URL("${url}"))`),
     run(`node(${list(CLI, "mcp", "--url", url)})`),
