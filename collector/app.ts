@@ -21,21 +21,21 @@ function asRefusal(error: Error, c: Context<Env>): Refusal {
 
 export function createApp(services: Services): Hono<Env> {
   const app = new Hono<Env>();
-  app.use(
-    secureHeaders({
-      strictTransportSecurity: false,
-      // Under `no-referrer` a browser may send its own requests with a null Origin.
-      referrerPolicy: "same-origin",
-      contentSecurityPolicy: {
-        defaultSrc: SELF,
-        imgSrc: [...SELF, "data:"],
-        objectSrc: NONE,
-        baseUri: NONE,
-        formAction: SELF,
-        frameAncestors: NONE,
-      },
-    }),
-  );
+  const pageHeaders = secureHeaders({
+    strictTransportSecurity: false,
+    // Under `no-referrer` a browser may send its own requests with a null Origin.
+    referrerPolicy: "same-origin",
+    contentSecurityPolicy: {
+      defaultSrc: SELF,
+      imgSrc: [...SELF, "data:"],
+      objectSrc: NONE,
+      baseUri: NONE,
+      formAction: SELF,
+      frameAncestors: NONE,
+    },
+  });
+  // No browser reads a decision, and a tool call waits for each.
+  app.use((c, next) => (c.req.path.startsWith("/v1/guard/") ? next() : pageHeaders(c, next)));
   app.use("/api/*", (c, next) => {
     c.header("cache-control", "no-store");
     return next();

@@ -5,8 +5,9 @@ import { entryOf } from "../store/figures.ts";
 import type { Caller } from "./caller.ts";
 import type { ToolCallRequest, ToolResultRequest } from "./wire.ts";
 
-const MAX_CALLS = 10_000;
 const MAX_BYTES = 128 * 2 ** 20;
+/** Bounds the count to 10,000. With the cache's own `max`, each time it became empty it would wipe that many slots. */
+const MIN_CALL_BYTES = Math.floor(MAX_BYTES / 10_000);
 const DEFAULT_TIMEOUT_SECONDS = 600;
 
 interface OpenCall {
@@ -40,7 +41,6 @@ function digestsOf(call: OpenCall): readonly (string | undefined)[] {
 export class OpenCalls {
   private readonly byLabel = new Map<string, Set<OpenCall>>();
   private readonly byId = new LRUCache<string, OpenCall>({
-    max: MAX_CALLS,
     maxSize: MAX_BYTES,
     ttl: DEFAULT_TIMEOUT_SECONDS * 1000,
     ttlAutopurge: true,
@@ -55,7 +55,7 @@ export class OpenCalls {
     const call = { id, operation, label: labelOf(request, caller), traceId: caller.traceId };
     entryOf(this.byLabel, call.label, () => new Set()).add(call);
     this.byId.set(id, call, {
-      size: bytes,
+      size: Math.max(bytes, MIN_CALL_BYTES),
       ttl: Math.ceil((request.result_timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000),
     });
   }

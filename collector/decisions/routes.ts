@@ -1,3 +1,4 @@
+import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import type { Context } from "hono";
 import type { z } from "zod";
 import { stringifyExact } from "../../core/exact-json.ts";
@@ -37,7 +38,10 @@ export const decisionRoutes: Routes = (app, { decisions, keys, stopping }, { age
       const body = validated(schema, parseBody(decoder.decode(bytes)));
       const caller = callerOf(c.get("key")?.id, body.traceparent ?? c.req.header("traceparent"));
       const text = stringifyExact(await answer(body, caller, bytes.length));
-      return c.body(text, 200, { "content-type": "application/json" });
+      // Making a Response and reading it back would cost more than the decision did.
+      const headers = { "content-type": "application/json", "content-length": Buffer.byteLength(text) };
+      c.env.outgoing.writeHead(200, headers).end(text);
+      return RESPONSE_ALREADY_SENT;
     } finally {
       heldBytes -= held;
     }
