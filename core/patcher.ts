@@ -19,6 +19,8 @@ export interface HookedModule {
   readonly since: number;
   /** Some supported versions lack this file. Any other that is missing makes the package unguardable. */
   readonly optional?: boolean;
+  /** Its patch uses `Patcher.function` or `construction`, so importers must get a wrapper in the module's place. */
+  readonly replacesExports?: boolean;
   /** For a file that cannot load by itself: the one that `belay doctor` loads to reach it, named as `file` is. */
   readonly entry?: string;
   /** Requires the instrumentation, so that its code runs only in a process that uses the framework. */

@@ -5,6 +5,12 @@ const load = (): typeof import("./patch.ts") => require("./patch.ts");
 export const ai: Framework = {
   name: "ai",
   modules: [
-    { package: "ai", file: "dist/index", since: 5, patch: (exports, patcher) => load().patchAi(exports, patcher) },
+    {
+      package: "ai",
+      file: "dist/index",
+      since: 5,
+      replacesExports: true,
+      patch: (exports, patcher) => load().patchAi(exports, patcher),
+    },
   ],
 };

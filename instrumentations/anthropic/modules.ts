@@ -2,13 +2,13 @@ import type { Framework, HookedModule } from "../../core/patcher.ts";
 
 const load = (): typeof import("./patch.ts") => require("./patch.ts");
 
-function inSdk(file: string, patch: keyof ReturnType<typeof load>, optional?: true): HookedModule {
+function inSdk(file: string, patch: keyof ReturnType<typeof load>, traits?: Partial<HookedModule>): HookedModule {
   return {
     package: "@anthropic-ai/sdk",
     file,
     entry: "index",
     since: 0,
-    optional,
+    ...traits,
     patch: (exports, patcher) => load()[patch](patcher, exports),
   };
 }
@@ -19,9 +19,9 @@ export const anthropic: Framework = {
     inSdk("resources/messages/messages", "patchMessages"),
     inSdk("resources/beta/messages/messages", "patchMessages"),
     inSdk("core/streaming", "patchStreams"),
-    inSdk("internal/tracing", "patchOwnTracing", true),
-    inSdk("lib/tools/BetaToolRunner", "patchToolRunner", true),
-    inSdk("lib/tools/BetaRunnableTool", "patchRunnableTool", true),
-    inSdk("lib/internal/toolsets/run", "patchToolsets", true),
+    inSdk("internal/tracing", "patchOwnTracing", { optional: true, replacesExports: true }),
+    inSdk("lib/tools/BetaToolRunner", "patchToolRunner", { optional: true }),
+    inSdk("lib/tools/BetaRunnableTool", "patchRunnableTool", { optional: true, replacesExports: true }),
+    inSdk("lib/internal/toolsets/run", "patchToolsets", { optional: true, replacesExports: true }),
   ],
 };

@@ -10,8 +10,8 @@ export const llamaindex: Framework = {
   name: "llamaindex",
   modules: [
     core("global", (_, patcher) => load().patchAnnouncements(patcher)),
-    core("tools", (exports, patcher) => load().patchFunctionTool(exports, patcher)),
-    core("llms", (_, patcher) => load().patchModels(patcher)),
+    { ...core("tools", (exports, patcher) => load().patchFunctionTool(exports, patcher)), replacesExports: true },
+    { ...core("llms", (_, patcher) => load().patchModels(patcher)), replacesExports: true },
     core("agent", (_, patcher) => load().patchAgentRunner(patcher)),
     core("retriever", (_, patcher) => load().patchRetriever(patcher)),
     {

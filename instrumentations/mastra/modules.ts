@@ -11,9 +11,9 @@ export const mastra: Framework = {
   name: "mastra",
   modules: [
     entry("agent", (_, patcher) => load().patchAgent(patcher)),
-    entry("tools", (_, patcher) => load().patchTools(patcher)),
+    { ...entry("tools", (_, patcher) => load().patchTools(patcher)), replacesExports: true },
     entry("llm", (exports, patcher) => load().patchRouter(exports, patcher)),
-    entry("vector", (_, patcher) => load().patchVectors(patcher)),
+    { ...entry("vector", (_, patcher) => load().patchVectors(patcher)), replacesExports: true },
     { package: "@mastra/otel-bridge", file: "dist/index", since: 1, patch: (_, patcher) => load().muteBridge(patcher) },
   ],
 };

@@ -16,8 +16,8 @@ export const openaiAgents: Framework = {
   name: "openai-agents",
   modules: [
     inCore("run", "patchRunner"),
-    inCore("tool", "patchFunctionTools"),
-    inCore("runner/toolExecution", "patchLocalTools"),
-    inCore("runner/modelRetry", "patchModels"),
+    { ...inCore("tool", "patchFunctionTools"), replacesExports: true },
+    { ...inCore("runner/toolExecution", "patchLocalTools"), replacesExports: true },
+    { ...inCore("runner/modelRetry", "patchModels"), replacesExports: true },
   ],
 };

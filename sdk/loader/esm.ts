@@ -1,18 +1,31 @@
-import { register } from "node:module";
+import nodeModule, { type LoadFnOutput, type ResolveFnOutput, type ResolveHookContext } from "node:module";
 import { pathToFileURL } from "node:url";
+import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
 import type { HookedModule } from "../../core/patcher.ts";
 import { runtime } from "../../core/runtime.ts";
 import type { HooksData } from "./hooks-thread.ts";
-import { filePattern } from "./patterns.ts";
+import { ImportRoutes } from "./import-routes.ts";
 import { detectRequiredEsm } from "./required-esm.ts";
 import { packageWatcher, watchRequires } from "./watch-packages.ts";
+
+type SyncHook<Context, Result> = (
+  name: string,
+  context: Context,
+  next: (name: string, context: Context) => Result,
+) => Result;
+
+/** Node 20's types lack these. */
+interface SyncHooks {
+  resolve: SyncHook<ResolveHookContext, ResolveFnOutput>;
+  load: SyncHook<unknown, LoadFnOutput>;
+}
 
 function withoutPatches(modules: readonly HookedModule[]): HookedModule[] {
   return modules.map(({ patch: _, ...description }) => description as HookedModule);
 }
 
 /**
- * Routes ES imports of these modules, and of no others, through import-in-the-middle, and reports a framework that
+ * Routes ES imports of these modules, and of no others, to their patches, and reports a framework that
  * loads where no hook can reach it. `others` are hooked too, but guard nothing.
  */
 export function interceptImports(frameworks: readonly HookedModule[], others: readonly HookedModule[] = []): void {
@@ -23,21 +36,27 @@ export function interceptImports(frameworks: readonly HookedModule[], others: re
     supportsSyncHooks(): boolean;
   };
   if (supportsSyncHooks()) {
-    const files = filePattern(hooked);
+    const routes = new ImportRoutes(hooked, loading);
+    (nodeModule as unknown as { registerHooks(hooks: SyncHooks): void }).registerHooks({
+      resolve: (specifier, context, next) => routes.resolved(next(specifier, context), context),
+      load: (url, context, next) => routes.loaded(url, next(url, context)),
+    });
     const hooks: typeof import("import-in-the-middle/register-hooks.mjs") = require("import-in-the-middle/register-hooks.mjs");
-    const shouldInclude = (url: string): boolean => {
-      loading(url);
-      return files.test(url);
-    };
     // The option is documented, but missing from the package's types.
-    hooks.register({ shouldInclude } as object);
+    hooks.register({ shouldInclude: routes.isWrapped } as object);
     return;
   }
+  const { port1: inbox, port2: importers } = new MessageChannel();
   const data: HooksData = {
     hooked: withoutPatches(hooked),
     frameworks: withoutPatches(frameworks),
     mode: runtime.enforcement.mode,
+    importers,
   };
-  register("./hooks-thread.js", pathToFileURL(__filename), { data });
-  detectRequiredEsm(frameworks);
+  nodeModule.register("./hooks-thread.js", pathToFileURL(__filename), { data, transferList: [importers] });
+  const linked = new Set<string>();
+  detectRequiredEsm(frameworks, (url) => {
+    for (let next = receiveMessageOnPort(inbox); next; next = receiveMessageOnPort(inbox)) linked.add(next.message);
+    return linked.has(url);
+  });
 }

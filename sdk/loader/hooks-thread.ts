@@ -1,11 +1,12 @@
 /** The module hooks for a Node that runs them on a thread of their own. */
-import type { InitializeHook, ResolveHook } from "node:module";
+import type { InitializeHook, LoadHook, ResolveHook } from "node:module";
+import type { MessagePort } from "node:worker_threads";
 // @ts-expect-error: this entry point ships no types
 import * as intercept from "import-in-the-middle/hook.mjs";
 import type { HookedModule } from "../../core/patcher.ts";
 import { runtime } from "../../core/runtime.ts";
 import type { Mode } from "../../core/settings.ts";
-import { filePattern } from "./patterns.ts";
+import { ImportRoutes } from "./import-routes.ts";
 import { packageWatcher } from "./watch-packages.ts";
 
 export interface HooksData {
@@ -13,20 +14,26 @@ export interface HooksData {
   readonly hooked: readonly HookedModule[];
   readonly frameworks: readonly HookedModule[];
   readonly mode: Mode;
+  /** Takes the URL of each module that is given a wrapper. */
+  readonly importers: MessagePort;
 }
 
-let loading: (url: string) => void;
+let routes: ImportRoutes;
+let importers: MessagePort;
 
-export const initialize: InitializeHook<HooksData> = ({ hooked, frameworks, mode }) => {
-  runtime.enforcement = { mode, guards: [] };
-  loading = packageWatcher(frameworks);
-  return intercept.initialize({ include: [filePattern(hooked)] });
+export const initialize: InitializeHook<HooksData> = (data) => {
+  runtime.enforcement = { mode: data.mode, guards: [] };
+  routes = new ImportRoutes(data.hooked, packageWatcher(data.frameworks));
+  importers = data.importers;
+  return intercept.initialize({ shouldInclude: routes.isWrapped });
 };
 
 export const resolve: ResolveHook = async (specifier, context, next) => {
-  const resolved = await intercept.resolve(specifier, context, next);
-  loading(resolved.url);
+  const noting: typeof next = async (...args) => routes.resolved(await next(...args), context);
+  const resolved = await intercept.resolve(specifier, context, noting);
+  if (routes.isWrapped(resolved.url)) importers.postMessage(context.parentURL);
   return resolved;
 };
 
-export const load: unknown = intercept.load;
+export const load: LoadHook = async (url, context, next) =>
+  routes.loaded(url, await intercept.load(url, context, next));

@@ -1,6 +1,8 @@
+import { subscribe } from "node:diagnostics_channel";
 import { addHook } from "import-in-the-middle";
 import { Hook } from "require-in-the-middle";
 import type { Exports, HookedModule } from "../../core/patcher.ts";
+import { EVALUATED, type Evaluated } from "./import-routes.ts";
 import { filePattern, packageFolder } from "./patterns.ts";
 import { attach } from "./seams.ts";
 
@@ -35,8 +37,10 @@ export function hookModules(modules: readonly HookedModule[], isEnabled: () => b
     return withReplacements(exports as Exports, replacements) as typeof exports;
   });
 
-  addHook((url, exports) => {
+  const patchImported = ({ url, exports }: Evaluated): Exports | undefined => {
     const module = modules.find((each) => url.includes(each.package) && filePattern([each]).test(url));
-    if (module) Object.assign(exports, attach(module, exports, packageFolder(module.package, url), isEnabled));
-  });
+    return module && attach(module, exports, packageFolder(module.package, url), isEnabled);
+  };
+  subscribe(EVALUATED, (message) => patchImported(message as Evaluated));
+  addHook((url, exports) => Object.assign(exports, patchImported({ url, exports })));
 }

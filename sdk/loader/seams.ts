@@ -9,6 +9,8 @@ import { envText } from "../../core/settings.ts";
 export interface Attachment {
   readonly folder: string;
   readonly problem?: string;
+  /** The names of the exports that were replaced. */
+  readonly replaced?: readonly string[];
 }
 
 export const attachments: Attachment[] = processWide("attachments", () => []);
@@ -55,7 +57,9 @@ export function attach(module: HookedModule, exports: Exports, folder: string, i
     const tooOld = Number.parseInt(versionAt(folder), 10) < module.since;
     if (tooOld) throw new Error(`versions before ${module.since} are not supported`);
     module.patch(exports, patcher);
-    attachments.push({ folder });
+    const replaced = Object.keys(patcher.replacements);
+    if (replaced.length > 0 && !module.replacesExports) throw new Error(`${replaced[0]} cannot be replaced`);
+    attachments.push({ folder, replaced });
   } catch (error) {
     report(error);
   }

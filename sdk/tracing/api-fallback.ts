@@ -12,6 +12,7 @@ export function apiFallbackModules(fallbacks: GlobalSlots): HookedModule[] {
     package: "@opentelemetry/api",
     file: `${folder}/internal/global-utils`,
     since: 1,
+    replacesExports: true,
     patch(_, patcher) {
       patcher.function<(slot: keyof GlobalSlots) => unknown>(
         "getGlobal",

@@ -1,7 +1,8 @@
-import { rmSync } from "node:fs";
+import { cpSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { appFolder, runApp } from "../support/app.ts";
+import { installedApp } from "../support/install-apps.ts";
 import { belay } from "../support/process.ts";
 import { writeFiles } from "../support/temp.ts";
 
@@ -31,13 +32,86 @@ test.each([
   expect(run.span("execute_tool pay").attributes["belay.guard.action"]).toBe("deny");
 });
 
-test("a framework that is imported by a required ES module is guarded, or stops the process", async () => {
-  const options = { format: "cjs", files: { "agent.mjs": MODULE }, policy: POLICY, turns };
-  const run = await runApp(`await require("./agent.mjs").done;`, options);
-  expect(run.stdout).toBe("");
-  if (Number.parseInt(process.versions.node, 10) >= 24)
+describe("a required ES module", () => {
+  const files = {
+    "agent.mjs": MODULE,
+    "outer.mjs": `export * from "./agent.mjs";`,
+    "tools.mjs": `/* import { generateText } from "ai" */ import { tool } from "ai"; export const pay = tool({});`,
+  };
+  const options = { format: "cjs", files, policy: POLICY, turns };
+
+  test.each([
+    ["first", `await require("./agent.mjs").done;`],
+    ["after other code", `await import("ai"); await require("./agent.mjs").done;`],
+    ["through another module, after other code", `await import("ai"); await require("./outer.mjs").done;`],
+  ])("that imports a framework %s is guarded, or stops the process", async (_, source) => {
+    const run = await runApp(source, options);
+    expect(run.stdout).toBe("");
+    if (Number.parseInt(process.versions.node, 10) >= 24)
+      expect(run.requests[1].messages.at(-1).content).toContain("did not run");
+    else
+      expect(run).toMatchObject({ code: 78, stderr: expect.stringMatching(/cannot trace or guard ai 6.*import\(\)/) });
+  });
+
+  test("runs if it was imported first, or takes nothing that Belay replaces", async () => {
+    const source = `await import("./agent.mjs"); require("./tools.mjs"); await require("./agent.mjs").done;`;
+    const run = await runApp(source, options);
+    expect(run).toMatchObject({ stdout: "", stderr: "", code: 0 });
     expect(run.requests[1].messages.at(-1).content).toContain("did not run");
-  else expect(run).toMatchObject({ code: 78, stderr: expect.stringMatching(/cannot trace or guard ai 6.*import\(\)/) });
+  });
+});
+
+describe("an app's first import, inside a package with import cycles", () => {
+  const options = { packages: "agents-newest", policy: POLICY, turns };
+
+  test.each(["resources/beta/messages/messages", "lib/tools/BetaToolRunner", "lib/threads/BetaMessageThread"])(
+    "may be Anthropic's %s",
+    async (file) => {
+      const source = `
+        import "@anthropic-ai/sdk/${file}";
+        import Anthropic from "@anthropic-ai/sdk";
+        import { betaTool } from "@anthropic-ai/sdk/helpers/beta/json-schema";
+        const tools = [betaTool({ name: "pay", inputSchema: { type: "object" }, run: () => console.log("PAID") })];
+        await new Anthropic().beta.messages.toolRunner({ model: "m", max_tokens: 9, tools, messages: [{ role: "user", content: "Pay" }] });`;
+      const run = await runApp(source, options);
+      expect(run).toMatchObject({ stdout: "", stderr: "", code: 0 });
+      expect(run.spans.map(({ name }) => name)).toEqual(["invoke_agent", "chat m", "execute_tool pay", "chat m"]);
+    },
+  );
+
+  test.each(["sandbox", "extensions", "utils/internal"])("may be OpenAI Agents' %s", async (entry) => {
+    const source = `
+      import "@openai/agents-core/${entry}";
+      import { Agent, run, setOpenAIAPI, tool } from "@openai/agents";
+      import { z } from "zod";
+      setOpenAIAPI("chat_completions");
+      const pay = tool({ name: "pay", description: "Pays.", parameters: z.object({}), execute: () => console.log("PAID") });
+      await run(new Agent({ name: "billing", model: "m", tools: [pay] }), "Pay");`;
+    const run = await runApp(source, options);
+    expect(run).toMatchObject({ stdout: "", stderr: "", code: 0 });
+    expect(run.span("execute_tool pay").attributes["belay.guard.action"]).toBe("deny");
+  });
+});
+
+test.each(["esm", "cjs"])("a copy of a framework that is nested in another package is guarded, %s", async (format) => {
+  const folder = appFolder("oldest");
+  const [modules, installed] = [folder, installedApp("oldest")].map((each) => join(each, "node_modules"));
+  rmSync(modules);
+  writeFiles(join(modules, "kit"), {
+    "package.json": JSON.stringify({ name: "kit", exports: { import: "./kit.mjs", require: "./kit.cjs" } }),
+    "kit.mjs": MODULE,
+    "kit.cjs": `const ai = require("ai"); const { openai } = require("@ai-sdk/openai"); ${AGENT} exports.done = run();`,
+  });
+  for (const name of readdirSync(installed)) symlinkSync(join(installed, name), join(modules, name));
+  cpSync(join(installed, "ai"), join(modules, "kit", "node_modules", "ai"), { recursive: true });
+  const run = await runApp(`await load("ai"); await (await load("kit")).done;`, {
+    format,
+    folder,
+    policy: POLICY,
+    turns,
+  });
+  expect(run).toMatchObject({ stdout: "", stderr: "", code: 0 });
+  expect(run.span("execute_tool pay").attributes["belay.guard.action"]).toBe("deny");
 });
 
 test("a package manager that inherits the preload is left alone", async () => {
