@@ -1,9 +1,11 @@
 /** Judges the tool calls in a response, for an app that will run them where no gate can stand. */
 import { createHash } from "node:crypto";
+import { trace } from "@opentelemetry/api";
 import { type Message, parseArguments, type ToolCallPart, textOf } from "../messages.ts";
 import { runtime } from "../runtime.ts";
 import { remember } from "./handed-over.ts";
 import { isWithheld, type Ruling, type Rulings, toText } from "./loop-format.ts";
+import { gateFollows } from "./loop-scope.ts";
 import type { ModelOperation, ModelRequest } from "./model.ts";
 import { ToolOperation } from "./tool.ts";
 
@@ -28,10 +30,12 @@ export function lastAsked({ history = [], format }: ModelRequest, end: number = 
 }
 
 async function judge(call: ToolCallPart, model: ModelOperation): Promise<Judged> {
-  if (model.gateFollows(call.name)) return { ruling: { call } };
+  if (gateFollows(model, call.name)) return { ruling: { call } };
   const { name, id: callId } = call;
   const given = argumentsOf(call);
-  const { parent, sessionId, contextForCalls: context } = model.outermost;
+  const { parent, sessionId, callerContext } = model.outermost;
+  // The calls go beside the model's span, or under it where only that keeps them in its trace.
+  const context = trace.getSpan(callerContext) ? callerContext : model.outermost.context;
   const operation = runtime.scopes.run(
     { operation: parent, sessionId },
     () => new ToolOperation({ name, arguments: given, callId, context, layer: "response", ungated: true }),
@@ -47,7 +51,7 @@ async function judge(call: ToolCallPart, model: ModelOperation): Promise<Judged>
 
 async function judgeTurn({ parts }: Message, model: ModelOperation): Promise<Ruling[]> {
   const calls = parts.filter((part) => part.type === "tool_call");
-  if (calls.every(({ name }) => model.gateFollows(name))) return calls.map((call) => ({ call }));
+  if (calls.every(({ name }) => gateFollows(model, name))) return calls.map((call) => ({ call }));
   const judged = await Promise.all(calls.map((call) => judge(call, model)));
   const rulings = judged.map(({ ruling }) => ruling);
   const asked = lastAsked(model.request);

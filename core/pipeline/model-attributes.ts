@@ -1,6 +1,8 @@
 import type { Attributes } from "@opentelemetry/api";
 import * as attr from "../attributes.ts";
-import type { ModelRequest, ModelResponse } from "./model.ts";
+import type { ContentRecorder } from "../capture/recorder.ts";
+import { costOf, ownRates } from "../pricing/index.ts";
+import type { ModelOperation, ModelRequest, ModelResponse } from "./model.ts";
 
 let lastServer: { url: string; address?: string; port?: number } = { url: "" };
 
@@ -37,6 +39,27 @@ export function requestAttributes(request: ModelRequest): Attributes {
   if (request.stopSequences) attributes[attr.ATTR_REQUEST_STOP_SEQUENCES] = request.stopSequences;
   if ((request.choiceCount ?? 1) !== 1) attributes[attr.ATTR_REQUEST_CHOICE_COUNT] = request.choiceCount as number;
   return request.attributes ? Object.assign(attributes, request.attributes) : attributes;
+}
+
+export function requestContent(call: ModelOperation, recorder: ContentRecorder): Attributes {
+  const { system, tools } = call.request;
+  const definitions = tools?.();
+  return {
+    [attr.ATTR_INPUT_MESSAGES]: call.history && recorder.messages(call.messages),
+    [attr.ATTR_SYSTEM_INSTRUCTIONS]: system && recorder.parts([{ type: "text", content: system }]),
+    [attr.ATTR_TOOL_DEFINITIONS]: definitions?.length ? recorder.definitions(definitions) : undefined,
+  };
+}
+
+export function priceOf(
+  { provider, model: requested }: ModelRequest,
+  { usage, model }: ModelResponse,
+): number | undefined {
+  if (!usage) return undefined;
+  // A deployment's own name is only in the request.
+  if (requested && ownRates(requested)) return costOf(provider, requested, usage);
+  const served = model ? costOf(provider, model, usage) : undefined;
+  return served ?? (requested ? costOf(provider, requested, usage) : undefined);
 }
 
 export function responseAttributes(response: ModelResponse, costUsd: number | undefined): Attributes {

@@ -1,14 +1,13 @@
-import { type Context, SpanKind, trace } from "@opentelemetry/api";
+import { type Context, SpanKind } from "@opentelemetry/api";
 import * as attr from "../attributes.ts";
 import { reportFault } from "../log.ts";
-import type { Message, Part, ToolDefinition, Usage } from "../messages.ts";
-import { costOf, ownRates } from "../pricing/index.ts";
-import type { AgentOperation } from "./agent.ts";
-import { anyHandedOver, expectsGate } from "./handed-over.ts";
+import type { Message, ToolDefinition, Usage } from "../messages.ts";
+import { anyHandedOver } from "./handed-over.ts";
 import { judgeCalls } from "./loop-calls.ts";
 import type { LoopFormat, Rulings } from "./loop-format.ts";
 import { mendHistory } from "./loop-history.ts";
-import { requestAttributes, responseAttributes } from "./model-attributes.ts";
+import { holdsCalls, mustJudge } from "./loop-scope.ts";
+import { priceOf, requestAttributes, requestContent, responseAttributes } from "./model-attributes.ts";
 import { Operation, type OperationOptions } from "./operation.ts";
 import { andThen, type MaybePromise } from "./verdict.ts";
 
@@ -72,10 +71,12 @@ export class ModelOperation extends Operation {
   costUsd: number | undefined;
   /** Set by `complete` where tool calls must be withheld from the response or changed in it. */
   rulings: Rulings | undefined;
-  private readonly callerContext: Context;
+  /** The context in which the app made the request. */
+  readonly callerContext: Context;
+  /** The same call as the client beneath this framework sees it. */
+  inner: ModelOperation | undefined;
   /** The same call as a framework above this client sees it. That one has the span; this one only informs it. */
   private readonly outer: ModelOperation | undefined;
-  private inner: ModelOperation | undefined;
   private mapped: Message[] | undefined;
 
   constructor(request: ModelRequest) {
@@ -104,16 +105,9 @@ export class ModelOperation extends Operation {
     return this.outer?.outermost ?? this;
   }
 
-  /** The calls in a response go beside this span, or under it where only that keeps them in its trace. */
-  get contextForCalls(): Context {
-    return trace.getSpan(this.callerContext) ? this.callerContext : this.context;
-  }
-
   /** Whether a tool call may be withheld from this response or changed, so that no part of one may be shown early. */
   get holdsCalls(): boolean {
-    if (!this.enforcesOnTools || !this.judgesCalls) return false;
-    const offered = this.request.tools?.();
-    return !offered?.length || !offered.every(({ name }) => this.gateFollows(name));
+    return holdsCalls(this);
   }
 
   /** Whether a guard may still withhold or change any part of the response. */
@@ -125,23 +119,6 @@ export class ModelOperation extends Operation {
   get interleavesChoices(): boolean {
     const { stream, choiceCount } = this.inner?.request ?? this.request;
     return stream === true && (choiceCount ?? 1) > 1;
-  }
-
-  gateFollows(toolName: string): boolean {
-    return expectsGate(toolName) || this.outermost.request.gatesTool?.(toolName) === true;
-  }
-
-  private get enforcesOnTools(): boolean {
-    const { gate } = this.outermost;
-    return gate.holds.some((guard) => guard.tool && !guard.passive && gate.enforces(guard));
-  }
-
-  /** The layer nearest the provider does, since only it has the response in the form that the provider takes back. */
-  private get judgesCalls(): boolean {
-    if (!this.request.format?.loop || this.inner?.request.format?.loop) return false;
-    let caller = this.outermost.parent;
-    while (caller?.kind === "other") caller = caller.parent;
-    return caller?.kind !== "agent" || (caller as AgentOperation).ungatedTools;
   }
 
   /** Passes the input checks, which may replace `history`. Throws a VetoError if the request may not be sent. */
@@ -174,7 +151,7 @@ export class ModelOperation extends Operation {
         (stop) => stop ?? this.gate.pass<ModelOperation>(this, (guard) => guard.model?.input, replace),
       ),
       (stop) => {
-        this.captureRequest();
+        this.capture((recorder) => requestContent(this, recorder));
         if (stop) throw this.veto("Belay blocked this request to the model.", stop);
       },
     );
@@ -210,20 +187,13 @@ export class ModelOperation extends Operation {
         if (stop) throw this.veto("Belay withheld the model's answer.", stop);
         const messages = this.response?.messages ?? [];
         this.end();
-        if (!this.mustJudge(messages)) return combined;
+        if (!mustJudge(this, messages)) return combined;
         return judgeCalls(this, messages).then((rulings) => {
           this.rulings = rulings;
           return combined;
         });
       },
     );
-  }
-
-  private mustJudge(messages: readonly Message[]): boolean {
-    const ungated = (part: Part): boolean => part.type === "tool_call" && !this.gateFollows(part.name);
-    if (!messages.some(({ parts }) => parts.some(ungated)) || !this.judgesCalls) return false;
-    // The app already has the calls of a stream that was not held, so they can only be observed.
-    return !this.request.stream || this.holdsCalls || !(this.enforcesOnTools || this.failure);
   }
 
   protected override describeOutcome(): void {
@@ -235,30 +205,9 @@ export class ModelOperation extends Operation {
     if (reported?.usage) this.response = { ...reported, messages: this.response?.messages ?? reported.messages };
     const { response } = this;
     if (!response || this.outer) return;
-    this.costUsd = this.price(response);
+    this.costUsd = priceOf((this.inner ?? this).request, response);
     this.setAttributes(responseAttributes(response, this.costUsd));
     if (response.messages.length === 0) return;
     this.capture((recorder) => ({ [attr.ATTR_OUTPUT_MESSAGES]: recorder.messages(response.messages) }));
-  }
-
-  private price({ usage, model }: ModelResponse): number | undefined {
-    if (!usage) return undefined;
-    const { provider, model: requested } = this.inner?.request ?? this.request;
-    // A deployment's own name is only in the request.
-    if (requested && ownRates(requested)) return costOf(provider, requested, usage);
-    const served = model ? costOf(provider, model, usage) : undefined;
-    return served ?? (requested ? costOf(provider, requested, usage) : undefined);
-  }
-
-  private captureRequest(): void {
-    this.capture((recorder) => {
-      const { system, tools } = this.request;
-      const definitions = tools?.();
-      return {
-        [attr.ATTR_INPUT_MESSAGES]: this.history && recorder.messages(this.messages),
-        [attr.ATTR_SYSTEM_INSTRUCTIONS]: system && recorder.parts([{ type: "text", content: system }]),
-        [attr.ATTR_TOOL_DEFINITIONS]: definitions?.length ? recorder.definitions(definitions) : undefined,
-      };
-    });
   }
 }

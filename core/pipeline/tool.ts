@@ -4,10 +4,10 @@ import type { VetoError } from "../errors.ts";
 import { reportFault } from "../log.ts";
 import { snapshot } from "../snapshot.ts";
 import { agentOf } from "./agent.ts";
-import type { CheckPicker, Gate } from "./gate.ts";
 import { takeJudged } from "./handed-over.ts";
 import { Operation, type OperationOptions } from "./operation.ts";
-import { andThen, type Decision, deny, type Finding, type MaybePromise } from "./verdict.ts";
+import { passStages, RECHECKS, STAGES } from "./tool-stages.ts";
+import { andThen, type Decision, type Finding, type MaybePromise } from "./verdict.ts";
 
 export interface ToolCall extends OperationOptions {
   readonly name: string;
@@ -39,20 +39,6 @@ export type ToolOutcome =
   | { readonly status: "denied"; readonly decision: Decision }
   /** The caller gave up before the tool started. */
   | { readonly status: "aborted"; readonly error: unknown };
-
-const checkArguments: CheckPicker<ToolOperation> = (guard) => guard.tool?.arguments;
-const checkRules: CheckPicker<ToolOperation> = (guard) => guard.tool?.rules;
-const checkApproval: CheckPicker<ToolOperation> = (guard) => guard.tool?.approval;
-const STAGES: readonly CheckPicker<ToolOperation>[] = [
-  checkArguments,
-  checkRules,
-  (guard) => guard.tool?.lookup,
-  (guard) => guard.tool?.limits,
-  checkApproval,
-  (guard) => guard.tool?.claim,
-];
-/** What values meet that an outer layer passed on in place of those that were judged. The call has been counted. */
-const RECHECKS = [checkArguments, checkRules, checkApproval];
 
 /**
  * One tool call. `run` does all of it. Where the tool runs out of Belay's sight, call `admit`, then `conclude`.
@@ -120,7 +106,7 @@ export class ToolOperation extends Operation {
 
   /** Passes the checks before the tool. Answers nothing if it may run, or else the outcome to `conclude` with. */
   admit(): MaybePromise<ToolOutcome | undefined> {
-    const passed = this.outer ? this.admitInner(this.outer) : this.passStages(this.gate, STAGES);
+    const passed = this.outer ? this.admitInner(this.outer) : passStages(this, this.gate, STAGES);
     return andThen(passed, (stop) => {
       this.capture((recorder) => ({ [attr.ATTR_TOOL_ARGUMENTS]: recorder.value(this.arguments) }));
       if (!stop) return undefined;
@@ -214,41 +200,9 @@ export class ToolOperation extends Operation {
   private admitInner(outer: ToolOperation): MaybePromise<Decision | undefined> {
     const same = isDeepStrictEqual(outer.arguments, this.arguments) && !outer.argumentsChanged?.();
     return andThen(
-      same ? undefined : this.passStages(outer.gate, RECHECKS),
-      (stop) => stop ?? (this.gate.holds.length > 0 ? this.passStages(this.gate, STAGES) : undefined),
+      same ? undefined : passStages(this, outer.gate, RECHECKS),
+      (stop) => stop ?? (this.gate.holds.length > 0 ? passStages(this, this.gate, STAGES) : undefined),
     );
-  }
-
-  private passStages(
-    gate: Gate,
-    stages: readonly CheckPicker<ToolOperation>[],
-    first = 0,
-  ): MaybePromise<Decision | undefined> {
-    const replace = (value: unknown): void => {
-      this.arguments = value;
-    };
-    if (first === 0) gate.takesAsks = true;
-    for (let index = first; index < stages.length; index++) {
-      const stage = stages[index] as CheckPicker<ToolOperation>;
-      if (stage === checkApproval) {
-        gate.takesAsks = false;
-        // An approval of an outer layer's values does not cover these.
-        if (gate !== this.gate) this.gate.asks = gate.asks.splice(0);
-      }
-      const passed = gate.pass<ToolOperation>(this, stage, index === 0 ? replace : undefined);
-      if (passed instanceof Promise) {
-        return passed.then((stop) => stop ?? this.unapproved(gate, stage) ?? this.passStages(gate, stages, index + 1));
-      }
-      const stop = passed ?? this.unapproved(gate, stage);
-      if (stop) return stop;
-    }
-    return undefined;
-  }
-
-  private unapproved(gate: Gate, stage: CheckPicker<ToolOperation>): Decision | undefined {
-    const [ask] = this.gate.asks;
-    if (stage !== checkApproval || !ask) return undefined;
-    return gate.enforce({ guard: ask.guard, verdict: deny(`${ask.verdict.reason}, and nobody approved it`) });
   }
 
   private abortedWhileHeld(): ToolOutcome | undefined {

@@ -1,0 +1,34 @@
+/** Which tool calls must be judged in a model's response, because no gate will stand around their execution. */
+import type { Message, Part } from "../messages.ts";
+import type { AgentOperation } from "./agent.ts";
+import { expectsGate } from "./handed-over.ts";
+import type { ModelOperation } from "./model.ts";
+
+export function gateFollows(model: ModelOperation, toolName: string): boolean {
+  return expectsGate(toolName) || model.outermost.request.gatesTool?.(toolName) === true;
+}
+
+function enforcesOnTools({ outermost: { gate } }: ModelOperation): boolean {
+  return gate.holds.some((guard) => guard.tool && !guard.passive && gate.enforces(guard));
+}
+
+/** The layer nearest the provider does, since only it has the response in the form that the provider takes back. */
+function judgesCalls(model: ModelOperation): boolean {
+  if (!model.request.format?.loop || model.inner?.request.format?.loop) return false;
+  let caller = model.outermost.parent;
+  while (caller?.kind === "other") caller = caller.parent;
+  return caller?.kind !== "agent" || (caller as AgentOperation).ungatedTools;
+}
+
+export function holdsCalls(model: ModelOperation): boolean {
+  if (!enforcesOnTools(model) || !judgesCalls(model)) return false;
+  const offered = model.request.tools?.();
+  return !offered?.length || !offered.every(({ name }) => gateFollows(model, name));
+}
+
+export function mustJudge(model: ModelOperation, messages: readonly Message[]): boolean {
+  const ungated = (part: Part): boolean => part.type === "tool_call" && !gateFollows(model, part.name);
+  if (!messages.some(({ parts }) => parts.some(ungated)) || !judgesCalls(model)) return false;
+  // The app already has the calls of a stream that was not held, so they can only be observed.
+  return !model.request.stream || holdsCalls(model) || !(enforcesOnTools(model) || model.failure);
+}

@@ -1,0 +1,52 @@
+/** The checks that come before a tool, in their order. */
+import type { CheckPicker, Gate } from "./gate.ts";
+import type { ToolOperation } from "./tool.ts";
+import { type Decision, deny, type MaybePromise } from "./verdict.ts";
+
+const checkArguments: CheckPicker<ToolOperation> = (guard) => guard.tool?.arguments;
+const checkRules: CheckPicker<ToolOperation> = (guard) => guard.tool?.rules;
+const checkApproval: CheckPicker<ToolOperation> = (guard) => guard.tool?.approval;
+export const STAGES: readonly CheckPicker<ToolOperation>[] = [
+  checkArguments,
+  checkRules,
+  (guard) => guard.tool?.lookup,
+  (guard) => guard.tool?.limits,
+  checkApproval,
+  (guard) => guard.tool?.claim,
+];
+/** What values meet that an outer layer passed on in place of those that were judged. The call has been counted. */
+export const RECHECKS: typeof STAGES = [checkArguments, checkRules, checkApproval];
+
+/** Answers with the denial or replay that ends the call, if any. `gate` may be an outer layer's. */
+export function passStages(
+  call: ToolOperation,
+  gate: Gate,
+  stages: readonly CheckPicker<ToolOperation>[],
+  first = 0,
+): MaybePromise<Decision | undefined> {
+  const replace = (value: unknown): void => {
+    call.arguments = value;
+  };
+  if (first === 0) gate.takesAsks = true;
+  for (let index = first; index < stages.length; index++) {
+    const stage = stages[index] as CheckPicker<ToolOperation>;
+    if (stage === checkApproval) {
+      gate.takesAsks = false;
+      // An approval of an outer layer's values does not cover these.
+      if (gate !== call.gate) call.gate.asks = gate.asks.splice(0);
+    }
+    const passed = gate.pass<ToolOperation>(call, stage, index === 0 ? replace : undefined);
+    if (passed instanceof Promise) {
+      return passed.then((stop) => stop ?? unapproved(call, gate, stage) ?? passStages(call, gate, stages, index + 1));
+    }
+    const stop = passed ?? unapproved(call, gate, stage);
+    if (stop) return stop;
+  }
+  return undefined;
+}
+
+function unapproved(call: ToolOperation, gate: Gate, stage: CheckPicker<ToolOperation>): Decision | undefined {
+  const [ask] = call.gate.asks;
+  if (stage !== checkApproval || !ask) return undefined;
+  return gate.enforce({ guard: ask.guard, verdict: deny(`${ask.verdict.reason}, and nobody approved it`) });
+}
