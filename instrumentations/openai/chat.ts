@@ -23,6 +23,8 @@ interface ChatBody {
   n?: number | null;
   response_format?: { type: string };
   tools?: { type: string; function?: Declared; custom?: Declared }[];
+  /** The older way to offer tools. */
+  functions?: Declared[];
 }
 
 const chatFormat: HistoryFormat = { name: "openai-chat", toMessage, loop: chatLoop };
@@ -36,7 +38,8 @@ function toDefinitions(tools: NonNullable<ChatBody["tools"]>): ToolDefinition[] 
 
 export const chatEndpoint: Endpoint<ChatBody, ChatCompletion, ChatChunk> = {
   request(body, baseUrl) {
-    const { tools, stop, response_format: format } = body;
+    const { stop, response_format: format } = body;
+    const tools = body.tools ?? body.functions?.map((declared) => ({ type: "function", function: declared }));
     return {
       operation: "chat",
       provider: providerAt(baseUrl),

@@ -5,7 +5,10 @@ import { expectScenario } from "./expectations.ts";
 import { SCENARIOS } from "./scenarios.js";
 
 const NODE_MAJOR = Number.parseInt(process.versions.node, 10);
-const POLICY = "tools: { pay: { deny_if: args.amount > 1000 } }";
+const POLICY = "tools: { pay: { deny_if: args.amount > 1000 }, jamm: { max_calls: 1 } }";
+const MISSPELT = /^belay: .*"jamm" matches no tool that the model was offered\. Did you mean "jam"\?$/;
+/** From the scenarios' prompts, answers, arguments, results and errors. */
+const CONTENT = /<<[a-z ]+>>|Hello there|Many words|"amount"|receipt \d|safer result|out of paper|scripted failure/;
 const GUARDS = `[{
   name: "conformance",
   tool: {
@@ -78,13 +81,23 @@ export function conform(adapter) {
       return runs;
     };
 
-    test("exits as it does without Belay, with nothing from Belay on stderr and no span astray", async () => {
+    test("exits as it does without Belay, with no span astray", async () => {
       const [traced, plain] = await played();
       expect(plain.code, plain.stderr).toBe(0);
       expect(traced.code, traced.stderr).toBe(0);
-      expect(traced.stderr).not.toContain("belay:");
       const astray = traced.spans.filter(({ attributes }) => !names.includes(attributes["gen_ai.conversation.id"]));
       expect(astray.map(({ name }) => name)).toEqual(adapter.setUpSpans ?? []);
+    });
+
+    test("reports the policy's misspelt tool, and nothing else", async () => {
+      const [{ stderr }] = await played();
+      expect(stderr.match(/belay:.*/g)).toEqual([expect.stringMatching(MISSPELT)]);
+    });
+
+    test("exports no content with capture off", async () => {
+      const [{ exported }] = await played();
+      expect(exported).toContain("execute_tool pay");
+      expect(exported.match(CONTENT)?.[0]).toBeUndefined();
     });
 
     test.each(names)("%s", async (name) => {

@@ -261,3 +261,41 @@ test("a call that the loop runs through an MCP client has one span and is counte
   });
   expect([lines(run), actions(run)]).toEqual([["paid"], ["allow"]]);
 });
+
+test.each([false, true])("the older function_call is judged, and its result checked (stream: %s)", async (stream) => {
+  const source = `${OPENAI}
+    const body = { model, messages: ask(), functions: [{ name: "pay" }, { name: "refund" }] };
+    const send = () => (${stream} ? completions.stream(body).finalChatCompletion() : completions.create(body));
+    for (let turn = 0; turn < 2; turn++) {
+      const [{ message, finish_reason }] = (await send()).choices;
+      print([message.function_call?.arguments ?? message.content, finish_reason]);
+      body.messages.push(message);
+      if (message.function_call) body.messages.push({ role: "function", name: "pay", content: "not a receipt" });
+    }`;
+  const policy = `tools:
+    pay: { deny_if: args.amount > 1000, bounded: { output_schema: { receipt: { type: string, required: true } } } }
+    refunds: { max_calls: 1 }`;
+  const run = await runApp(source, { policy, turns: [{ calls: [pay(5)] }, { calls: [pay(5000)] }] });
+  expect(lines(run)).toEqual([
+    ['{"amount":5}', "function_call"],
+    [REFUSAL, "stop"],
+  ]);
+  expect(run.requests[1].messages.at(-1)).toEqual({
+    role: "function",
+    name: "pay",
+    content: expect.stringContaining("withheld"),
+  });
+  expect(run.stderr).toContain('Did you mean "refund"?');
+});
+
+test("a result that another process's call brought back still meets the content rules", async () => {
+  const source = `${OPENAI}
+    const call = { id: "call_elsewhere", type: "function", function: { name: "pay", arguments: "{}" } };
+    const result = { role: "tool", tool_call_id: call.id, content: "paid for project-7" };
+    await reply([...ask(), { role: "assistant", tool_calls: [call] }, result]).catch(() => {});
+    await reply(ask());`;
+  const policy = "rules: [{ name: codename, pattern: project-7, on: [tool_result], action: deny }]";
+  const run = await runApp(source, { policy });
+  expect(run.code, run.stderr).toBe(0);
+  expect(JSON.stringify(run.requests)).not.toContain("project-7");
+});

@@ -1,6 +1,8 @@
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { behaviour, CAPTURE, runApp, runBoth } from "../support/app.ts";
 import { withGuards } from "../support/custom-guards.ts";
+import { installedApp } from "../support/install-apps.ts";
 
 const POLICY = "tools: { pay: { deny_if: args.amount > 1000 } }";
 const MASK = `[{ name: "mask", model: { output: () => ({ action: "modify", reason: "masked", value: (text) => text.replace("secret", "***") }) } }]`;
@@ -163,4 +165,31 @@ describe("LangChain 1", () => {
     for (const { spans } of runs)
       expect(spans.map(({ attributes }) => attributes["gen_ai.usage.input_tokens"])).toEqual([100]);
   });
+});
+
+test.each([
+  ["sampling off", { OTEL_TRACES_SAMPLER: "always_off" }],
+  ["OTEL_SDK_DISABLED", { OTEL_SDK_DISABLED: "true" }],
+  [
+    "the app's own provider, which samples nothing",
+    { OWN_SDK: join(installedApp("oldest"), "node_modules", "@opentelemetry", "sdk-trace-node") },
+  ],
+])("a denied tool never starts with %s", async (_, env) => {
+  const source = `
+    import { createRequire } from "node:module";
+    import { ChatOpenAI } from "@langchain/openai";
+    import { createAgent, tool } from "langchain";
+    import { z } from "zod";
+    if (process.env.OWN_SDK) {
+      const sdk = createRequire(import.meta.url)(process.env.OWN_SDK);
+      new sdk.NodeTracerProvider({ sampler: new sdk.AlwaysOffSampler() }).register();
+    }
+    const model = new ChatOpenAI({ model: "gpt-4o-mini" });
+    model.getNumTokens = model.completions.getNumTokens = async () => 0;
+    const pay = tool(() => console.log("PAID"), { name: "pay", description: "Pays.", schema: z.object({}) });
+    await createAgent({ model, tools: [pay] }).invoke({ messages: [{ role: "user", content: "Pay." }] });`;
+  const turns = [{ calls: [{ id: "call_1", name: "pay", args: {} }] }, { text: "Done." }];
+  const run = await runApp(source, { packages: "agents-newest", policy: "registry: { denied: [pay] }", turns, env });
+  expect(run).toMatchObject({ stdout: "", stderr: "", code: 0, spans: [] });
+  expect(run.requests[1].messages.at(-1).content).toContain("did not run");
 });

@@ -10,11 +10,13 @@ export function chatReply(turn, body) {
     type: "function",
     function: { name, arguments: JSON.stringify(args) },
   }));
-  const finish_reason = calls ? "tool_calls" : "stop";
+  const field = body.functions ? "function_call" : "tool_calls";
+  const spell = (list) => ({ [field]: body.functions ? list?.[0].function : list });
+  const finish_reason = calls ? field : "stop";
   const head = { id: turn.id, created: 1, model: body.model };
   const indices = [...Array(body.n ?? 1).keys()];
   if (!body.stream) {
-    const message = { role: "assistant", content: turn.text ?? null, tool_calls: calls };
+    const message = { role: "assistant", content: turn.text ?? null, ...spell(calls) };
     const choices = indices.map((index) => ({ index, message, finish_reason }));
     return { json: { ...head, object: "chat.completion", choices, usage } };
   }
@@ -23,8 +25,8 @@ export function chatReply(turn, body) {
     { role: "assistant" },
     ...(turn.pieces ?? pieces(turn.text)).map((content) => ({ content })),
     ...(calls ?? []).flatMap((call, index) => [
-      { tool_calls: [{ index, ...call, function: { name: call.function.name, arguments: "" } }] },
-      ...pieces(call.function.arguments).map((text) => ({ tool_calls: [{ index, function: { arguments: text } }] })),
+      spell([{ index, ...call, function: { name: call.function.name, arguments: "" } }]),
+      ...pieces(call.function.arguments).map((text) => spell([{ index, function: { arguments: text } }])),
     ]),
   ];
   const events = [

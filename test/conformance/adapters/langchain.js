@@ -4,6 +4,9 @@ async function connect(load) {
   const { ChatOpenAI } = await load("@langchain/openai");
   const { tool } = await load("@langchain/core/tools");
   const { z } = await load("zod");
+  const { BaseLanguageModel } = await load("@langchain/core/language_models/base");
+  // Estimating usage would download a tokenizer.
+  BaseLanguageModel.prototype.getNumTokens = async () => 0;
   const model = new ChatOpenAI({ model: "gpt-4o-mini", maxRetries: 0 });
   const schema = z.object({ amount: z.number() });
   return {
