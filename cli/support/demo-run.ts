@@ -1,5 +1,7 @@
 import { once } from "node:events";
+import { tokenFile } from "../../collector/access/operator-token.ts";
 import { tracePath } from "../../collector/dashboard/paths.ts";
+import { envText } from "../../core/settings.ts";
 import { type CollectorClient, DEFAULT_URL } from "./collector-client.ts";
 import { type Launch, runTraced } from "./traced-run.ts";
 
@@ -11,21 +13,17 @@ export async function runDemo(client: CollectorClient, launch: Launch): Promise<
   if (exitCode === 0 && last) await showDashboard(client, tracePath(last));
 }
 
+function plainLink({ temporary, url }: CollectorClient, page: string): string {
+  const token = envText("BELAY_ADMIN_TOKEN") ? "BELAY_ADMIN_TOKEN" : tokenFile();
+  // A temporary collector uses this user's store, which is the one that `belay serve` opens.
+  const [step, origin] = temporary ? ['run "belay serve", then ', DEFAULT_URL] : ["", url];
+  return `\nTo see it in the dashboard, ${step}open this link and log in with the operator token in ${token}:\n  ${origin}${page}`;
+}
+
 async function showDashboard(client: CollectorClient, page: string): Promise<void> {
-  const { isLoopback } = await import("../../collector/access/middleware.ts");
-  const interactive = process.stdout.isTTY;
-  // Output that is not a terminal may be a log, which is no place for a way into another machine's collector.
-  if (!interactive && !isLoopback(new URL(client.url).hostname)) {
-    return console.log(`\nSee it in the dashboard:\n  ${client.url}${page}`);
-  }
+  // Output that is not a terminal may be a log, which is no place for a way in.
+  if (!process.stdout.isTTY) return console.log(plainLink(client, page));
   const link = await client.loginLink(page);
-  if (client.temporary && !interactive) {
-    // The link's code is in this user's store, which is the one that `belay serve` opens.
-    const later = link.replace(client.url, DEFAULT_URL);
-    return console.log(
-      `\nTo see it in the dashboard, run "belay serve" and open this link, which logs you in once:\n  ${later}`,
-    );
-  }
   const stopped = client.temporary && Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
   if (stopped) console.log('\nServing the dashboard until Ctrl-C. "belay serve" opens it again later.');
   console.log(`\nSee it in the dashboard, with this link that logs you in once:\n  ${link}`);

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { appFolder } from "../support/app.ts";
-import { belay, startServe } from "../support/process.ts";
+import { belay, cliAlone, start, startServe } from "../support/process.ts";
 
 const APP = `
   import { agent, tool } from "belay-otel";
@@ -22,6 +22,21 @@ test("belay run prints the tree, keeps the token from the app and passes on its 
   const { traces } = JSON.parse((await belay(["traces", "--json"], { env })).stdout);
   expect(traces).toMatchObject([{ name: "invoke_agent billing", spans: 2, vetoes: 1 }]);
   expect((await belay(["traces", traces[0].trace_id], { env })).stdout).toContain("└─ execute_tool pay");
+});
+
+test("with no collector listening, a temporary one stores the run for later commands, and ends", async () => {
+  const cwd = appFolder("oldest", { "app.mjs": `${APP} console.log("to", process.env.BELAY_COLLECTOR_URL);` });
+  const env = { BELAY_STATE_DIR: join(cwd, ".state") };
+  const alone = (...args) => start(process.execPath, [...cliAlone(), ...args], { cwd, env }).done;
+  expect((await alone("traces")).stdout).toContain("No traces yet");
+
+  const run = await alone("run", "--", process.execPath, "app.mjs");
+  expect(run).toMatchObject({ code: 3, stderr: "", stdout: expect.stringContaining("└─ execute_tool pay") });
+  expect(run.stdout).toMatch(/^to http:\/\/127\.0\.0\.1:(?!4318\n)\d+$/m);
+  expect(run.stdout).not.toContain("dashboard");
+  const { traces } = JSON.parse((await alone("traces", "--json")).stdout);
+  expect(traces).toMatchObject([{ name: "invoke_agent billing", spans: 2 }]);
+  expect((await (await startServe(env.BELAY_STATE_DIR)).get("/api/traces")).traces).toEqual(traces);
 });
 
 test("every command's help has an example", async () => {

@@ -1,7 +1,8 @@
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { appFolder } from "../support/app.ts";
-import { CLI, start, startServe } from "../support/process.ts";
+import { CLI, cliAlone, start, startServe } from "../support/process.ts";
 import { findProgram, MissingServerError } from "../support/servers.js";
 import { orSkip } from "../support/services.ts";
 import { tempFolder } from "../support/temp.ts";
@@ -58,12 +59,6 @@ test("a held call whose agent has gone is seen to expire", async (context) => {
   expect(await button(page, "Approve").count()).toBe(0);
 });
 
-/** The command looks for a collector on the usual port. It must find none, and must not reach the developer's own. */
-const USUAL_PORT_CLOSED = `
-  const { fetch } = globalThis;
-  globalThis.fetch = (url, options) =>
-    new URL(url).port === "4318" ? Promise.reject(new TypeError("fetch failed")) : fetch(url, options);`;
-
 async function expectTheDemo(page, link) {
   await page.goto(link);
   expect(await selectedSpan(page)).toMatch(/send_payment\s+Vetoed/);
@@ -72,16 +67,21 @@ async function expectTheDemo(page, link) {
 
 test("the demo's link works: after belay serve when piped, and until Ctrl-C on a terminal", async (context) => {
   const page = await newPage(context);
-  const folder = tempFolder({ "closed.cjs": USUAL_PORT_CLOSED });
-  const stateDir = join(folder, "state");
-  const demo = ["--require", join(folder, "closed.cjs"), CLI, "demo"];
+  const stateDir = join(tempFolder(), "state");
+  const demo = [...cliAlone(), "demo"];
   const env = { BELAY_STATE_DIR: stateDir };
   const piped = await start(process.execPath, demo, { env }).done;
   expect(piped).toMatchObject({ code: 0, stdout: expect.stringContaining('run "belay serve"') });
   const link = new URL(piped.stdout.match(LAST_LINK)[1]);
   expect(link.origin).toBe("http://127.0.0.1:4318");
   const server = await startServe(stateDir, { env: { BELAY_ADMIN_TOKEN: "" } });
-  await expectTheDemo(page, server.url + link.pathname + link.search);
+  const tokenFile = piped.stdout.match(/operator token in (.+):\n/)[1];
+  const token = readFileSync(tokenFile, "utf8");
+  const served = await start(process.execPath, demo, { env: server.env }).done;
+  expect(served.stdout.match(LAST_LINK)[1]).toContain(`${server.url}/traces/`);
+  for (const secret of ["/login/", token]) expect(piped.stdout + served.stdout).not.toContain(secret);
+  await page.request.post(`${server.url}/api/login`, { data: { token } });
+  await expectTheDemo(page, server.url + link.pathname);
 
   const script = process.platform === "linux" && findProgram("script");
   if (!script)

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
 import { ROOT } from "./install-apps.ts";
+import { tempFolder } from "./temp.ts";
 
 export const CLI = join(ROOT, "dist", "cli.js");
 
@@ -35,6 +36,16 @@ export function start(command, args, { cwd, env } = {}) {
 
 export function belay(args, options) {
   return start(process.execPath, [CLI, ...args], options).done;
+}
+
+const USUAL_PORT_CLOSED = `
+  const { fetch } = globalThis;
+  globalThis.fetch = (url, options) =>
+    new URL(url).port === "4318" ? Promise.reject(new TypeError("fetch failed")) : fetch(url, options);`;
+
+/** Node's arguments for a CLI that finds no collector on the usual port, and cannot reach the developer's own. */
+export function cliAlone() {
+  return ["--require", join(tempFolder({ "closed.cjs": USUAL_PORT_CLOSED }), "closed.cjs"), CLI];
 }
 
 /** A real `belay serve` on a free port. `env` points the CLI and an app at it. */
