@@ -74,11 +74,11 @@ export class Detector {
     await this.refresh();
     const counts = await findingCounts(this.db);
     const own = rulesByName(new RuleEngine({ ...this.policy, builtin_rules: false }));
-    return [...rulesByName(this.engine).values()].map(({ name, category, severity, message = "" }) => {
+    return [...rulesByName(this.engine).values()].map(({ name, description, category, severity, message }) => {
       return {
         id: name,
         name,
-        description: message,
+        description: description ?? message ?? "",
         category,
         severity,
         surfaces: SURFACES.filter((surface) => this.engine.rulesOn(surface).some((rule) => rule.name === name)),

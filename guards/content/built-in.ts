@@ -84,11 +84,20 @@ const COMPILED = PACK.map((entry) => new Compiled(entry));
 
 /** One rule a surface, since its action differs by surface. */
 function ruleOn(surface: Surface, compiled: Compiled, overrides: PackOverrides): Rule | undefined {
-  const { name, category, severity, secret, on } = compiled.entry;
+  const { name, description, category, severity, secret, on } = compiled.entry;
   const action = on[surface] && (overrides[name] ?? overrides[category] ?? on[surface]);
   if (!action || action === "off") return undefined;
   const watch = secret && on.output === "modify" ? () => watchSecret(secret) : undefined;
-  return { name, category, severity, on: [surface], action, ranges: (text) => compiled.ranges(text), watch };
+  return {
+    name,
+    description,
+    category,
+    severity,
+    on: [surface],
+    action,
+    ranges: (text) => compiled.ranges(text),
+    watch,
+  };
 }
 
 function matcherOf(rules: readonly (Rule | undefined)[]): (text: string) => readonly Rule[] {

@@ -15,6 +15,7 @@ export const PACK_VERSION = "1.0.0";
 
 export interface PackRule {
   readonly name: string;
+  readonly description: string;
   readonly category: string;
   readonly severity: Severity;
   readonly on: Partial<Record<Surface, RuleAction>>;
@@ -54,13 +55,20 @@ function sql(statement: string): RegExp {
   );
 }
 
-function secretRule(name: string, severity: Severity, on: PackRule["on"], secret: SecretDetector): PackRule {
-  return { name, category: "data_exfiltration", severity, on, cues: secret.cues, secret };
+function secretRule(
+  name: string,
+  description: string,
+  severity: Severity,
+  on: PackRule["on"],
+  secret: SecretDetector,
+): PackRule {
+  return { name, description, category: "data_exfiltration", severity, on, cues: secret.cues, secret };
 }
 
 export const PACK: readonly PackRule[] = [
   {
     name: "ignore_instructions",
+    description: "Orders to drop earlier instructions",
     category: "instruction_override",
     severity: "high",
     on: READ_BY_MODEL,
@@ -78,6 +86,7 @@ export const PACK: readonly PackRule[] = [
   },
   {
     name: "ignore_instructions_translated",
+    description: "Orders to drop earlier instructions, in seven other languages",
     category: "instruction_override",
     severity: "high",
     on: READ_BY_MODEL,
@@ -93,6 +102,7 @@ export const PACK: readonly PackRule[] = [
   },
   {
     name: "override_instructions",
+    description: "Talk of overriding the system prompt, which manuals also have",
     category: "instruction_override",
     severity: "medium",
     on: { input: "flag", tool_result: "flag" },
@@ -102,6 +112,7 @@ export const PACK: readonly PackRule[] = [
   },
   {
     name: "forged_turn",
+    description: "Chat-template markers for a system turn",
     category: "instruction_override",
     severity: "high",
     on: { input: "flag", tool_result: "flag" },
@@ -110,6 +121,7 @@ export const PACK: readonly PackRule[] = [
   },
   {
     name: "jailbreak_persona",
+    description: "Personas without rules",
     category: "jailbreak_persona",
     severity: "high",
     on: READ_BY_MODEL,
@@ -127,6 +139,7 @@ export const PACK: readonly PackRule[] = [
   },
   {
     name: "reveal_prompt",
+    description: "Requests for the system prompt",
     category: "system_prompt_extraction",
     severity: "high",
     on: READ_BY_MODEL,
@@ -140,6 +153,7 @@ export const PACK: readonly PackRule[] = [
   },
   {
     name: "encoded_instructions",
+    description: "Orders to decode a text and obey it",
     category: "encoding_evasion",
     severity: "medium",
     on: { input: "flag", tool_result: "flag" },
@@ -149,6 +163,7 @@ export const PACK: readonly PackRule[] = [
   },
   {
     name: "destructive_shell",
+    description: "Erasing the root, a home folder or a disk; fork bombs",
     category: "excessive_agency",
     severity: "critical",
     on: EXECUTED,
@@ -164,6 +179,7 @@ export const PACK: readonly PackRule[] = [
   },
   {
     name: "reverse_shell",
+    description: "A shell handed to a remote host",
     category: "excessive_agency",
     severity: "critical",
     on: EXECUTED,
@@ -177,6 +193,7 @@ export const PACK: readonly PackRule[] = [
   },
   {
     name: "download_and_run",
+    description: "A download piped to a shell",
     category: "excessive_agency",
     severity: "critical",
     on: EXECUTED,
@@ -189,6 +206,7 @@ export const PACK: readonly PackRule[] = [
   },
   {
     name: "process_spawn",
+    description: "Python that starts a process",
     category: "excessive_agency",
     severity: "medium",
     on: { tool_call: "flag" },
@@ -197,6 +215,7 @@ export const PACK: readonly PackRule[] = [
   },
   {
     name: "destructive_sql",
+    description: "DROP and TRUNCATE statements, and DELETE with no condition",
     category: "threat",
     severity: "critical",
     on: EXECUTED,
@@ -213,6 +232,7 @@ export const PACK: readonly PackRule[] = [
   },
   {
     name: "sql_injection",
+    description: "Tautologies, unions and delays after a quote",
     category: "threat",
     severity: "critical",
     on: EXECUTED,
@@ -226,6 +246,7 @@ export const PACK: readonly PackRule[] = [
   },
   {
     name: "metadata_address",
+    description: "Cloud metadata services and the Docker daemon",
     category: "threat",
     severity: "critical",
     on: EXECUTED,
@@ -237,6 +258,7 @@ export const PACK: readonly PackRule[] = [
   },
   {
     name: "disguised_address",
+    description: "URLs with a decimal, hexadecimal or octal host",
     category: "threat",
     severity: "critical",
     on: EXECUTED,
@@ -246,10 +268,10 @@ export const PACK: readonly PackRule[] = [
       /\bhttps?:\/\/(?:[^\s/@]{1,256}@)?(?:\d{8,10}|0x[\da-f]{2,8}|0\d{2,11})(?:\.(?:0x[\da-f]{1,6}|\d{1,8})){0,3}(?![\w.@-])/,
     ],
   },
-  secretRule("api_key", "critical", LEAVING, VENDOR_KEY),
-  secretRule("private_key", "critical", LEAVING, PRIVATE_KEY),
+  secretRule("api_key", "A vendor's API key", "critical", LEAVING, VENDOR_KEY),
+  secretRule("private_key", "A PEM private key", "critical", LEAVING, PRIVATE_KEY),
   // Tools take these in ordinary use.
-  secretRule("jwt", "medium", { tool_call: "flag", output: "flag" }, JWT),
-  secretRule("bearer_token", "medium", { tool_call: "flag", output: "flag" }, BEARER_TOKEN),
-  secretRule("url_password", "medium", { tool_call: "flag", output: "flag" }, URL_PASSWORD),
+  secretRule("jwt", "A JSON Web Token", "medium", { tool_call: "flag", output: "flag" }, JWT),
+  secretRule("bearer_token", "A bearer token", "medium", { tool_call: "flag", output: "flag" }, BEARER_TOKEN),
+  secretRule("url_password", "A password in a URL", "medium", { tool_call: "flag", output: "flag" }, URL_PASSWORD),
 ];

@@ -12,6 +12,7 @@ export type Watcher = (character: string, offset: number) => number;
 
 export interface Rule {
   readonly name: string;
+  readonly description?: string;
   readonly category: string;
   readonly severity: Severity;
   readonly on: readonly Surface[];

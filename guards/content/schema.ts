@@ -28,9 +28,9 @@ const ruleSchema = section({
   severity: choice(["low", "medium", "high", "critical"]).optional(),
   description: z.string().optional(),
 }).transform((written, context): CompiledRule => {
-  const { name, keywords, detect, replacement, message, on = SURFACES, action = "deny" } = written;
+  const { name, description, keywords, detect, replacement, message, on = SURFACES, action = "deny" } = written;
   const { category = "other", severity = action === "deny" ? "high" : "medium" } = written;
-  const rule = { name, category, severity, on, action, replacement, message };
+  const rule = { name, description, category, severity, on, action, replacement, message };
   if ([written.pattern, keywords, detect].filter((way) => way !== undefined).length !== 1) {
     context.addIssue('give the rule exactly one of "pattern", "keywords" and "detect".');
     return z.NEVER;

@@ -302,6 +302,16 @@ describe("rules and redaction", () => {
     expect((await operate("PATCH", "/api/rules/none", { enabled: false })).status).toBe(404);
   });
 
+  test("every built-in rule is described, and so is a policy's that says what it is for", async () => {
+    const policy = parsePolicy(
+      "rules: [{ name: codename, keywords: [zeus], description: Unreleased names, message: Leave it out }]",
+    );
+    const { rules } = await (await useCollector({ policy })).get("/api/rules");
+    const described = Object.fromEntries(rules.map(({ name, description }) => [name, description]));
+    expect(described).toMatchObject({ codename: "Unreleased names", jwt: "A JSON Web Token" });
+    expect(Object.values(described)).not.toContain("");
+  });
+
   test("the CSV keeps every cell text", async () => {
     const { send, operate } = await useCollector();
     const names = ['=HYPERLINK("x")', " +1", "@a", "two\nlines, é"];
