@@ -3,7 +3,7 @@ import type { Profile, Sightings } from "./profile.ts";
 
 /** From the mildest to the gravest. */
 export const STATUSES: readonly DiffStatus[] = ["clear", "review", "high_risk"];
-export const STATUS_WORDS: Record<DiffStatus, string> = {
+const STATUS_WORDS: Record<DiffStatus, string> = {
   clear: "Nothing changed that needs a review.",
   review: "The candidate behaves differently, and needs a review.",
   high_risk: "The candidate has new or more frequent findings of high or critical severity.",
@@ -16,6 +16,8 @@ const MIN_LATENCY_CHANGE_MS = 1000;
 
 const brief = (value: number): string => String(Number(value.toPrecision(3)));
 
+const perRun = (total: number, runs: number): number => total / (runs || 1);
+
 function sideOf({ selector, runs }: Profile): DiffSide {
   const sum = (read: (run: TraceSummary) => number): number => runs.reduce((total, run) => total + read(run), 0);
   const durations = runs.map((run) => run.end_ms - run.start_ms).sort((a, b) => a - b);
@@ -27,8 +29,14 @@ function sideOf({ selector, runs }: Profile): DiffSide {
     errors: sum((run) => run.errors),
     vetoes: sum((run) => run.vetoes),
     unpriced: sum((run) => run.unpriced),
-    cost_usd: sum((run) => run.cost_usd) / runs.length,
-    tokens: sum((run) => run.input_tokens + run.output_tokens) / runs.length,
+    cost_usd: perRun(
+      sum((run) => run.cost_usd),
+      runs.length,
+    ),
+    tokens: perRun(
+      sum((run) => run.input_tokens + run.output_tokens),
+      runs.length,
+    ),
     p50_ms: percentile(0.5),
     p95_ms: percentile(0.95),
   };
@@ -46,7 +54,7 @@ type Movement = Pick<DiffChange, "change" | "subject" | "trace_id"> & { readonly
 function movements(before: Sightings, after: Sightings, runs: [number, number], factor: number): Movement[] {
   return [...new Set([...before.keys(), ...after.keys()])].sort().flatMap((subject) => {
     const [old, current] = [before.get(subject), after.get(subject)];
-    const [oldRate, rate] = [(old?.count ?? 0) / runs[0], (current?.count ?? 0) / runs[1]];
+    const [oldRate, rate] = [perRun(old?.count ?? 0, runs[0]), perRun(current?.count ?? 0, runs[1])];
     const change = movement(oldRate, rate, factor);
     const trace_id = (current ?? old)?.traceId ?? null;
     return change ? { change, subject, trace_id, rates: `${brief(oldRate)} to ${brief(rate)} a run` } : [];
@@ -131,13 +139,14 @@ function warningsOf(profile: Profile, side: string, limit: number): string[] {
   const { runs, tools, shapes } = profile;
   const uncaptured = [...tools.keys()].filter((tool) => !shapes.has(tool));
   return [
+    runs.length === 0 && `The ${side} has no runs.`,
     runs.length >= limit && `Only the newest ${limit} runs of the ${side} were read.`,
     uncaptured.length > 0 && `The ${side} has no captured arguments for ${uncaptured.join(", ")}.`,
     runs.some(({ unpriced }) => unpriced > 0) && `The ${side}'s cost leaves out calls to models with no price.`,
   ].filter((warning) => warning !== false);
 }
 
-/** Compares two sets of runs, neither of them empty. `limit` is how many runs a side was allowed. */
+/** Compares two sets of runs. An empty one is never `clear`. `limit` is how many runs a side was allowed. */
 export function diffOf(baseline: Profile, candidate: Profile, limit: number): Diff {
   const [before, after] = [sideOf(baseline), sideOf(candidate)];
   const changes = [
@@ -146,7 +155,8 @@ export function diffOf(baseline: Profile, candidate: Profile, limit: number): Di
     ...orderChanges(baseline, candidate),
     ...figureChanges(before, after),
   ].sort((a, b) => STATUSES.indexOf(b.status) - STATUSES.indexOf(a.status));
-  const status = changes[0]?.status ?? "clear";
+  const gravest = changes[0]?.status ?? "clear";
+  const status = gravest === "clear" && (before.runs === 0 || after.runs === 0) ? "review" : gravest;
   const tools = [...new Set([...baseline.tools.keys(), ...candidate.tools.keys()])].sort().map((name) => ({
     name,
     baseline: baseline.tools.get(name)?.count ?? 0,

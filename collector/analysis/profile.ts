@@ -4,7 +4,7 @@ import type { Severity, TraceDetail, TraceSummary } from "../api-types.ts";
 import { withDecisionsMerged } from "../decisions/merge.ts";
 import { isObject, type SpanRecord } from "../span.ts";
 import { entryOf } from "../store/figures.ts";
-import { factsOf } from "../store/span-facts.ts";
+import { ATTR_MIMORI_SEQUENCES, factsOf } from "../store/span-facts.ts";
 
 const MAX_SHAPE_DEPTH = 4;
 /** Past this, keys are taken to be data, as in a map by customer id. */
@@ -37,6 +37,17 @@ function* shapesOf(value: unknown, path = "", depth = 0): Generator<string> {
   for (const [key, field] of Object.entries(value)) yield* shapesOf(field, path ? `${path}.${key}` : key, depth + 1);
 }
 
+/** MIMORI's events have whole milliseconds, so their sequence numbers settle a tie. */
+type Moment = readonly [ms: number, sequence: number];
+
+const compare = (a: Moment, b: Moment): number => a[0] - b[0] || a[1] - b[1];
+
+function momentsOf({ startMs, endMs, attributes }: SpanRecord): { start: Moment; end: Moment } {
+  const sequences = attributes[ATTR_MIMORI_SEQUENCES];
+  const [first = 0, last = first] = Array.isArray(sequences) ? sequences.map(Number) : [];
+  return { start: [startMs, first], end: [endMs, last] };
+}
+
 /** What a set of runs did, without what they said. */
 export class Profile {
   readonly selector: string;
@@ -50,7 +61,7 @@ export class Profile {
   /** By tool, for the tools whose arguments were captured. */
   readonly shapes = new Map<string, Sightings>();
   /** The first call of each tool, by conversation. */
-  private readonly firstCalls = new Map<string, Map<string, Pick<SpanRecord, "startMs" | "endMs" | "traceId">>>();
+  private readonly firstCalls = new Map<string, Map<string, { traceId: string; start: Moment; end: Moment }>>();
 
   constructor(selector: string) {
     this.selector = selector;
@@ -68,7 +79,7 @@ export class Profile {
     for (const calls of this.firstCalls.values()) {
       for (const [a, earlier] of calls) {
         for (const [b, later] of calls) {
-          const isBefore = earlier.endMs <= later.startMs && earlier.startMs < later.startMs;
+          const isBefore = compare(earlier.end, later.start) <= 0 && compare(earlier.start, later.start) < 0;
           if (isBefore) sight(pairs, JSON.stringify([a, b]), later.traceId);
         }
       }
@@ -95,11 +106,12 @@ export class Profile {
     }
   }
 
-  private addCall(tool: string, { traceId, startMs, endMs, attributes }: SpanRecord, conversation: string): void {
+  private addCall(tool: string, span: SpanRecord, conversation: string): void {
+    const { traceId, attributes } = span;
     sight(this.tools, tool, traceId);
     const calls = entryOf(this.firstCalls, conversation, () => new Map());
-    const isFirst = calls.has(tool) ? startMs < (calls.get(tool)?.startMs ?? 0) : calls.size < MAX_ORDERED_TOOLS;
-    if (isFirst) calls.set(tool, { traceId, startMs, endMs });
+    const [known, call] = [calls.get(tool), { traceId, ...momentsOf(span) }];
+    if (known ? compare(call.start, known.start) < 0 : calls.size < MAX_ORDERED_TOOLS) calls.set(tool, call);
     const args = attributes[attr.ATTR_TOOL_ARGUMENTS];
     if (args === undefined) return;
     const shapes = entryOf(this.shapes, tool, () => new Map());

@@ -12,7 +12,7 @@ import { eventOf } from "./event-store.ts";
 import { verdictOf } from "./ingest.ts";
 import { MIMORI_SCOPE } from "./spans.ts";
 
-const MAX_RUNS = 10_000;
+export const MAX_RUNS = 10_000;
 const CONFIDENCE: Record<Severity, number> = { low: 0.5, medium: 0.7, high: 0.85, critical: 0.95 };
 
 export interface Detection {

@@ -45,7 +45,7 @@ export const mimoriRoutes: Routes = (app, services, { agent, operator }) => {
     if (!ids.baseline || !ids.candidate) throw new Refusal(400, "missing_sessions", "Name a baseline and a candidate.");
     const [baseline, candidate] = [await findSession(db, ids.baseline), await findSession(db, ids.candidate)];
     if (!baseline || !candidate) throw notFound("session");
-    const diff = behaviorDiff(await sessionEvents(db, baseline.id), await sessionEvents(db, candidate.id));
+    const diff = await behaviorDiff(db, baseline.id, candidate.id);
     return c.json({ baseline, candidate, diff });
   });
 };

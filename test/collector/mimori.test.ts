@@ -75,16 +75,20 @@ test("pairs calls that overlap by their run ids, and shows one that has not ende
   expect(content.sort()).toEqual(["a: of a", "b: of b"]);
 });
 
-test("compares two sessions by MIMORI's rules, whichever way they came", async () => {
+test("gives belay diff's answer in MIMORI's shape, whichever way the sessions came", async () => {
   const { send, sendEvents, get, operate } = await useCollector();
   const call = (name, input, run_id) => ["tool_start", { tool: { name }, input, kwargs: { run_id } }];
   const session = async (session_id, ...events) =>
     (await sendEvents(numbered(...events), { session_id })).session_record_id;
   const baseline = await session("a", call("read", { x: 1, y: 2 }, "1"), call("pay", 5, "2"));
-  const diffWith = async (candidate) =>
-    (await get(`/api/behavior-diff?baseline=${baseline}&candidate=${await candidate}`)).diff;
+  const diffWith = async (candidate) => {
+    const query = `baseline=${baseline}&candidate=${await candidate}`;
+    const [{ diff }, { status, changes }] = [await get(`/api/behavior-diff?${query}`), await get(`/api/diff?${query}`)];
+    expect(diff).toMatchObject({ status, changes });
+    return diff;
+  };
 
-  expect(await diffWith(session("b", call("Read", { y: 2, x: 1 }, "3"), call("pay", 5, "4")))).toMatchObject({
+  expect(await diffWith(session("b", call("read", { y: 2, x: 1 }, "3"), call("pay", 6, "4")))).toMatchObject({
     status: "clear",
   });
   expect(await diffWith(session("c", call("pay", 5), call("read", { x: 1, y: 2 })))).toMatchObject({
@@ -92,9 +96,15 @@ test("compares two sessions by MIMORI's rules, whichever way they came", async (
     orderChanged: true,
     added: [],
   });
-  expect(await diffWith(session("d", call("pay", 6)))).toMatchObject({
+  expect(await diffWith(session("d", call("pay", { amount: 6 })))).toMatchObject({
     status: "review",
+    removed: [{ label: "tool_start:read", count: 1 }],
     inputChanges: [{ behavior: "tool_start:pay" }],
+  });
+  const empty = await session("empty");
+  expect((await get(`/api/behavior-diff?baseline=${empty}&candidate=${empty}`)).diff).toMatchObject({
+    status: "review",
+    comparisonWarnings: ["The baseline has no runs.", "The candidate has no runs."],
   });
   await send([agentSpan("js", { session: "e" }), toolSpan("read", { id: 2, parent: 1, at: 1, result: ATTACK })]);
   expect(await diffWith((await get("/api/sessions?agent=js")).sessions[0].id)).toMatchObject({
