@@ -1,6 +1,7 @@
 import { Environment } from "@marcbachmann/cel-js";
 import { z } from "zod";
 import { errorMessage } from "../../core/log.ts";
+import { withFiniteNumbers } from "./finite.ts";
 
 export interface Condition {
   readonly source: string;
@@ -8,7 +9,7 @@ export interface Condition {
   holds(variables: { args: unknown; tool: string }): boolean;
 }
 
-const cel = new Environment({ homogeneousAggregateLiterals: false })
+const cel = withFiniteNumbers(new Environment({ homogeneousAggregateLiterals: false }))
   .registerVariable("args", "dyn")
   .registerVariable("tool", "string");
 

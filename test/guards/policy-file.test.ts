@@ -77,6 +77,27 @@ test.each([
 });
 
 test.each([
+  ["deny_if: args.n > 1000", (n) => ({ n })],
+  ["approve_if: args.n > 1000", (n) => ({ n })],
+  ["deny_if: 'args.n > 1000 || args.n == 7'", (n) => ({ n })],
+  ["deny_if: 'args.items.exists(item, item.n > 1000)'", (n) => ({ items: [{ n: 1 }, { n }] })],
+  ["deny_if: 'args.exists(n, n > 1000)'", (n) => [n]],
+  ["deny_if: double(args.n) > 1000.0", (n) => ({ n: String(n) })],
+  ["deny_if: args.a / args.b > 1000.0", (n) => (n === 5 ? { a: 5, b: 1 } : { a: Math.sign(n) || 0, b: 0 })],
+  ["bounded: { schema: { type: object, properties: { n: { type: number, maximum: 1000 } } } }", (n) => ({ n })],
+])("under %j, NaN and the infinities are denied", async (rules, argsWith) => {
+  usePipeline({ policy: `tools: { pay: { ${rules} } }` });
+  const pay = (n) => callTool("pay", argsWith(n)).catch((error) => error.guard);
+  expect(await pay(5)).toBe("done");
+  for (const n of [Number.NaN, Infinity, -Infinity]) expect(await pay(n)).toBe(rules.split(":")[0]);
+});
+
+test("a condition ignores a NaN that it does not read", async () => {
+  usePipeline({ policy: "tools: { pay: { deny_if: args.amount > 1000 } }" });
+  expect(await callTool("pay", { amount: 5, timeout: Number.NaN })).toBe("done");
+});
+
+test.each([
   ["bounded: { schema: { type: object } }", "did not run"],
   ["requires_grant: true", "did not run"],
   ["effect: read, retries: 1, bounded: { output_schema: { type: object } }", "withheld"],
