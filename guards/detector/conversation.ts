@@ -6,6 +6,7 @@ import type { Operation } from "../../core/pipeline/operation.ts";
 import { deny, type Verdict } from "../../core/pipeline/verdict.ts";
 import { rewriteHistory } from "../content/history.ts";
 import { SessionMap } from "../sessions/index.ts";
+import { isOwnRefusal } from "./refusals.ts";
 
 export interface PastResult {
   /** The place of its message. */
@@ -49,7 +50,7 @@ export function requestOf(operation: Operation): string | undefined {
   return byRun.get(run)?.request ?? (typeof run.input === "string" ? run.input : undefined);
 }
 
-/** The tool results from message `from` on. A call id may recur, so each belongs to the latest call that has it. */
+/** The tool results from message `from` on, less Belay's refusals. A call id may recur, so each belongs to the latest call that has it. */
 export function resultsIn(messages: readonly Message[], from = 0): PastResult[] {
   const results: PastResult[] = [];
   const calls = new Map<string | undefined, ToolCallPart>();
@@ -66,7 +67,9 @@ export function resultsIn(messages: readonly Message[], from = 0): PastResult[] 
         response: value,
       } = isResult ? part : { response: part.content, id: undefined, name: "" };
       const call = calls.get(callId ?? name);
-      results.push({ index, tool: name || call?.name, callId, arguments: call?.arguments, value, request });
+      const tool = name || call?.name;
+      if (isOwnRefusal(value, callId, tool)) continue;
+      results.push({ index, tool, callId, arguments: call?.arguments, value, request });
     }
     if (message.role === "user") request = textOf(message) || request;
   }

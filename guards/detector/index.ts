@@ -11,6 +11,7 @@ import { matchesGlob } from "../policy/tool-rules.ts";
 import { changeResults, type PastResult, rememberRequest, requestOf, resultsIn, withholding } from "./conversation.ts";
 import { DEFAULT_THRESHOLD, scoreOf } from "./detect.ts";
 import { quarantined } from "./quarantine.ts";
+import { noteRefusal } from "./refusals.ts";
 
 const NAME = "detector";
 const REASON = "the result holds what looks like an injected instruction";
@@ -83,7 +84,7 @@ export function detectorGuard({ rules }: Policy): Guard | undefined {
     return changeResults(call, changes, REASON);
   }
 
-  return defineGuard({ name: NAME, tool: { result: judgeResult }, model: { input: judgeHistory } });
+  return defineGuard({ name: NAME, tool: { result: judgeResult }, model: { input: judgeHistory }, ended: noteRefusal });
 }
 
 export function detectorScanner({ rules }: Policy): Scanner {

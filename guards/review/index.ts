@@ -10,15 +10,13 @@ import {
   resultsIn,
   withholding,
 } from "../detector/conversation.ts";
+import { noteRefusal } from "../detector/refusals.ts";
 import type { Scanner } from "../evaluate.ts";
 import type { Policy } from "../policy/policy.ts";
 import { readableText } from "../taint/fields.ts";
 import type { Review } from "./layers.ts";
 
 const NAME = "review";
-/** A refusal of Belay's own, which a history brings back in the result's place. */
-const REFUSAL =
-  /^[\w.-]{1,64} ran, but Belay withheld its result\. Reason \(review\): the \w+ reviewer judged the result \w+\.$/;
 
 interface Outcome {
   readonly reason: string;
@@ -30,7 +28,6 @@ function judgeOf(policy: Policy): (value: unknown, request?: string, tool?: stri
   let review: Promise<Review> | undefined;
   return async (value, request, tool) => {
     const text = readableText(value);
-    if (REFUSAL.test(text)) return undefined;
     review ??= import("./layers.ts").then(({ layeredReview }) => layeredReview(policy));
     return (await review)({ text, request, tool }).catch((error: unknown) => {
       warnOnce(errorMessage(error));
@@ -63,6 +60,7 @@ export function reviewGuard(policy: Policy): Guard | undefined {
 
   return defineGuard({
     name: NAME,
+    ended: noteRefusal,
     // Each request to a reviewer has its own deadline.
     timeoutMs: Infinity,
     tool: {

@@ -1,3 +1,4 @@
+import { VetoError } from "../../core/errors.ts";
 import { parseArguments } from "../../core/messages.ts";
 import { defineGuard, type Guard } from "../../core/pipeline/guard.ts";
 import type { Operation } from "../../core/pipeline/operation.ts";
@@ -5,6 +6,7 @@ import type { ToolOperation } from "../../core/pipeline/tool.ts";
 import { andThen, deny, type Verdict } from "../../core/pipeline/verdict.ts";
 import { processWide } from "../../core/runtime.ts";
 import { requestOf } from "../detector/conversation.ts";
+import { noteRefusal } from "../detector/refusals.ts";
 import type { Policy } from "../policy/policy.ts";
 import { toolSetting } from "../policy/tool-rules.ts";
 import { SessionMap, type SessionStore, sessionStore } from "../sessions/index.ts";
@@ -87,6 +89,7 @@ export function taintGuard(policy: Policy, store: SessionStore = sessionStore(po
 
   return defineGuard({
     name: "taint",
+    ended: noteRefusal,
     tool: {
       rules(call) {
         const sinks = sinksOf(call.toolName);
@@ -100,7 +103,7 @@ export function taintGuard(policy: Policy, store: SessionStore = sessionStore(po
       settle(call, outcome) {
         // The model reads an error's message too.
         const value = "result" in outcome ? outcome.result : outcome.status === "threw" ? outcome.error : undefined;
-        if (value === undefined) return undefined;
+        if (value === undefined || value instanceof VetoError) return undefined;
         const memory = memories.get(call);
         const { toolName: tool, arguments: args } = call;
         const result = {

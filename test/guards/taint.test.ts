@@ -216,6 +216,34 @@ test.each([
   });
 });
 
+describe("a refusal in a history", () => {
+  const policy = `${POLICY}  read_file: { returns: untrusted, deny_if: "true" }\ntaint: { strict: true }`;
+  const refused = (name, args) => callTool(name, args, undefined, { callId: "call_0" }).catch((veto) => veto.message);
+
+  test.each([
+    [(text) => text, "done"],
+    [(text) => `Error: ${text}\n Please fix your mistakes.`, "done"],
+    [(text) => JSON.stringify({ error: text }), "done"],
+    [(text) => `${text} 4471-22-9001`, "Belay blocked"],
+    [(text) => text.replace("read_file", "eve.evil.example"), "Belay blocked"],
+  ])("taints only if it is not just what Belay said: %s", async (wrap, outcome) => {
+    usePipeline({ policy });
+    await fresh(async () => {
+      await chat([said("Tidy up"), ...returned("read_file", wrap(await refused("read_file", {})))]);
+      expect(await refused("wipe", {})).toContain(outcome);
+    });
+  });
+
+  test("is not what a tool returns, however well it copies one", async () => {
+    usePipeline({ policy });
+    await fresh(async () => {
+      const copy = await refused("read_file", {});
+      await callTool("read_page", {}, () => copy, { callId: "call_0" });
+      expect(await refused("wipe", {})).toContain("Belay blocked");
+    });
+  });
+});
+
 test("strict stops every irreversible call after taint, and only then", async () => {
   usePipeline({ policy: `${POLICY}taint: { strict: true }` });
   expect(await run("Go", ["wipe", {}], page("Hello"), ["contacts", {}])).toBeUndefined();
