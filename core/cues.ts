@@ -7,11 +7,16 @@ for (const pair of ["0o", "1i", "li", "Li", "3e", "4a", "5s", "7t", "\t ", "\n "
   ALIKE[pair.charCodeAt(0)] = pair.charCodeAt(1);
 }
 
-function codeAt(text: string, index: number): number {
-  return ALIKE[text.charCodeAt(index) & 127] as number;
+function codeAt(text: Uint8Array, index: number): number {
+  return ALIKE[(text[index] as number) & 127] as number;
 }
 
-function endsAt(text: string, end: number, cue: string): boolean {
+function slotAt(text: Uint8Array, end: number): number {
+  const window = (codeAt(text, end - 2) << 24) | (codeAt(text, end - 1) << 16) | (codeAt(text, end) << 8);
+  return Math.imul(window, MIX) >>> SLOT_SHIFT;
+}
+
+function endsAt(text: Uint8Array, end: number, cue: Uint8Array): boolean {
   const start = end + 1 - cue.length;
   if (start < 0) return false;
   for (let i = 0; i < cue.length; i++) if (codeAt(text, start + i) !== codeAt(cue, i)) return false;
@@ -25,15 +30,13 @@ function endsAt(text: string, end: number, cue: string): boolean {
 export class Cues {
   /** From a hash of a cue's last three characters to its place in `buckets`. */
   private readonly slots = new Uint16Array(1 << (32 - SLOT_SHIFT));
-  private readonly buckets: { cue: string; group: number }[][] = [[]];
+  private readonly buckets: { cue: Uint8Array; group: number }[][] = [[]];
 
   constructor(groups: readonly (readonly string[])[]) {
     if (groups.length > 32 || groups.flat().some((cue) => cue.length < 3)) throw new RangeError("unusable cues");
     groups.forEach((cues, group) => {
-      for (const cue of cues) {
-        const last = cue.length - 1;
-        const window = (codeAt(cue, last - 2) << 24) | (codeAt(cue, last - 1) << 16) | (codeAt(cue, last) << 8);
-        const slot = Math.imul(window, MIX) >>> SLOT_SHIFT;
+      for (const cue of cues.map((each) => Buffer.from(each, "latin1"))) {
+        const slot = slotAt(cue, cue.length - 1);
         this.slots[slot] ||= this.buckets.push([]) - 1;
         this.buckets[this.slots[slot]]?.push({ cue, group });
       }
@@ -42,20 +45,29 @@ export class Cues {
 
   /** One bit a group. `confirm` may reject a cue by the place where it starts. */
   in(text: string, confirm?: (group: number, start: number) => boolean): number {
-    const { slots, buckets } = this;
-    const { length } = text;
-    const alike = ALIKE;
+    // Bytes read faster than a string, and only the low bits of each character count.
+    const bytes = Buffer.from(text, "latin1");
     let found = 0;
-    let window = 0;
-    for (let index = 0; index < length; index++) {
-      window = (window | (alike[text.charCodeAt(index) & 127] as number)) << 8;
-      const bucket = slots[Math.imul(window, MIX) >>> SLOT_SHIFT] as number;
-      if (bucket === 0) continue;
-      for (const { cue, group } of buckets[bucket] ?? []) {
-        if (found & (1 << group) || !endsAt(text, index, cue)) continue;
+    for (let index = this.nextEnd(bytes, 2); index < bytes.length; index = this.nextEnd(bytes, index + 1)) {
+      for (const { cue, group } of this.buckets[this.slots[slotAt(bytes, index)] as number] ?? []) {
+        if (found & (1 << group) || !endsAt(bytes, index, cue)) continue;
         if (!confirm || confirm(group, index + 1 - cue.length)) found |= 1 << group;
       }
     }
     return found;
+  }
+
+  /** The first place from `from` on where a cue may end. */
+  private nextEnd(bytes: Uint8Array, from: number): number {
+    const { slots } = this;
+    const { length } = bytes;
+    const alike = ALIKE;
+    if (from >= length) return length;
+    let window = (codeAt(bytes, from - 2) << 16) | (codeAt(bytes, from - 1) << 8);
+    for (let index = from; index < length; index++) {
+      window = (window | (alike[(bytes[index] as number) & 127] as number)) << 8;
+      if (slots[Math.imul(window, MIX) >>> SLOT_SHIFT] !== 0) return index;
+    }
+    return length;
   }
 }

@@ -71,12 +71,17 @@ class Compiled {
     return text.search(this.detector.pattern) < 0 ? [] : rangesOf(this.detector, text);
   }
 
-  /** Whether the cue at `start` is worth a search of the whole text. */
-  mayMatchAt(text: string, start: number): boolean {
-    if (!this.entry.fromCue) return true;
-    this.sticky ??= new RegExp(compile(this.entry).pattern.source, "imy");
+  /** Whether a match begins at the cue at `start`, or `undefined` if only a search of the whole text can tell. */
+  matchesAt(text: string, start: number): boolean | undefined {
+    if (!this.entry.fromCue) return undefined;
+    this.detector ??= compile(this.entry);
+    const { pattern, confirm } = this.detector;
+    this.sticky ??= new RegExp(pattern.source, pattern.flags.replace("g", "y"));
     this.sticky.lastIndex = start;
-    return this.sticky.test(text);
+    const found = this.sticky.exec(text);
+    if (!found) return false;
+    // Trying each further cue inside a long rejected match would take quadratic time.
+    return !confirm || confirm(found[0]) ? true : undefined;
   }
 }
 
@@ -104,9 +109,17 @@ function matcherOf(rules: readonly (Rule | undefined)[]): (text: string) => read
   let cues: Cues | undefined;
   return (text) => {
     cues ??= new Cues(PACK.map((entry, index) => (rules[index] ? entry.cues : [])));
-    const likely = cues.in(text, (index, start) => COMPILED[index]?.mayMatchAt(text, start) === true);
+    let certain = 0;
+    const likely = cues.in(text, (index, start) => {
+      const matched = COMPILED[index]?.matchesAt(text, start);
+      if (matched) certain |= 1 << index;
+      return matched !== false;
+    });
     if (likely === 0) return NONE;
-    return rules.filter((rule, index): rule is Rule => (likely & (1 << index)) !== 0 && matches(rule as Rule, text));
+    return rules.filter(
+      (rule, index): rule is Rule =>
+        (certain & (1 << index)) !== 0 || ((likely & (1 << index)) !== 0 && matches(rule as Rule, text)),
+    );
   };
 }
 

@@ -20,6 +20,8 @@ const MAX_REMEMBERED_UNITS = 10_000;
 const folded = new Map<string, string>();
 /** By character code, the one code that it folds to. Zero where it is not yet known, or is not one. */
 const foldedCodes = new Uint16Array(0x10000);
+/** The rules and then the detector fold the same text. */
+const latest = { text: "", folded: "" };
 
 function foldCharacter(character: string): string {
   const tag = (character.codePointAt(0) as number) - TAG_BLOCK;
@@ -61,8 +63,13 @@ function foldStretch(stretch: string): string {
  * Each unit folds on its own, so a stream folds as its whole text does.
  */
 export function fold(text: string): string {
-  if (Buffer.byteLength(text) === text.length && !text.includes("\\")) return text;
-  return text.replace(STRETCH, (found, stretch?: string) => (stretch ? foldStretch(stretch) : foldUnit(found)));
+  if (text === latest.text) return latest.folded;
+  const isPlain = Buffer.byteLength(text) === text.length && !text.includes("\\");
+  latest.folded = isPlain
+    ? text
+    : text.replace(STRETCH, (found, stretch?: string) => (stretch ? foldStretch(stretch) : foldUnit(found)));
+  latest.text = text;
+  return latest.folded;
 }
 
 /** Each character or escape of a text, with its offset. */

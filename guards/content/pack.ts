@@ -268,7 +268,7 @@ export const PACK: readonly PackRule[] = [
       /\bhttps?:\/\/(?:[^\s/@]{1,256}@)?(?:\d{8,10}|0x[\da-f]{2,8}|0\d{2,11})(?:\.(?:0x[\da-f]{1,6}|\d{1,8})){0,3}(?![\w.@-])/,
     ],
   },
-  secretRule("api_key", "A vendor's API key", "critical", LEAVING, VENDOR_KEY),
+  { ...secretRule("api_key", "A vendor's API key", "critical", LEAVING, VENDOR_KEY), fromCue: true },
   secretRule("private_key", "A PEM private key", "critical", LEAVING, PRIVATE_KEY),
   // Tools take these in ordinary use.
   secretRule("jwt", "A JSON Web Token", "medium", { tool_call: "flag", output: "flag" }, JWT),

@@ -1,3 +1,5 @@
+import { packed } from "./vectors.ts";
+
 /** The words that the detector knows. Row 0 stands for every other word. */
 export interface LexiconTables {
   /** The hash of each word, as 32-bit integers. */
@@ -21,16 +23,15 @@ function slotOf(hash: number): number {
 export class Lexicon {
   readonly classes: Int8Array;
   readonly clusters: Int8Array;
-  readonly vectors: Int8Array;
+  readonly vectors: Int32Array;
   private readonly hashes: Int32Array;
   private readonly rows = new Uint16Array(1 << SLOT_BITS);
 
   constructor({ hashes, classes, clusters, vectors }: LexiconTables) {
-    const view = new DataView(hashes.buffer, hashes.byteOffset);
-    this.hashes = Int32Array.from(classes, (_, row) => view.getInt32(row * 4, true));
+    this.hashes = packed(hashes);
     this.classes = classes;
     this.clusters = clusters;
-    this.vectors = vectors;
+    this.vectors = packed(vectors);
     for (let row = 1; row < classes.length; row++) this.rows[this.slotFor(this.hashes[row] as number)] = row;
   }
 

@@ -11,7 +11,7 @@ import {
 } from "./features.ts";
 import { Lexicon, type LexiconTables } from "./lexicon.ts";
 import { Sentences } from "./sentences.ts";
-import { sumRows } from "./vectors.ts";
+import { packed, sumRows } from "./vectors.ts";
 
 /** As the training script writes them. The tables are bytes in Base64. */
 export interface Weights {
@@ -54,7 +54,7 @@ export class Model {
   private readonly weights: Weights;
   private readonly lexicon: Lexicon;
   private readonly gate: Int8Array;
-  private readonly embeddings: Int8Array;
+  private readonly embeddings: Int32Array;
   private readonly hidden = new Int32Array(WIDTH);
   private request: { text: string; gist: Gist } | undefined;
 
@@ -68,7 +68,7 @@ export class Model {
       vectors: bytes(vectors),
     });
     this.gate = bytes(weights.gate);
-    this.embeddings = bytes(weights.embeddings);
+    this.embeddings = packed(bytes(weights.embeddings));
     this.features = new Features(this.lexicon);
   }
 

@@ -1,23 +1,38 @@
-/** Adds up `count` rows of a table whose width is that of `sum`, a multiple of four. */
-export function sumRows(table: Int8Array, rows: Uint16Array, count: number, sum: Int32Array): Int32Array {
-  const width = sum.length;
-  // Four columns at a time, so that the totals stay in registers.
-  for (let column = 0; column < width; column += 4) {
-    let a = 0;
-    let b = 0;
-    let c = 0;
-    let d = 0;
-    for (let index = 0; index < count; index++) {
-      const at = (rows[index] as number) * width + column;
-      a += table[at] as number;
-      b += table[at + 1] as number;
-      c += table[at + 2] as number;
-      d += table[at + 3] as number;
+/** As many unsigned bytes as sixteen bits can add up. */
+const ROWS_AT_ONCE = 256;
+
+/** A table of signed bytes, to be read four at a time. */
+export function packed({ buffer, byteOffset, length }: Int8Array): Int32Array {
+  return new Int32Array(buffer, byteOffset, length / 4);
+}
+
+/** Adds up `count` rows of a packed table whose width is that of `sum`, a multiple of four. */
+export function sumRows(table: Int32Array, rows: Uint16Array, count: number, sum: Int32Array): Int32Array {
+  const width = sum.length >> 2;
+  for (let column = 0; column < width; column++) {
+    // Each byte is raised by 128, so that two totals can share an integer.
+    let a = -128 * count;
+    let b = a;
+    let c = a;
+    let d = a;
+    for (let from = 0; from < count; from += ROWS_AT_ONCE) {
+      const to = Math.min(count, from + ROWS_AT_ONCE);
+      let even = 0;
+      let odd = 0;
+      for (let index = from; index < to; index++) {
+        const four = (table[(rows[index] as number) * width + column] as number) ^ 0x80808080;
+        even = (even + (four & 0x00ff00ff)) | 0;
+        odd = (odd + ((four >>> 8) & 0x00ff00ff)) | 0;
+      }
+      a += even & 0xffff;
+      b += odd & 0xffff;
+      c += even >>> 16;
+      d += odd >>> 16;
     }
-    sum[column] = a;
-    sum[column + 1] = b;
-    sum[column + 2] = c;
-    sum[column + 3] = d;
+    sum[column * 4] = a;
+    sum[column * 4 + 1] = b;
+    sum[column * 4 + 2] = c;
+    sum[column * 4 + 3] = d;
   }
   return sum;
 }
