@@ -23,9 +23,24 @@ interface Grant {
   readonly sessionId: string | undefined;
   expiresAt: number;
   uses: number;
+  timer?: NodeJS.Timeout;
 }
 
 const grants = processWide("grants", () => new Map<string, Set<Grant>>());
+
+function offer(issued: Grant): void {
+  const left = issued.expiresAt - now();
+  if (left <= 0) return;
+  grants.set(issued.key, (grants.get(issued.key) ?? new Set<Grant>()).add(issued));
+  // A timer holds the scope that it was made in, and with it the whole run.
+  issued.timer = runtime.scopes.exit(() => setTimeout(withdraw, left, issued).unref());
+}
+
+function withdraw(issued: Grant): void {
+  clearTimeout(issued.timer);
+  const same = grants.get(issued.key);
+  if (same?.delete(issued) && same.size === 0) grants.delete(issued.key);
+}
 
 /**
  * Permits one exact call of a tool that has `requires_grant`, and answers with a function that revokes it.
@@ -39,22 +54,20 @@ export function grant(tool: string, args: unknown, options: GrantOptions = {}): 
   if (!(ttl > 0 && ttl <= MAX_TIMER_SECONDS)) throw new RangeError("A grant's ttl is in seconds, up to 24 days.");
   const key = canonical([tool, args]);
   const issued: Grant = { key, sessionId, uses, expiresAt: now() + ttl * 1000 };
-  const same = grants.get(key) ?? new Set();
-  grants.set(key, same.add(issued));
-  const timer = setTimeout(revoke, ttl * 1000).unref();
-  function revoke(): void {
-    clearTimeout(timer);
+  offer(issued);
+  return () => {
     issued.expiresAt = 0;
-    if (same.delete(issued) && same.size === 0) grants.delete(key);
-  }
-  return revoke;
+    withdraw(issued);
+  };
 }
 
 /** Lets a tool with `requires_grant` run only with the arguments that the app has granted. */
 export function grantsGuard({ rules }: Policy): Guard | undefined {
   const required = toolSetting(rules, "requires_grant");
   if (!required) return undefined;
-  const taken = new Taken<Grant>((unused) => unused.uses++);
+  const taken = new Taken<Grant>((unused) => {
+    if (unused.uses++ === 0) offer(unused);
+  });
   const uncovered = deny(
     "no grant covers this exact call",
     "Use the arguments that the user confirmed, or ask the user.",
@@ -71,8 +84,8 @@ export function grantsGuard({ rules }: Policy): Guard | undefined {
         if (!required(call.toolName).includes(true)) return undefined;
         for (const each of grants.get(canonical([call.toolName, call.arguments])) ?? []) {
           const inSession = each.sessionId === undefined || each.sessionId === call.sessionId;
-          if (!inSession || each.uses === 0 || each.expiresAt <= call.startedAt) continue;
-          each.uses--;
+          if (!inSession || each.expiresAt <= call.startedAt) continue;
+          if (--each.uses === 0) withdraw(each);
           return taken.add(call, each);
         }
         return uncovered;

@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { recordHandoff } from "../../core/pipeline/handoff.ts";
 import { ModelOperation } from "../../core/pipeline/model.ts";
-import { withSession } from "../../core/runtime.ts";
+import { processWide, withSession } from "../../core/runtime.ts";
 import { onApproval } from "../../guards/approval/approver.ts";
 import { grant } from "../../guards/grants/index.ts";
 import { chatEndpoint } from "../../instrumentations/openai/chat.ts";
@@ -83,6 +83,15 @@ describe("grants", () => {
     expect([await call("wipe", 1), await call("wipe", 2)]).toEqual(["grant", "done"]);
     advance(11);
     expect(await call("wipe", 2)).toBe("grant");
+  });
+
+  test("hold no memory once they are used up", async () => {
+    usePipeline({ policy: "tools: { wipe: { requires_grant: true } }" });
+    const held = processWide("grants", () => new Map());
+    const before = held.size;
+    grant("wipe", "twice", { uses: 2 });
+    expect([await call("wipe", "twice"), held.size - before]).toEqual(["done", 1]);
+    expect([await call("wipe", "twice"), held.size - before]).toEqual(["done", 0]);
   });
 
   test("are kept by a refused approval, and checked again after the wait", async () => {
