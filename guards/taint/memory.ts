@@ -3,6 +3,7 @@ import { andThen, type MaybePromise } from "../../core/pipeline/verdict.ts";
 import type { SessionRef, SessionStore } from "../sessions/index.ts";
 import type { Destination } from "./destinations.ts";
 import { Passage } from "./passage.ts";
+import { Sieve } from "./sieve.ts";
 
 /** The lists' names carry the version of their format: a line of JSON, and then the text. */
 const LISTS = { untrusted: "taint:1:untrusted", trusted: "taint:1:trusted", lost: "taint:1:lost" } as const;
@@ -11,6 +12,8 @@ type List = keyof typeof LISTS;
 const MAX_UNSTORED = 32;
 /** More than the lists can hold. */
 const MAX_DIGESTS = 500_000;
+/** Fewer untrusted texts are quicker to search than to sieve. */
+const SIEVED_FROM = 16;
 
 export interface Note {
   readonly text: string;
@@ -54,6 +57,8 @@ export class TaintMemory {
   private unstored: Entry[] = [];
   /** Notes leave only once the store has them, so that an outage forgets nothing. */
   private readonly waiting: { list: List; digest: string; note: Note }[] = [];
+  private sieve: Sieve | undefined;
+  private sieved = 0;
   private running: Promise<void> | undefined;
 
   constructor(store: SessionStore) {
@@ -102,6 +107,7 @@ export class TaintMemory {
   }
 
   sourceOf(destination: Destination): string | undefined {
+    if (!this.mayMention(destination)) return undefined;
     return this.entries.untrusted.find(({ passage }) => passage.mentions(destination))?.tool;
   }
 
@@ -115,6 +121,18 @@ export class TaintMemory {
         !(presumed && isTaintedTool(tool)) &&
         !(late && untrusted.some((source) => passage.quotes(source.passage, destination))),
     );
+  }
+
+  /** Spares a long session a search of all that it has read, for each destination that it has never met. */
+  private mayMention({ disguises }: Destination): boolean {
+    const { untrusted } = this.entries;
+    if (untrusted.length < SIEVED_FROM) return true;
+    this.sieve ??= new Sieve();
+    const { sieve } = this;
+    for (const { passage } of untrusted.slice(this.sieved))
+      for (const { squeezed } of passage.spellings) sieve.add(squeezed);
+    this.sieved = untrusted.length;
+    return disguises.some(({ squeezed }) => sieve.mayHold(squeezed));
   }
 
   private fetch(session: SessionRef): MaybePromise<void> {

@@ -86,7 +86,7 @@ export class Passage {
     this.text = text;
   }
 
-  private get spellings(): Spelling[] {
+  get spellings(): Spelling[] {
     this.loose ??= spellingsOf(withDecodings(this.text));
     return this.loose;
   }
