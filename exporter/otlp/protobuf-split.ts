@@ -33,6 +33,7 @@ export function fieldsOf(message: Uint8Array): Field[] {
     const value = varint();
     const bodyAt = at;
     if ((tag & 7) === DELIMITED) at += value;
+    if (at > message.length) throw new SyntaxError("The message is cut short.");
     fields.push({ number: tag >> 3, value, bytes: message.subarray(bodyAt, at), whole: message.subarray(start, at) });
   }
   return fields;

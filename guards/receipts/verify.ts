@@ -43,6 +43,7 @@ async function explainGap(
   const { writer, receipt_id } = found;
   for await (const later of rest) {
     if (later.receipt?.writer !== writer || later.receipt.sequence !== expected) continue;
+    if (typeof later.receipt.receipt_id !== "string") continue;
     const message = `${receipt_id} was reordered: it belongs after ${later.receipt.receipt_id}, on line ${later.line}`;
     return { kind: "reordered", line, receipt_id, message };
   }
@@ -51,8 +52,8 @@ async function explainGap(
 }
 
 function explainUnsigned({ line, receipt }: Numbered): Problem {
-  const receipt_id = receipt?.receipt_id;
-  if (Number(receipt?.format) > RECEIPT_FORMAT) {
+  const receipt_id = typeof receipt?.receipt_id === "string" ? receipt.receipt_id : undefined;
+  if (receipt_id && typeof receipt?.format === "number" && receipt.format > RECEIPT_FORMAT) {
     return { kind: "edited", line, receipt_id, message: `${receipt_id} was edited, or written by a newer Belay` };
   }
   const message = receipt_id ? `${receipt_id} was edited, or signed with another key` : "this line is not a receipt";
