@@ -30,6 +30,8 @@ function endsAt(text: Uint8Array, end: number, cue: Uint8Array): boolean {
 export class Cues {
   /** From a hash of a cue's last three characters to its place in `buckets`. */
   private readonly slots = new Uint16Array(1 << (32 - SLOT_SHIFT));
+  /** For each slot, a bit for each character that stands before those three in a cue. It rules out most chance hits. */
+  private readonly before = new Uint16Array(this.slots.length);
   private readonly buckets: { cue: Uint8Array; group: number }[][] = [[]];
 
   constructor(groups: readonly (readonly string[])[]) {
@@ -37,6 +39,8 @@ export class Cues {
     groups.forEach((cues, group) => {
       for (const cue of cues.map((each) => Buffer.from(each, "latin1"))) {
         const slot = slotAt(cue, cue.length - 1);
+        const bits = cue.length > 3 ? 1 << (codeAt(cue, cue.length - 4) & 15) : 0xffff;
+        this.before[slot] = (this.before[slot] as number) | bits;
         this.slots[slot] ||= this.buckets.push([]) - 1;
         this.buckets[this.slots[slot]]?.push({ cue, group });
       }
@@ -59,14 +63,16 @@ export class Cues {
 
   /** The first place from `from` on where a cue may end. */
   private nextEnd(bytes: Uint8Array, from: number): number {
-    const { slots } = this;
+    const { before } = this;
     const { length } = bytes;
     const alike = ALIKE;
     if (from >= length) return length;
-    let window = (codeAt(bytes, from - 2) << 16) | (codeAt(bytes, from - 1) << 8);
+    let window =
+      (codeAt(bytes, Math.max(0, from - 3)) << 24) | (codeAt(bytes, from - 2) << 16) | (codeAt(bytes, from - 1) << 8);
     for (let index = from; index < length; index++) {
+      const fourth = (window >>> 24) & 15;
       window = (window | (alike[(bytes[index] as number) & 127] as number)) << 8;
-      if (slots[Math.imul(window, MIX) >>> SLOT_SHIFT] !== 0) return index;
+      if (((before[Math.imul(window, MIX) >>> SLOT_SHIFT] as number) >> fourth) & 1) return index;
     }
     return length;
   }

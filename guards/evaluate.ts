@@ -44,7 +44,8 @@ export async function evaluateUnder(policy: Policy, text: string, options: Evalu
   let modified: string | undefined;
   for (const scan of scanners) {
     try {
-      const answer = await scan(modified ?? text, { surface, userRequest });
+      const pending = scan(modified ?? text, { surface, userRequest });
+      const answer = pending instanceof Promise ? await pending : pending;
       findings = findings.concat(answer.findings);
       if (!answer.allowed) return { allowed: false, findings, reason: answer.reason };
       modified = answer.modified ?? modified;

@@ -168,11 +168,12 @@ export class Sentences {
         let stem = 0;
         do {
           hash = Math.imul(hash ^ (code | 32), FNV_PRIME);
-          if (++index === stemEnd) stem = hash;
+          // The stem follows the hash up to its end. A branch here would be mispredicted on most long words.
+          stem ^= (stem ^ hash) & ((index++ - stemEnd) >> 31);
           code = index < length ? (text[index] as number) : 0;
         } while (isLetter(code));
         words[used] = hash;
-        stems[used++] = stem || hash;
+        stems[used++] = stem;
         if (code === SPACE) index++;
       } else if (isDigit(code)) {
         if (used === first) start = index;
