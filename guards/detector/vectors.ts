@@ -2,8 +2,8 @@
 const ROWS_AT_ONCE = 256;
 
 /** A table of signed bytes, to be read four at a time. */
-export function packed({ buffer, byteOffset, length }: Int8Array): Int32Array {
-  return new Int32Array(buffer, byteOffset, length / 4);
+export function packed({ buffer, byteOffset, byteLength }: ArrayBufferView): Int32Array {
+  return new Int32Array(buffer, byteOffset, byteLength / 4);
 }
 
 /** Adds up `count` rows of a packed table whose width is that of `sum`, a multiple of four. */
