@@ -29,9 +29,18 @@ async function hold(call: ToolOperation, approver: Approver, seconds: number): P
     });
   record("pending");
 
-  const late = new AbortController();
-  const timer = setTimeout(() => late.abort(), seconds * 1000);
-  const signal = AbortSignal.any(call.call.signal ? [late.signal, call.call.signal] : [late.signal]);
+  // Not AbortSignal.any: Node keeps such a signal, and all that its listeners hold, until it aborts.
+  const unwanted = new AbortController();
+  const { signal } = unwanted;
+  const caller = call.call.signal;
+  const withdraw = (): void => unwanted.abort(caller?.reason);
+  if (caller?.aborted) withdraw();
+  caller?.addEventListener("abort", withdraw);
+  let late = false;
+  const timer = setTimeout(() => {
+    late = true;
+    unwanted.abort();
+  }, seconds * 1000);
   const over = new Promise<void>((resolve) => signal.addEventListener("abort", () => resolve()));
   const { traceId, spanId } = trace.getSpanContext(call.context) ?? {};
   const request = {
@@ -53,11 +62,12 @@ async function hold(call: ToolOperation, approver: Approver, seconds: number): P
     }
   } finally {
     clearTimeout(timer);
+    caller?.removeEventListener("abort", withdraw);
   }
 
   if (signal.aborted) {
-    record(late.signal.aborted ? "expired" : "withdrawn");
-    const why = late.signal.aborted ? `nobody approved it within ${seconds} s` : "the caller stopped waiting";
+    record(late ? "expired" : "withdrawn");
+    const why = late ? `nobody approved it within ${seconds} s` : "the caller stopped waiting";
     return deny(`${reasons[0]}, and ${why}`, NOT_AGAIN);
   }
   const { approved, by, note } = (
