@@ -14,10 +14,13 @@ function connect(file: string): Sqlite {
   return new (require("libsql") as typeof Database)(file);
 }
 
-/** A database in a temporary file that has no name, and so no other reader. It goes with the process. */
+/**
+ * Its TEMP tables are in a file that has no name, and so no other reader, and goes with the process. Any other table is
+ * in memory, since the driver is built to keep temporary data there and opens the main database before any pragma.
+ */
 export function openScratchSqlite(): Sqlite {
   const database = connect("");
-  database.exec("PRAGMA temp_store = FILE; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF");
+  database.exec("PRAGMA temp_store = FILE; PRAGMA temp.journal_mode = MEMORY");
   return database;
 }
 

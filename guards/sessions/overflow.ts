@@ -8,7 +8,7 @@ export class Overflow {
   private readonly expire: Statement;
 
   constructor() {
-    this.database.exec(`CREATE TABLE sessions (key TEXT PRIMARY KEY, expires_at REAL NOT NULL, state TEXT NOT NULL);
+    this.database.exec(`CREATE TEMP TABLE sessions (key TEXT PRIMARY KEY, expires_at REAL NOT NULL, state TEXT NOT NULL);
       CREATE INDEX sessions_expiry ON sessions (expires_at)`);
     this.insert = this.database.prepare("INSERT OR REPLACE INTO sessions VALUES (?, ?, ?)");
     this.remove = this.database.prepare("DELETE FROM sessions WHERE key = ? RETURNING state");
