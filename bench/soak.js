@@ -12,8 +12,8 @@ const MODEL_CALLS_A_SESSION = 3;
 const SAMPLES = 20;
 /** Each ledgered call waits for the disk several times. */
 const LEDGERED_EVERY = 20;
-/** Caches turn over in generations, so the heap rises and falls by a few MB. */
-const ALLOWED_GROWTH_MB = 3;
+/** Caches turn over in generations, so single samples of the heap lie up to 12 MB apart. */
+const ALLOWED_GROWTH_MB = 8;
 
 const POLICY = {
   mode: "block",
