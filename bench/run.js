@@ -9,10 +9,12 @@ import { parseArgs, promisify } from "node:util";
 import { installPeers } from "./peers/install.js";
 
 const OPENAI_PEERS = ["traceloop", "openinference"];
-const HISTORY = { peers: OPENAI_PEERS, warmUp: 300, operations: 1000, leastBytes: 99_000 };
+const CHAT = { workload: "chat", peers: OPENAI_PEERS, floor: true };
+const HISTORY = { peers: OPENAI_PEERS, floor: true, warmUp: 300, operations: 1000, leastBytes: 99_000 };
 const START = { warmUp: 0, operations: 1, roundsTimes: 2 };
 const ROWS = {
-  chat: { title: "Small chat", peers: OPENAI_PEERS, warmUp: 5000, operations: 12_000 },
+  chat: { title: "Small chat", ...CHAT, warmUp: 5000, operations: 12_000 },
+  "chat-hot": { title: "Small chat, after 25,000 calls", ...CHAT, warmUp: 25_000, operations: 15_000 },
   history: { title: "100 messages, in memory", ...HISTORY },
   reloaded: { title: "100 messages, reloaded", ...HISTORY },
   unseen: { title: "100 messages, never seen", ...HISTORY, warmUp: 100, operations: 300 },
@@ -62,11 +64,14 @@ const ENV = {
 const PEER_ENV = { OTEL_METRICS_EXPORTER: "none", OTEL_LOGS_EXPORTER: "none", TRACELOOP_TELEMETRY: "false" };
 writeFileSync(join(folder, "policy.yaml"), "tools:\n  look_up:\n    deny_if: size(args.topic) > 1000\n");
 
-function contenders({ peers, warmUp }) {
+function contenders({ peers, warmUp, floor }) {
   const belay = [dist("register.js"), ...(warmUp ? ["./belay-flush.mjs"] : [])];
   return [
     { name: "app alone", preloads: [] },
     ...peers.map((name) => ({ name, isPeer: true, preloads: [`./${name}/preload.mjs`], env: PEER_ENV })),
+    ...(floor && peers.length > 0
+      ? [{ name: "one bare SDK span", preloads: ["./openinference/floor.mjs"], env: PEER_ENV }]
+      : []),
     { name: "Belay, mode off", preloads: belay, env: { BELAY_MODE: "off" } },
     { name: "Belay, default guards", preloads: belay },
     ...(warmUp ? [] : [{ name: "Belay, policy file", preloads: belay, env: { BELAY_CONFIG: "policy.yaml" } }]),

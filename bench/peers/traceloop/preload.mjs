@@ -6,8 +6,13 @@ traceloop.initialize({
   apiKey: "unused",
   traceloopSyncEnabled: false,
   silenceInitializationMessage: true,
-  // It finds LangChain by itself, but an ES module's openai only when handed it.
   instrumentModules: workload === "langchain" ? undefined : { openAI: (await load("openai")).OpenAI },
 });
+if (workload === "langchain") {
+  // By itself it would patch the copy of LangChain in its own install, and not the app's.
+  const { LangChainInstrumentation } = await import("@traceloop/instrumentation-langchain");
+  const callbackManagerModule = await load("@langchain/core/callbacks/manager");
+  new LangChainInstrumentation().manuallyInstrument({ callbackManagerModule });
+}
 globalThis.flushSpans = () => traceloop.forceFlush();
 process.once("beforeExit", globalThis.flushSpans);
