@@ -1,21 +1,16 @@
-import { once } from "node:events";
-import { constants } from "node:os";
 import spawn from "cross-spawn";
-import { errorMessage, warn } from "../core/log.ts";
+import { envWithoutOperatorSecrets, shellExitCode } from "../core/child-process.ts";
+import { warn } from "../core/log.ts";
 import { readLines } from "./lines.ts";
 import { type Connect, MAX_MESSAGE_BYTES } from "./message.ts";
 
 /** How long a server gets after its input closes, and again after SIGTERM. */
 const GRACE_MS = 1000;
-const EXIT_NOT_FOUND = 127;
-const EXIT_SIGNAL_BASE = 128;
 
 /** A server that runs as a child process. Its stderr is the gateway's own. */
 export function stdioUpstream(command: string, args: readonly string[]): Connect {
   return (receive) => {
-    // With the operator's token, a server could approve its own calls.
-    const { BELAY_ADMIN_TOKEN: _, ...env } = process.env;
-    const child = spawn(command, args, { env, stdio: ["pipe", "pipe", "inherit"] });
+    const child = spawn(command, args, { env: envWithoutOperatorSecrets(), stdio: ["pipe", "pipe", "inherit"] });
     const { stdin, stdout } = child as typeof child & { stdin: NodeJS.WriteStream; stdout: NodeJS.ReadStream };
     // A write to a server that has gone fails, and `ended` reports why.
     stdin.on("error", () => {});
@@ -25,13 +20,7 @@ export function stdioUpstream(command: string, args: readonly string[]): Connect
     });
     // The server's own children can keep its output open after it has gone.
     child.on("exit", () => setTimeout(() => stdout.destroy(), GRACE_MS).unref());
-    const ended = once(child, "close").then(
-      ([code, signal]) => code ?? EXIT_SIGNAL_BASE + constants.signals[signal as NodeJS.Signals],
-      (error: unknown) => {
-        warn(`cannot run ${command}: ${errorMessage(error)}`);
-        return EXIT_NOT_FOUND;
-      },
-    );
+    const ended = shellExitCode(child, command, "close");
     return {
       ended,
       send: ({ text }) => void stdin.write(`${text}\n`),

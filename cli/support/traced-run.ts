@@ -1,19 +1,16 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
-import { constants } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { SpanRecord, TraceSummary } from "../../collector/api-types.ts";
 import { ATTR_RUN_ID } from "../../core/attributes.ts";
+import { envWithoutOperatorSecrets, shellExitCode } from "../../core/child-process.ts";
 import { errorMessage, warn } from "../../core/log.ts";
 import { envText } from "../../core/settings.ts";
 import type { CollectorClient } from "./collector-client.ts";
 import { renderTree } from "./tree.ts";
 
 const MAX_TREES = 10;
-const EXIT_NOT_FOUND = 127;
-const EXIT_SIGNAL_BASE = 128;
 
 export interface Launch {
   readonly command: string;
@@ -36,12 +33,10 @@ function staysLocal(collectorUrl: string): boolean {
 }
 
 function appEnvironment(collectorUrl: string, runId: string): NodeJS.ProcessEnv {
-  // With the operator's token or the store's address, an agent could approve its own calls.
-  const { BELAY_ADMIN_TOKEN: _, BELAY_DB: __, BELAY_WEBHOOK_SECRET: ___, ...inherited } = process.env;
   const preload = `--import ${pathToFileURL(join(__dirname, "register.js"))}`;
   return {
     OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: String(staysLocal(collectorUrl)),
-    ...inherited,
+    ...envWithoutOperatorSecrets(),
     NODE_OPTIONS: [preload, envText("NODE_OPTIONS")].filter(Boolean).join(" "),
     OTEL_RESOURCE_ATTRIBUTES: [envText("OTEL_RESOURCE_ATTRIBUTES"), `${ATTR_RUN_ID}=${runId}`]
       .filter(Boolean)
@@ -57,11 +52,7 @@ async function exitCodeOf({ command, args, cwd }: Launch, env: NodeJS.ProcessEnv
     (signal === "SIGINT" && process.stdin.isTTY) || child.kill(signal);
   process.on("SIGINT", forward).on("SIGTERM", forward);
   try {
-    const [code, signal] = (await once(child, "exit")) as [number | null, NodeJS.Signals];
-    return code ?? EXIT_SIGNAL_BASE + constants.signals[signal];
-  } catch (error) {
-    warn(`cannot run ${command}: ${errorMessage(error)}`);
-    return EXIT_NOT_FOUND;
+    return await shellExitCode(child, command, "exit");
   } finally {
     process.off("SIGINT", forward).off("SIGTERM", forward);
   }
