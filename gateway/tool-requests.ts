@@ -3,7 +3,13 @@ import { SpanKind } from "@opentelemetry/api";
 import { LRUCache } from "lru-cache";
 import { ATTR_DECISION_UNMATCHED } from "../core/attributes.ts";
 import { VetoError } from "../core/errors.ts";
-import { type McpRequest, type McpTool, type McpToolResult, textResult } from "../core/mcp/protocol.ts";
+import {
+  type McpRequest,
+  type McpTool,
+  type McpToolResult,
+  statelessVersion,
+  textResult,
+} from "../core/mcp/protocol.ts";
 import { traceRequest } from "../core/mcp/spans.ts";
 import { asToolResult, gateToolCall } from "../core/mcp/tool-call.ts";
 import type { GuardDefinition } from "../core/pipeline/guard.ts";
@@ -23,7 +29,7 @@ export type Exchange = (request: Frame) => Promise<Frame>;
 
 function resultFrame({ id, params }: McpRequest, result: object): Frame {
   // From revision 2026-07-28 a result must say that it is complete.
-  const stateless = params?._meta?.["io.modelcontextprotocol/protocolVersion"] !== undefined;
+  const stateless = statelessVersion(params) !== undefined;
   return frameOf({ jsonrpc: "2.0", id, result: stateless ? { resultType: "complete", ...result } : result });
 }
 

@@ -40,3 +40,9 @@ export function textResult(text: string, isError: boolean): McpToolResult {
 export function declaresOpenWorld(tool: McpTool | undefined): boolean {
   return tool?.annotations?.openWorldHint === true;
 }
+
+/** From revision 2026-07-28 each request names its own version, and there is no session. */
+export function statelessVersion(params: McpParams | undefined): string | undefined {
+  const version = params?._meta?.["io.modelcontextprotocol/protocolVersion"];
+  return typeof version === "string" ? version : undefined;
+}

@@ -1,7 +1,5 @@
-import { CALL_TOOL, LIST_TOOLS, type McpTool } from "../../core/mcp/protocol.ts";
+import { CALL_TOOL, LIST_TOOLS, type McpTool, statelessVersion } from "../../core/mcp/protocol.ts";
 import type { Message } from "../message.ts";
-
-const VERSION_META = "io.modelcontextprotocol/protocolVersion";
 
 interface Schema {
   "x-mcp-header"?: string;
@@ -30,11 +28,6 @@ export class ProtocolHeaders {
   private version: string | undefined;
   private readonly schemas = new Map<string, Schema>();
 
-  /** From revision 2026-07-28 each request names its own version, and there is no session. */
-  static isStateless(message: Message): boolean {
-    return typeof message.params?._meta?.[VERSION_META] === "string";
-  }
-
   learn(method: string | undefined, result: unknown): void {
     const { protocolVersion, tools } = (result ?? {}) as { protocolVersion?: string; tools?: McpTool[] };
     if (method === "initialize") this.version = protocolVersion;
@@ -48,9 +41,10 @@ export class ProtocolHeaders {
     const { method = "", params } = message;
     if (this.sessionId && method !== "initialize") headers["mcp-session-id"] = this.sessionId;
     if (this.version) headers["mcp-protocol-version"] = this.version;
-    if (!ProtocolHeaders.isStateless(message)) return headers;
+    const ownVersion = statelessVersion(params);
+    if (ownVersion === undefined) return headers;
 
-    headers["mcp-protocol-version"] = String(params?._meta?.[VERSION_META]);
+    headers["mcp-protocol-version"] = ownVersion;
     headers["mcp-method"] = method;
     const target = params?.name ?? params?.uri ?? params?.taskId;
     if (typeof target === "string") headers["mcp-name"] = headerValue(target);

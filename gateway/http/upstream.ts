@@ -4,6 +4,7 @@ import https from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createParser } from "eventsource-parser";
 import { errorType, warn } from "../../core/log.ts";
+import { statelessVersion } from "../../core/mcp/protocol.ts";
 import {
   type Connect,
   errorFrame,
@@ -74,7 +75,7 @@ class HttpUpstream implements Upstream {
   /** Without a session, closing a request's connection is what cancels it. */
   private cancelStateless(id: RequestId): boolean {
     const exchange = [...this.exchanges].find(({ request }) => request?.id === id);
-    if (!exchange?.request || !ProtocolHeaders.isStateless(exchange.request)) return false;
+    if (!exchange?.request || statelessVersion(exchange.request.params) === undefined) return false;
     exchange.controller.abort();
     return true;
   }
