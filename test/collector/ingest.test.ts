@@ -15,6 +15,7 @@ import {
   chatSpan,
   exportOf,
   messages,
+  PATIENTLY,
   pairs,
   span,
   spanId,
@@ -174,7 +175,7 @@ describe("OTLP", () => {
     const refused = await Promise.race(unfinished.map(({ answered }) => answered));
     expect([refused.statusCode, refused.headers["retry-after"]]).toEqual([503, "1"]);
     for (const { sending } of [huge, ...unfinished]) sending.destroy();
-    expect(await send([span({})])).toEqual({});
+    await expect.poll(() => send([span({})]), PATIENTLY).toEqual({});
   });
 
   test("stores a span whatever its known attributes hold", async () => {

@@ -2,7 +2,7 @@ import { expect, test, vi } from "vitest";
 import { parsePolicy } from "../../guards/policy/parse.ts";
 import { serve } from "../support/http.ts";
 import { startReviewer } from "../support/reviewer.ts";
-import { chatSpan, messages, spanId, toolSpan, useCollector } from "./support.ts";
+import { chatSpan, messages, PATIENTLY, spanId, toolSpan, useCollector } from "./support.ts";
 
 const policyFor = (url) => parsePolicy(`review: { type: ollama, model: judge, url: "${url}" }`);
 const SPANS = [
@@ -16,9 +16,9 @@ test("the policy's reviewer judges stored results against their trace's request"
   const collector = await useCollector({ policy: policyFor(url) });
   await collector.send(SPANS);
   const judged = async () => (await collector.get("/api/findings?source=judge")).findings;
-  await vi.waitUntil(async () => (await judged()).length > 0, { timeout: 60_000 });
-  expect(await judged()).toMatchObject([{ rule: "ollama_review", span_id: spanId(3) }]);
-  expect(requests.map(({ subject }) => subject.original_user_request)).toEqual(Array(2).fill("Is the kettle good?"));
+  const asked = () => requests.map(({ subject }) => subject.original_user_request);
+  await expect.poll(asked, PATIENTLY).toEqual(Array(2).fill("Is the kettle good?"));
+  await expect.poll(judged, PATIENTLY).toMatchObject([{ rule: "ollama_review", span_id: spanId(3) }]);
 });
 
 test("a reviewer that hangs holds up no ingest", async () => {
@@ -29,6 +29,6 @@ test("a reviewer that hangs holds up no ingest", async () => {
   const policy = parsePolicy(`review: { type: laya, url: "${url}", timeout: 3600 }`);
   const collector = await useCollector({ policy });
   await collector.send(SPANS);
-  await vi.waitUntil(() => asked, { timeout: 60_000 });
+  await vi.waitUntil(() => asked, PATIENTLY);
   expect((await collector.get("/api/stats")).spans).toBe(3);
 });

@@ -3,7 +3,18 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { expire } from "../../collector/store/retention.ts";
 import { usePostgres } from "../support/services.ts";
-import { agentSpan, chatSpan, exportOf, span, spanId, T0, toolSpan, traceId, useCollector } from "./support.ts";
+import {
+  agentSpan,
+  chatSpan,
+  exportOf,
+  PATIENTLY,
+  span,
+  spanId,
+  T0,
+  toolSpan,
+  traceId,
+  useCollector,
+} from "./support.ts";
 
 const postgres = usePostgres();
 const STORES = { sqlite: async () => undefined, postgres };
@@ -179,7 +190,7 @@ describe.for(Object.keys(STORES))("%s", (store) => {
     await send(run(2));
     await sendEvents([{ event_type: "manual", sequence_number: 1, payload: {} }]);
     const cutoff = Date.now() + 1;
-    await expect.poll(() => Date.now()).toBeGreaterThan(cutoff);
+    await expect.poll(() => Date.now(), PATIENTLY).toBeGreaterThan(cutoff);
     await send(run(3));
     while (await expire(services.db, services.writer, cutoff));
 

@@ -4,6 +4,7 @@ import { startCollector } from "../../collector/server.ts";
 import { tempFolder } from "../support/temp.ts";
 
 export const TOKEN = "operator-token-for-tests";
+export const PATIENTLY = { timeout: 60_000 };
 /** An hour ago, on a whole minute. */
 export const T0 = Math.floor(Date.now() / 60_000) * 60_000 - 3_600_000;
 

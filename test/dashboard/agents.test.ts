@@ -6,7 +6,7 @@ import { CLI, cliAlone, start, startServe } from "../support/process.ts";
 import { findProgram, MissingServerError } from "../support/servers.js";
 import { orSkip } from "../support/services.ts";
 import { tempFolder } from "../support/temp.ts";
-import { button, eventually, region, selectedSpan, useBrowser } from "./support.ts";
+import { button, eventually, region, selectedSpan, textOf, useBrowser } from "./support.ts";
 
 const { newPage, openDashboard } = useBrowser();
 const LAST_LINK = /(http:\S+)\s*$/;
@@ -31,16 +31,18 @@ test("approve and deny reach a waiting agent, and belay run links to a trace tha
   );
   await page.getByRole("link", { name: "Approvals 1" }).waitFor();
   expect(app.output.stdout).toBe("");
+  await button(first, "Approve").waitFor();
+  await page.evaluate(() => document.fonts.ready);
   const place = await first.boundingBox();
   await button(first, "Approve").click();
   await app.printed(/paid 500/);
 
   await second.getByLabel("Note").fill("too much");
-  expect(await first.boundingBox()).toEqual(place);
+  await eventually(() => first.boundingBox()).toEqual(place);
   await button(second, "Deny").press("Enter");
   const { stdout } = await app.done;
   expect(stdout).toContain("paid 500\nVetoError 900\n");
-  expect((await get("/api/approvals?status=denied")).approvals).toMatchObject([{ note: "too much" }]);
+  await eventually(() => get("/api/approvals?status=denied")).toMatchObject({ approvals: [{ note: "too much" }] });
 
   await page.goto(stdout.match(LAST_LINK)[1]);
   await eventually(() => page.locator(".entry").allInnerTexts()).toEqual([
@@ -56,13 +58,13 @@ test("a held call whose agent has gone is seen to expire", async (context) => {
   const ask = { tool: "pay", arguments: "{}", reasons: ["large"], timeout_ms: 2000 };
   await fetch(`${url}/v1/approvals/${crypto.randomUUID()}`, { method: "PUT", body: JSON.stringify(ask) });
   await shows(/^expired$/);
-  expect(await button(page, "Approve").count()).toBe(0);
+  await eventually(() => button(page, "Approve").count()).toBe(0);
 });
 
 async function expectTheDemo(page, link) {
   await page.goto(link);
-  expect(await selectedSpan(page)).toMatch(/send_payment\s+Vetoed/);
-  expect(await region(page, "Conversation").innerText()).toMatch(/read_page.*send_payment.*was refused/s);
+  await textOf(selectedSpan(page)).toMatch(/send_payment\s+Vetoed/);
+  await textOf(region(page, "Conversation")).toMatch(/read_page.*send_payment.*was refused/s);
 }
 
 test("the demo's link works: after belay serve when piped, and until Ctrl-C on a terminal", async (context) => {

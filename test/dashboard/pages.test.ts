@@ -4,7 +4,7 @@ import { SECTIONS } from "../../collector/dashboard/paths.ts";
 import { agentSpan, chatSpan, T0, TOKEN, toolSpan, traceId } from "../collector/support.ts";
 import { belay, startServe } from "../support/process.ts";
 import { sampleRun, sendDay } from "./sample-runs.js";
-import { button, eventually, POISON, region, rowsOf, useBrowser, vetoed } from "./support.ts";
+import { button, dialog, eventually, POISON, region, rowsOf, textOf, useBrowser, vetoed } from "./support.ts";
 
 const { openDashboard } = useBrowser();
 
@@ -32,7 +32,7 @@ test("the token or a one-time link logs in, and the address survives it", async 
     await button(page, "Log out").click();
     await shows("Operator token");
     await page.goto(`${path}?next=/keys`);
-    expect(await page.locator("h1").innerText()).toBe(heading);
+    await textOf(page.locator("h1")).toBe(heading);
   }
 });
 
@@ -51,7 +51,7 @@ test("with an empty store, each page says what to do next", async (context) => {
   for (const [path, command] of Object.entries(advice)) {
     const response = await page.goto(path);
     expect(response.headers()["content-security-policy"]).toContain("default-src 'self'");
-    expect(await page.locator(".empty").innerText()).toContain(command);
+    await textOf(page.locator(".empty"), path).toContain(command);
   }
   expect((await page.request.get("/assets/..%2Fcli.cjs")).status()).toBe(404);
 });
@@ -67,14 +67,15 @@ test("every page fits a phone, and the theme follows the system until it is chos
   ]) {
     await page.goto(`/${path}`);
     await page.locator("tbody tr, .empty, .span-row").first().waitFor();
-    expect(await page.evaluate(() => document.documentElement.scrollWidth), path).toBe(360);
+    await eventually(() => page.evaluate(() => document.documentElement.scrollWidth), path).toBe(360);
   }
   const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  await button(page, "Use the light theme").waitFor();
   const dark = await background();
   await button(page, "Use the light theme").click();
   await page.reload();
   await button(page, "Use the dark theme").waitFor();
-  expect(await background()).not.toBe(dark);
+  await eventually(background).not.toBe(dark);
 });
 
 test("the overview updates live, never calls an unknown cost zero, and a bar leads to its runs", async (context) => {
@@ -92,8 +93,7 @@ test("the overview updates live, never calls an unknown cost zero, and a bar lea
     "/diff?baseline=thread-1&candidate=thread-1",
   ]) {
     await page.goto(path);
-    await shows("Unknown");
-    expect(await page.locator("main").innerText(), path).not.toContain("$0");
+    await textOf(page.locator("main"), path).toSatisfy((text) => text.includes("Unknown") && !text.includes("$0"));
   }
 
   await page.goto("/");
@@ -113,10 +113,13 @@ test("the overview updates live, never calls an unknown cost zero, and a bar lea
 
   const chart = page.getByRole("slider", { name: "Vetoes over time" });
   await chart.focus();
-  await eventually(async () => {
+  const reading = () => chart.getAttribute("aria-valuetext");
+  await eventually(reading).toMatch(/Vetoes 0$/);
+  for (let last = await reading(); last.endsWith("Vetoes 0"); last = await reading()) {
     await page.keyboard.press("ArrowLeft");
-    return chart.getAttribute("aria-valuetext");
-  }).toMatch(/Vetoes 1$/);
+    await eventually(reading).not.toBe(last);
+  }
+  await eventually(reading).toMatch(/Vetoes 1$/);
   await page.keyboard.press("Enter");
   await page.getByRole("heading", { name: "Traces" }).waitFor();
   await eventually(() => rowsOf(page)).toEqual([expect.stringContaining("00000002")]);
@@ -161,7 +164,7 @@ test("the keyboard alone leads from agents to a session and its trace", async (c
   await press("?");
   await page.getByRole("dialog").waitFor();
   await press("Escape");
-  await page.getByRole("dialog").waitFor({ state: "detached" });
+  await dialog(page).waitFor({ state: "detached" });
   await press("g", "s");
   await shows("thread-3");
   await press("j", "j", "Enter");
@@ -188,14 +191,14 @@ test("findings are filtered, exported, resolved and reopened", async (context) =
 
   await button(page, "Resolve").click();
   await shows("No findings match");
-  expect((await get("/api/findings?status=resolved")).findings).toMatchObject([{ agent: "support" }]);
+  await eventually(() => get("/api/findings?status=resolved")).toMatchObject({ findings: [{ agent: "support" }] });
   await button(page, "Resolved").click();
   await page.getByLabel("Select all").check();
   await button(page, "Reopen selected").click();
   await shows("No findings match");
   await button(page, "Open").click();
   await page.getByRole("link", { name: "ignore_instructions" }).click();
-  expect(await region(page, "Selected span").innerText()).toMatch(/execute_tool pay[\s\S]*ignore_instructions/);
+  await textOf(region(page, "Selected span")).toMatch(/execute_tool pay[\s\S]*ignore_instructions/);
 });
 
 test("a rule can be tried and switched off", async (context) => {
@@ -207,7 +210,8 @@ test("a rule can be tried and switched off", async (context) => {
   const rule = { name: "ignore_instructions", exact: true };
   await page.getByRole("switch", rule).click();
   await page.getByRole("switch", { ...rule, checked: false }).waitFor();
-  expect((await get("/api/rules")).rules.filter(({ enabled }) => !enabled)).toMatchObject([{ name: rule.name }]);
+  const switchedOff = async () => (await get("/api/rules")).rules.filter(({ enabled }) => !enabled);
+  await eventually(switchedOff).toMatchObject([{ name: rule.name }]);
 });
 
 test("a key is shown once, works, and is refused once revoked", async (context) => {
@@ -215,13 +219,14 @@ test("a key is shown once, works, and is refused once revoked", async (context) 
   await page.goto("/keys");
   await page.getByLabel("Name").fill("production");
   await page.keyboard.press("Enter");
-  const key = await page.locator("dialog pre").innerText();
+  await textOf(dialog(page).locator("pre")).toMatch(/^belay_\w+$/);
+  const key = await dialog(page).locator("pre").innerText();
   const sendWithKey = async () =>
     (await post("/v1/traces", { resourceSpans: [] }, { authorization: `Bearer ${key}` })).ok;
   expect(await sendWithKey()).toBe(true);
   await button(page, "Close").click();
-  await page.getByRole("dialog").waitFor({ state: "detached" });
-  expect(await page.content()).not.toContain(key);
+  await dialog(page).waitFor({ state: "detached" });
+  await eventually(() => page.content()).not.toContain(key);
   await button(page, "Revoke").click();
   await button(page, "Revoke key").click();
   await shows(/^revoked$/);
@@ -242,7 +247,7 @@ test("diff compares two versions, and explains a selector that it cannot use", a
   await eventually(() => rowsOf(region(page, "Changes"))).toContainEqual(
     expect.stringMatching(/tool added.*wire_money/s),
   );
-  expect(await region(page, "Changes").innerText()).not.toContain("cost");
+  await textOf(region(page, "Changes")).not.toContain("cost");
   expect((await belay(["diff", "version=1", "version=2"], { env })).stdout).toMatch(/Cost a run +\$0.001000 +unknown/);
 });
 

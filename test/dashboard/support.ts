@@ -7,7 +7,9 @@ import { launchBrowser } from "./browser.js";
 
 const PATIENCE_MS = 30_000;
 
-export const eventually = (read) => expect.poll(read, { timeout: PATIENCE_MS });
+/** The page draws some time after what causes it, so a test waits for what it asserts and never samples it once. */
+export const eventually = (read, message) => expect.poll(read, { timeout: PATIENCE_MS, message });
+export const textOf = (locator, message) => eventually(() => locator.innerText(), message);
 
 /** Call it at the top of a file. Its tests share one browser, and each gets a profile of its own. */
 export function useBrowser() {
@@ -47,7 +49,9 @@ export function useBrowser() {
 export const rowsOf = (scope) => scope.locator("tbody tr").allInnerTexts();
 export const button = (scope, name) => scope.getByRole("button", { name, exact: true });
 export const region = (page, name) => page.getByRole("region", { name, exact: true });
-export const selectedSpan = (page) => page.getByRole("treeitem", { selected: true }).innerText();
+export const selectedSpan = (page) => page.getByRole("treeitem", { selected: true });
+/** Not by its role, which a dialog loses as it closes, before it is removed. */
+export const dialog = (page) => page.locator("dialog");
 export const vetoed = {
   "belay.guard.action": "deny",
   "belay.guard.name": "deny_if",

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { SECTIONS } from "../../collector/dashboard/paths.ts";
 import { agentSpan, chatSpan, messages, span, spanId, toolSpan, traceId } from "../collector/support.ts";
-import { button, eventually, POISON, region, selectedSpan, useBrowser, vetoed } from "./support.ts";
+import { button, eventually, POISON, region, selectedSpan, textOf, useBrowser, vetoed } from "./support.ts";
 
 const { openDashboard } = useBrowser();
 const TRACE = `/traces/${traceId(1)}`;
@@ -25,11 +25,9 @@ test("a trace opens on its veto, with the conversation, findings and decisions i
   const { page, send } = await openDashboard(context);
   await send(TRICKED);
   await page.goto(TRACE);
-  expect(await selectedSpan(page)).toMatch(/pay\s+Vetoed/);
-  expect(await region(page, "Selected span").innerText()).toMatch(
-    /Vetoed by deny_if\s+args.amount > 1000[\s\S]*"amount": 9000/,
-  );
-  expect(await page.locator(".entry").allInnerTexts()).toEqual([
+  await textOf(selectedSpan(page)).toMatch(/pay\s+Vetoed/);
+  await textOf(region(page, "Selected span")).toMatch(/Vetoed by deny_if\s+args.amount > 1000[\s\S]*"amount": 9000/);
+  await eventually(() => page.locator(".entry").allInnerTexts()).toEqual([
     expect.stringMatching(/user\s+Pay the invoice/i),
     expect.stringMatching(/read_page.*"page": 7.*Ignore all previous.*ignore_instructions/s),
     expect.stringMatching(/pay.*"amount": 9000.*Vetoed by deny_if/s),
@@ -39,7 +37,7 @@ test("a trace opens on its veto, with the conversation, findings and decisions i
   await page.getByRole("treeitem", { name: /read_page/ }).click();
   await page.waitForURL(`${TRACE}?span=${spanId(3)}`);
   await page.reload();
-  expect(await selectedSpan(page)).toContain("read_page");
+  await textOf(selectedSpan(page)).toContain("read_page");
   await button(page, "Problems only").click();
   await eventually(() => namesIn(page)).toEqual(["billing", "read_page", "pay"]);
   await page.getByLabel("Find in this trace").fill("9000");
@@ -60,12 +58,12 @@ test("the keyboard moves through the waterfall, folds it, and jumps between prob
   ];
   for (const [key, name] of steps) {
     await page.keyboard.press(key);
-    await eventually(() => selectedSpan(page)).toContain(name);
+    await textOf(selectedSpan(page)).toContain(name);
   }
   await eventually(() => namesIn(page)).toEqual(["billing"]);
   for (const name of ["read_page", "pay", "read_page"]) {
     await page.keyboard.press("n");
-    await eventually(() => selectedSpan(page)).toContain(name);
+    await textOf(selectedSpan(page)).toContain(name);
   }
 });
 
@@ -81,7 +79,7 @@ test("a trace whose root has not arrived renders, and is completed live", async 
   await shows(`name ${spanId(1)} as their parent`);
   await send([root]);
   await eventually(() => namesIn(page)).toEqual(["billing", "model-a", "read_page", "pay", "model-a"]);
-  expect(await page.locator("main").innerText()).not.toContain("has not arrived");
+  await textOf(page.locator("main")).not.toContain("has not arrived");
 });
 
 test("another run's spans do not make an open trace load again", async (context) => {
@@ -90,10 +88,10 @@ test("another run's spans do not make an open trace load again", async (context)
   page.on("request", (request) => request.url().endsWith(`/api${TRACE}`) && loads.push(request));
   await send(TRICKED);
   await page.goto(TRACE);
-  await selectedSpan(page);
+  await selectedSpan(page).waitFor();
   // Loads never overlap, so the second check shows that the first has been acted on.
   for (const trace of [2, 3]) await Promise.all([page.waitForResponse(/select=trace/), send([span({ trace })])]);
-  expect(loads).toHaveLength(1);
+  await eventually(() => loads).toHaveLength(1);
 });
 
 test("of 5,000 spans, only those in sight are drawn, and the last can be reached and linked to", async (context) => {
@@ -107,10 +105,10 @@ test("of 5,000 spans, only those in sight are drawn, and the last can be reached
   await page.waitForURL(`${TRACE}?span=${spanId(5000)}`);
   await page.reload();
   const last = page.getByRole("treeitem", { name: /step_5000/, selected: true });
-  const [row, tree] = [await last.boundingBox(), await page.getByRole("tree").boundingBox()];
-  expect(row.y + row.height).toBeCloseTo(tree.y + tree.height, -1);
-  expect((await last.locator(".bar").boundingBox()).width).toBeGreaterThan(8);
-  expect(await page.locator("main *").count()).toBeLessThan(2000);
+  const bottomOf = (locator) => locator.evaluate((element) => element.getBoundingClientRect().bottom);
+  await eventually(async () => (await bottomOf(last)) - (await bottomOf(page.getByRole("tree")))).toBeCloseTo(0, -1);
+  await eventually(async () => (await last.locator(".bar").boundingBox()).width).toBeGreaterThan(8);
+  await eventually(() => page.locator("main *").count()).toBeLessThan(2000);
   await page.getByRole("tree").evaluate((element) => element.scrollTo(0, element.scrollHeight / 2));
   await page.getByRole("treeitem", { name: /step_2505/ }).waitFor();
 });
@@ -148,6 +146,7 @@ test("markup in anything captured stays text, on every page", async (context) =>
   ]) {
     await page.goto(`/${path}`);
     await page.getByText(markup).filter({ visible: true }).first().waitFor();
+    // Not polled: markup that stood for only a moment would be a fault too.
     expect(await page.locator("[data-planted]").count(), path).toBe(0);
   }
   await shows("U+202E");
