@@ -40,7 +40,7 @@ async function compare(wanted = "") {
   const [port] = await once(sink, "message");
   const received = async () => {
     sink.send("count");
-    return (await once(sink, "message"))[0];
+    return (await once(sink, "message"))[0].bytes;
   };
   console.log(`| Work | Usual size | Usual, µs | ${FACTOR} times, µs | Ratio |\n|---|---|--:|--:|--:|`);
   for (const [name, { usual, unit, exporter }] of rows) {

@@ -4,8 +4,8 @@ import { ModelOperation } from "../../core/pipeline/model.ts";
 import { messagesEndpoint } from "../../instrumentations/anthropic/endpoint.ts";
 import { chatEndpoint } from "../../instrumentations/openai/chat.ts";
 import { responsesEndpoint } from "../../instrumentations/openai/responses.ts";
-import { messagesReply } from "../support/anthropic-wire.ts";
-import { chatReply, responsesReply } from "../support/openai-wire.ts";
+import { messagesReply } from "../support/anthropic-wire.js";
+import { chatReply, responsesReply } from "../support/openai-wire.js";
 import { usePipeline } from "../support/pipeline.ts";
 
 /** What an app's loop adds to its history after each API's response. */

@@ -1,25 +1,10 @@
-import { messagesReply, withThread } from "./anthropic-wire.ts";
-import { geminiEmbeddingsReply, geminiReply } from "./gemini-wire.ts";
+import { withThread } from "./anthropic-wire.js";
 import { serve } from "./http.ts";
-import { chatReply, embeddingsReply, responsesReply } from "./openai-wire.ts";
-
-const ROUTES = [
-  [/\/v1\/messages(\?|$)/, messagesReply],
-  [/:(?:generateContent|streamGenerateContent)/, geminiReply],
-  [/:batchEmbedContents/, geminiEmbeddingsReply],
-  [/\/chat\/completions$/, chatReply],
-  [/\/responses$/, responsesReply],
-  [/\/embeddings$/, embeddingsReply],
-];
+import { frame, modelEnv, replyTo } from "./wire.js";
 
 export const USAGE = { input: 100, output: 20 };
 
 const OVERLOADED = { error: { type: "server_error", code: "server_error", message: "overloaded" } };
-
-function frame(event) {
-  if (typeof event === "string") return `data: ${event}\n\n`;
-  return `${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`;
-}
 
 /**
  * A model on loopback that answers its nth request with the nth turn, and with the last from then on. `turns` may
@@ -41,8 +26,7 @@ export async function startModel(turns) {
         .end(JSON.stringify(value));
     if (turn.status) return sendJson(turn.status, { error: { message: turn.message ?? "scripted failure" } });
 
-    const [, reply] = ROUTES.find(([route]) => route.test(request.url));
-    const { json, events } = reply(turn, body, request.url, threads);
+    const { json, events } = replyTo(turn, body, request.url, threads);
     response.on("close", () => {
       record.cancelled = !response.writableFinished;
     });
@@ -58,17 +42,5 @@ export async function startModel(turns) {
     if (turn.breakAfter !== undefined) setTimeout(() => response.destroy(), 100);
     else if (turn.stallAfter === undefined) response.end();
   });
-  return {
-    url,
-    requests,
-    env: {
-      OPENAI_BASE_URL: `${url}/v1`,
-      OPENAI_API_KEY: "scripted",
-      OPENAI_AGENTS_DISABLE_TRACING: "1",
-      ANTHROPIC_BASE_URL: url,
-      ANTHROPIC_API_KEY: "scripted",
-      GOOGLE_GEMINI_BASE_URL: url,
-      GEMINI_API_KEY: "scripted",
-    },
-  };
+  return { url, requests, env: modelEnv(url) };
 }

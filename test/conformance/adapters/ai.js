@@ -1,4 +1,4 @@
-import { execute, HAND_WRITTEN } from "./hand-written.js";
+import { conversation, execute, HAND_WRITTEN } from "./hand-written.js";
 
 const common = { url: import.meta.url, packages: ["oldest", "newest"] };
 
@@ -25,7 +25,9 @@ export const ai = {
   exempt: { handoff: "the SDK has no handoffs" },
   async drive(load) {
     const { ask, stream, generate } = await connect(load);
-    return { ask, stream, runTools: async (options) => (await generate(options)).text };
+    const runTools = async ({ prompt, history, ...options }) =>
+      (await generate({ ...options, ...(history ? { messages: conversation(prompt, history) } : { prompt }) })).text;
+    return { ask, stream, runTools };
   },
 };
 
@@ -35,8 +37,8 @@ export const aiLoop = {
   name: "AI SDK, tools with no `execute`",
   async drive(load) {
     const { ask, stream, generate } = await connect(load);
-    async function runTools({ prompt, tools, stream }) {
-      const messages = [{ role: "user", content: prompt }];
+    async function runTools({ prompt, history, tools, stream }) {
+      const messages = conversation(prompt, history);
       for (;;) {
         const result = await generate({ messages, stream, tools: tools.map(({ name }) => ({ name })) });
         const calls = await result.toolCalls;

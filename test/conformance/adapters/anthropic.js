@@ -1,10 +1,10 @@
-import { AMOUNT, execute, HAND_WRITTEN } from "./hand-written.js";
+import { AMOUNT, conversation, execute, HAND_WRITTEN } from "./hand-written.js";
 
 const common = { url: import.meta.url, packages: ["agents-oldest", "agents-newest"] };
-const asking = (prompt) => ({
+const asking = (prompt, history) => ({
   model: "claude-haiku-4-5",
   max_tokens: 500,
-  messages: [{ role: "user", content: prompt }],
+  messages: conversation(prompt, history),
 });
 
 async function connect(load, beta) {
@@ -29,9 +29,9 @@ export const anthropic = {
   async drive(load) {
     const { messages, ask, stream } = await connect(load, true);
     const { betaTool } = await load("@anthropic-ai/sdk/helpers/beta/json-schema");
-    async function runTools({ prompt, tools, stream }) {
+    async function runTools({ prompt, history, tools, stream }) {
       const runnable = tools.map(({ execute, ...tool }) => betaTool({ ...tool, inputSchema: AMOUNT, run: execute }));
-      return (await messages.toolRunner({ ...asking(prompt), tools: runnable, stream })).content[0].text;
+      return (await messages.toolRunner({ ...asking(prompt, history), tools: runnable, stream })).content[0].text;
     }
     return { ask, stream, runTools };
   },
@@ -43,8 +43,8 @@ export const anthropicLoop = {
   name: "Anthropic, hand-written loop",
   async drive(load) {
     const { messages, ask, stream } = await connect(load, false);
-    async function runTools({ prompt, tools, stream }) {
-      const body = { ...asking(prompt), tools: tools.map(({ name }) => ({ name, input_schema: AMOUNT })) };
+    async function runTools({ prompt, history, tools, stream }) {
+      const body = { ...asking(prompt, history), tools: tools.map(({ name }) => ({ name, input_schema: AMOUNT })) };
       for (;;) {
         const { content, stop_reason } = await (stream ? messages.stream(body).finalMessage() : messages.create(body));
         if (stop_reason !== "tool_use") return content[0].text;

@@ -1,4 +1,4 @@
-import { AMOUNT, HAND_WRITTEN } from "./hand-written.js";
+import { AMOUNT, conversation, HAND_WRITTEN } from "./hand-written.js";
 
 async function connect(load) {
   const { ai } = await load("@ax-llm/ax");
@@ -17,27 +17,29 @@ export const ax = {
   exempt: { handoff: "a sub-agent is a function that returns to its caller" },
   spell: (turn) => (turn.text ? { ...turn, text: `Answer: ${turn.text}` } : turn),
   async drive(load) {
-    const { ax: program } = await load("@ax-llm/ax");
+    const { ax: program, AxMemory } = await load("@ax-llm/ax");
     const llm = await connect(load);
     const SIGNATURE = "question:string -> answer:string";
-    async function* stream({ prompt, signal, functions }) {
+    async function* stream({ prompt, signal, functions, mem }) {
       const deltas = program(SIGNATURE, { functions }).streamingForward(
         llm,
         { question: prompt },
-        { abortSignal: signal },
+        { abortSignal: signal, mem },
       );
       for await (const { delta } of deltas) yield delta.answer ?? "";
     }
-    const ask = async ({ prompt, functions }) =>
-      (await program(SIGNATURE, { functions }).forward(llm, { question: prompt }, { stream: false })).answer;
+    const ask = async ({ prompt, functions, mem }) =>
+      (await program(SIGNATURE, { functions }).forward(llm, { question: prompt }, { stream: false, mem })).answer;
     return {
       ask,
       stream,
-      async runTools({ prompt, tools, stream: streamed }) {
+      async runTools({ prompt, history, tools, stream: streamed }) {
         const functions = tools.map(({ execute, ...tool }) => ({ ...tool, parameters: AMOUNT, func: execute }));
-        if (!streamed) return ask({ prompt, functions });
+        const mem = history && new AxMemory();
+        mem?.addRequest(history);
+        if (!streamed) return ask({ prompt, functions, mem });
         let text = "";
-        for await (const piece of stream({ prompt, functions })) text += piece;
+        for await (const piece of stream({ prompt, functions, mem })) text += piece;
         return text;
       },
     };
@@ -64,22 +66,21 @@ export const axLoop = {
       }
       return turn;
     }
-    const asking = (content) => [{ role: "user", content }];
     return {
-      ask: async ({ prompt }) => (await reply(asking(prompt), { stream: false })).content,
+      ask: async ({ prompt }) => (await reply(conversation(prompt), { stream: false })).content,
       async *stream({ prompt, signal }) {
-        const chunks = await llm.chat({ chatPrompt: asking(prompt) }, { stream: true, abortSignal: signal });
+        const chunks = await llm.chat({ chatPrompt: conversation(prompt) }, { stream: true, abortSignal: signal });
         for await (const { results } of chunks) yield results[0]?.content ?? "";
       },
-      async runTools({ prompt, tools, stream }) {
+      async runTools({ prompt, history, tools, stream }) {
         const functions = tools.map(({ name, description }) => ({ name, description, parameters: AMOUNT }));
-        for (const history = asking(prompt); ; ) {
-          const turn = await reply(history, { functions, stream });
+        for (const messages = conversation(prompt, history); ; ) {
+          const turn = await reply(messages, { functions, stream });
           if (turn.functionCalls.length === 0) return turn.content;
-          history.push({ ...turn, content: undefined });
+          messages.push({ ...turn, content: undefined });
           for (const { id, function: called } of turn.functionCalls) {
             const result = await tools.find(({ name }) => name === called.name).execute(JSON.parse(called.params));
-            history.push({ role: "function", functionId: id, result });
+            messages.push({ role: "function", functionId: id, result });
           }
         }
       },

@@ -1,4 +1,5 @@
 import { startComposio } from "../../support/composio-service.js";
+import { conversation } from "./hand-written.js";
 
 const NO_MODEL = "it only runs tools";
 
@@ -18,11 +19,11 @@ export const composio = {
     const { OpenAI } = await load("openai");
     const { completions } = new OpenAI({ maxRetries: 0 }).chat;
     return {
-      async runTools({ prompt, tools, stream }) {
+      async runTools({ prompt, history, tools, stream }) {
         const names = tools.map(({ name }) => name);
         const service = await startComposio((slug, args) => tools[names.indexOf(slug)].execute(args), names);
         const client = new Composio(service.options);
-        const messages = [{ role: "user", content: prompt }];
+        const messages = conversation(prompt, history);
         const body = { model: "gpt-4o-mini", messages, tools: await client.tools.get("ann", { tools: names }) };
         for (;;) {
           const completion = stream

@@ -1,3 +1,5 @@
+import { toContent } from "./google-genai.js";
+
 export const googleAdk = {
   name: "@google/adk",
   url: import.meta.url,
@@ -9,18 +11,26 @@ export const googleAdk = {
     ],
   },
   async drive(load) {
-    const { FunctionTool, InMemoryRunner, LlmAgent, LogLevel, StreamingMode, setLogLevel } = await load("@google/adk");
+    const { createEvent, FunctionTool, InMemoryRunner, LlmAgent, LogLevel, StreamingMode, setLogLevel } =
+      await load("@google/adk");
     const { z } = await load("zod");
     setLogLevel(LogLevel.ERROR);
     const agentWith = (options) => new LlmAgent({ name: "triage", model: "gemini-2.5-flash", ...options });
     const textOf = (event) => event.content?.parts.map((part) => part.text ?? "").join("") ?? "";
 
-    async function* events(agent, { prompt, stream, signal }) {
+    async function* events(agent, { prompt, history = [], stream, signal }) {
       const runner = new InMemoryRunner({ agent });
-      const { id } = await runner.sessionService.createSession({ appName: runner.appName, userId: "ann" });
+      const session = await runner.sessionService.createSession({ appName: runner.appName, userId: "ann" });
+      for (const message of history) {
+        const event = createEvent({
+          author: message.role === "user" ? "user" : agent.name,
+          content: toContent(message),
+        });
+        await runner.sessionService.appendEvent({ session, event });
+      }
       for await (const event of runner.runAsync({
         userId: "ann",
-        sessionId: id,
+        sessionId: session.id,
         newMessage: { role: "user", parts: [{ text: prompt }] },
         runConfig: stream ? { streamingMode: StreamingMode.SSE } : undefined,
         abortSignal: signal,

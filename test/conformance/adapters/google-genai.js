@@ -1,6 +1,10 @@
-import { AMOUNT, HAND_WRITTEN } from "./hand-written.js";
+import { AMOUNT, conversation, HAND_WRITTEN } from "./hand-written.js";
 
 const model = "gemini-2.5-flash";
+export const toContent = ({ role, content }) => ({
+  role: role === "user" ? role : "model",
+  parts: [{ text: content }],
+});
 const declare = ({ name }) => ({ name, parametersJsonSchema: AMOUNT });
 
 async function answer(tools, { id, name, args }) {
@@ -50,8 +54,9 @@ export const googleGenai = {
     });
     return {
       ...driver,
-      async runTools({ prompt, tools, stream }) {
-        const params = { model, contents: prompt, config: { tools: tools.map(callable) } };
+      async runTools({ prompt, history, tools, stream }) {
+        const contents = history ? conversation(prompt, history).map(toContent) : prompt;
+        const params = { model, contents, config: { tools: tools.map(callable) } };
         if (!stream) return textOf(await ai.models.generateContent(params));
         let text = "";
         for await (const chunk of await ai.models.generateContentStream(params)) text += textOf(chunk);
@@ -69,8 +74,9 @@ export const googleGenaiLoop = {
     const { ai, ...driver } = await connect(load);
     return {
       ...driver,
-      async runTools({ prompt, tools, stream }) {
-        const chat = ai.chats.create({ model, config: { tools: [{ functionDeclarations: tools.map(declare) }] } });
+      async runTools({ prompt, history, tools, stream }) {
+        const config = { tools: [{ functionDeclarations: tools.map(declare) }] };
+        const chat = ai.chats.create({ model, config, history: history?.map(toContent) });
         for (let message = prompt; ; ) {
           const replies = stream ? await chat.sendMessageStream({ message }) : [await chat.sendMessage({ message })];
           const calls = [];

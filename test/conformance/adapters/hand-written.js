@@ -1,4 +1,4 @@
-/** What the adapters of hand-written loops share. */
+/** What the adapters share, most of all those of hand-written loops. */
 export const HAND_WRITTEN = {
   handWritten: true,
   exempt: {
@@ -8,6 +8,9 @@ export const HAND_WRITTEN = {
 };
 
 export const AMOUNT = { type: "object", properties: { amount: { type: "number" } }, required: ["amount"] };
+
+/** The earlier turns, then the prompt. */
+export const conversation = (prompt, history = []) => [...history, { role: "user", content: prompt }];
 
 export function execute(tools, name, args) {
   return tools.find((tool) => tool.name === name).execute(args);

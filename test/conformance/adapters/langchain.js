@@ -1,4 +1,4 @@
-import { AMOUNT, execute, HAND_WRITTEN } from "./hand-written.js";
+import { AMOUNT, conversation, execute, HAND_WRITTEN } from "./hand-written.js";
 
 async function connect(load) {
   const { ChatOpenAI } = await load("@langchain/openai");
@@ -28,15 +28,15 @@ export const langchain = {
     const { model, toTool, transfer, ask, stream } = await connect(load);
     const { Command, MessagesAnnotation, START, StateGraph } = await load("@langchain/langgraph");
     const { createReactAgent } = await load("@langchain/langgraph/prebuilt");
-    const asking = (prompt) => ({ messages: [{ role: "user", content: prompt }] });
+    const asking = (prompt, history) => ({ messages: conversation(prompt, history) });
     return {
       ask,
       stream,
-      async runTools({ prompt, tools, stream }) {
+      async runTools({ prompt, history, tools, stream }) {
         const agent = createReactAgent({ llm: model, tools: tools.map(toTool) });
-        if (!stream) return (await agent.invoke(asking(prompt))).messages.at(-1).content;
+        if (!stream) return (await agent.invoke(asking(prompt, history))).messages.at(-1).content;
         let text = "";
-        for await (const [message] of await agent.stream(asking(prompt), { streamMode: "messages" })) {
+        for await (const [message] of await agent.stream(asking(prompt, history), { streamMode: "messages" })) {
           if (message.getType() === "ai") text += message.content;
         }
         return text;
@@ -67,11 +67,11 @@ export const langchainLoop = {
       for await (const chunk of await chunks) whole = whole?.concat(chunk) ?? chunk;
       return whole;
     }
-    async function runTools({ prompt, tools, stream }) {
+    async function runTools({ prompt, history, tools, stream }) {
       const bound = model.bindTools(
         tools.map(({ name }) => ({ type: "function", function: { name, parameters: AMOUNT } })),
       );
-      const messages = [{ role: "user", content: prompt }];
+      const messages = conversation(prompt, history);
       for (;;) {
         const reply = await (stream ? joined(bound.stream(messages)) : bound.invoke(messages));
         if (reply.tool_calls.length === 0) return reply.content;

@@ -24,10 +24,12 @@ export const llamaindex = {
       async *stream({ prompt }) {
         for await (const { delta } of await streaming.chat({ ...asking(prompt), stream: true })) yield delta;
       },
-      async runTools({ prompt, tools, stream }) {
+      async runTools({ prompt, history, tools, stream }) {
         const clerk = agent({ llm: streaming, tools: tools.map((each) => tool({ ...each, parameters })) });
-        if (!stream) return (await clerk.run(prompt)).data.result;
-        for await (const event of clerk.runStream(prompt)) if (stopAgentEvent.include(event)) return event.data.result;
+        const earlier = history && { chatHistory: [...history] };
+        if (!stream) return (await clerk.run(prompt, earlier)).data.result;
+        for await (const event of clerk.runStream(prompt, earlier))
+          if (stopAgentEvent.include(event)) return event.data.result;
       },
       async handoff({ prompt }) {
         const billing = agent({ name: "billing", llm: streaming, tools: [idle()] });

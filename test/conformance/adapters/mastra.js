@@ -1,3 +1,5 @@
+import { conversation } from "./hand-written.js";
+
 export const MASTRA_OFFLINE = { MASTRA_TELEMETRY_DISABLED: "1", MASTRA_OFFLINE: "1" };
 
 function adapter(name, loadModel) {
@@ -20,13 +22,14 @@ function adapter(name, loadModel) {
       return {
         ask: async ({ prompt }) => (await agentWith().generate(prompt)).text,
         stream: async ({ prompt, signal }) => (await agentWith().stream(prompt, { abortSignal: signal })).textStream,
-        async runTools({ prompt, tools, stream }) {
+        async runTools({ prompt, history, tools, stream }) {
           const made = tools.map(({ name, ...tool }) => [
             name,
             createTool({ id: `${name}-tool`, inputSchema, ...tool }),
           ]);
           const agent = agentWith(Object.fromEntries(made));
-          return (await (stream ? agent.stream(prompt) : agent.generate(prompt))).text;
+          const input = history ? conversation(prompt, history) : prompt;
+          return (await (stream ? agent.stream(input) : agent.generate(input))).text;
         },
       };
     },

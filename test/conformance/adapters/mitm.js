@@ -65,14 +65,18 @@ export const mitm = {
       Agent.builder()
         .setName(name)
         .setProvider(new OpenAIProvider({ baseURL: process.env.OPENAI_BASE_URL }));
-    const finalText = async (builder, prompt) => JSON.parse((await builder.build().run(prompt)).at(-1).content).content;
+    async function finalText(builder, prompt, history = []) {
+      const agent = builder.build();
+      agent.messageHistory.push(...history);
+      return JSON.parse((await agent.run(prompt)).at(-1).content).content;
+    }
     return {
       ask: ({ prompt }) => finalText(named("clerk"), prompt),
-      runTools({ prompt, tools }) {
+      runTools({ prompt, history, tools }) {
         const builder = named("clerk");
         for (const { execute, ...tool } of tools)
           builder.tool({ ...tool, executor: (input) => execute(JSON.parse(input)) });
-        return finalText(builder, prompt);
+        return finalText(builder, prompt, history);
       },
       handoff({ prompt }) {
         const billing = named("billing").build();

@@ -1,8 +1,8 @@
-import { AMOUNT, execute, HAND_WRITTEN } from "./hand-written.js";
+import { AMOUNT, conversation, execute, HAND_WRITTEN } from "./hand-written.js";
 
 const model = "gpt-4o-mini";
 const STREAMED = { stream: true, stream_options: { include_usage: true } };
-const asking = (prompt) => ({ model, messages: [{ role: "user", content: prompt }] });
+const asking = (prompt, history) => ({ model, messages: conversation(prompt, history) });
 const common = { url: import.meta.url, packages: ["oldest", "newest"] };
 
 async function connect(load) {
@@ -27,12 +27,14 @@ export const openai = {
   exempt: { handoff: "the client has no agents" },
   async drive(load) {
     const { completions, ask, stream } = await connect(load);
-    const runTools = ({ prompt, tools, stream }) => {
+    const runTools = ({ prompt, history, tools, stream }) => {
       const runnable = tools.map(({ name, execute }) => ({
         type: "function",
         function: { name, function: execute, parse: JSON.parse, parameters: AMOUNT },
       }));
-      return completions.runTools({ ...asking(prompt), tools: runnable, ...(stream && STREAMED) }).finalContent();
+      return completions
+        .runTools({ ...asking(prompt, history), tools: runnable, ...(stream && STREAMED) })
+        .finalContent();
     };
     return { ask, stream, runTools };
   },
@@ -44,8 +46,8 @@ export const openaiChatLoop = {
   name: "openai, hand-written loop on Chat Completions",
   async drive(load) {
     const { completions, ask, stream } = await connect(load);
-    async function runTools({ prompt, tools, stream }) {
-      const body = asking(prompt);
+    async function runTools({ prompt, history, tools, stream }) {
+      const body = asking(prompt, history);
       body.tools = tools.map(({ name }) => ({ type: "function", function: { name, parameters: AMOUNT } }));
       for (;;) {
         const reply = stream
@@ -77,9 +79,9 @@ export const openaiResponsesLoop = {
           if (event.type === "response.output_text.delta") yield event.delta;
         }
       },
-      async runTools({ prompt, tools, stream }) {
+      async runTools({ prompt, history, tools, stream }) {
         const declared = tools.map(({ name }) => ({ type: "function", name, parameters: AMOUNT }));
-        const body = { model, input: asking(prompt).messages, tools: declared };
+        const body = { model, input: conversation(prompt, history), tools: declared };
         for (;;) {
           const { output } = await (stream ? responses.stream(body).finalResponse() : responses.create(body));
           const calls = output.filter(({ type }) => type === "function_call");

@@ -1,4 +1,4 @@
-import { pieces } from "./openai-wire.ts";
+import { pieces } from "./openai-wire.js";
 
 function blockEvents(block, index, turn) {
   const start = (empty) => ({ type: "content_block_start", index, content_block: { ...block, ...empty } });
