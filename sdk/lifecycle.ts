@@ -3,6 +3,7 @@ import { reportFault } from "../core/log.ts";
 import type { Guard } from "../core/pipeline/guard.ts";
 import { endOpenOperations } from "../core/pipeline/unfinished.ts";
 import { runtime } from "../core/runtime.ts";
+import { envCount, envText } from "../core/settings.ts";
 import { deliverBeforeExit, deliverWhileAlive } from "../exporter/delivery/last-call.ts";
 import { outlets } from "../exporter/delivery/outlet.ts";
 import { retiredGuards } from "./retired-guards.ts";
@@ -36,7 +37,7 @@ function hasSpansToSave(): boolean {
 
 /** Sends the spans on every way out of the process, within one budget of time. */
 export function flushOnExit(): void {
-  let budgetMs = EXIT_BUDGET_MS;
+  let budgetMs = envCount("BELAY_EXIT_TIMEOUT_MS") ?? EXIT_BUDGET_MS;
   /** The outlets' activity when sending was last tried, and when everything was last put away. */
   let triedAt = -1;
   let parkedAt = -1;
@@ -85,5 +86,6 @@ export function flushOnExit(): void {
     }
   });
   process.on("exit", lastWords);
-  if (isMainThread) outlets.onSpan = beforeFatalSignal(lastWords, hasSpansToSave);
+  const catchesSignals = isMainThread && envText("BELAY_CATCH_SIGNALS")?.toLowerCase() !== "false";
+  if (catchesSignals) outlets.onSpan = beforeFatalSignal(lastWords, hasSpansToSave);
 }

@@ -124,8 +124,11 @@ test("a process that lives on reports its drops once, before it ends", async () 
 
 test("a destination that hangs does not hold up another", async () => {
   const [live, hung] = await Promise.all([startEndpoint(), startEndpoint(() => true)]);
-  await runApp(`${calls(600)} process.exit();`, { env: { ...hung.env, BELAY_COLLECTOR_URL: live.url } });
-  expect(live.distinct()).toBe(600);
+  const noLimits = { OTEL_EXPORTER_OTLP_TIMEOUT: "0", BELAY_EXIT_TIMEOUT_MS: "600000" };
+  const env = { ...hung.env, ...noLimits, BELAY_COLLECTOR_URL: live.url };
+  const app = await startApp(`${calls(600)} process.exit();`, { env });
+  await until(() => live.distinct() === 600 && hung.attempts.length > 0);
+  expect([hung.spans, app.child.exitCode]).toEqual([[], null]);
 });
 
 test("Retry-After is honoured", async () => {

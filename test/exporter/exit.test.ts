@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { behaviour, runApp, runBoth, startApp } from "../support/app.ts";
 import { PRELUDE, spoolFiles, startEndpoint } from "./support.ts";
 
@@ -8,6 +8,7 @@ const CHAT = `
   const { OpenAI } = await load("openai");
   await new OpenAI().chat.completions.create({ model: "m", messages: [] });`;
 const STAY = `console.log("ready"); setInterval(() => {}, 1000);`;
+const USUAL_BUDGET = { BELAY_EXIT_TIMEOUT_MS: "" };
 const outcomes = (spans) => spans.map(({ name, attributes }) => [name, attributes["belay.incomplete"]]).sort();
 
 async function signalled(source, signal, options) {
@@ -32,6 +33,20 @@ test.each([
   expect(traced.spans.map(({ name }) => name)).toEqual(["chat m"]);
   expect(traced.stderr).not.toContain("belay:");
 });
+
+test.each(["", "process.exit();"])(
+  "the usual budget delivers, and loses nothing where it runs out: %j",
+  async (ending) => {
+    await vi.waitUntil(
+      async () => {
+        const { spans, folder } = await runApp(`${PRELUDE} await call({}); ${ending}`, { env: USUAL_BUDGET });
+        if (spans.length === 0) expect(spoolFiles(`${folder}/.state`)).toHaveLength(1);
+        return spans.length === 1;
+      },
+      { timeout: 100_000 },
+    );
+  },
+);
 
 describe.each(["SIGTERM", "SIGINT", "SIGHUP"])("%s", (signal) => {
   test("ends the process, and its open spans as interrupted", async () => {
@@ -77,6 +92,20 @@ test("a signal during the app's last synchronous stretch still ends it", async (
     await call({}); await flush(); console.log("ready"); readFileSync(0);`;
   const run = await signalled(source, "SIGTERM");
   expect([run.signal, run.spans.length]).toEqual(["SIGTERM", 1]);
+});
+
+describe("a process that is stuck in synchronous code with a call open", () => {
+  const OPEN = `${PRELUDE} const { readFileSync } = await load("node:fs"); never({}); console.log("ready");`;
+
+  test("dies of SIGTERM once that code returns, with its spans sent", async () => {
+    const run = await signalled(`${OPEN} readFileSync(0);`, "SIGTERM");
+    expect([run.signal, outcomes(run.spans)]).toEqual(["SIGTERM", [["execute_tool never", "interrupted"]]]);
+  });
+
+  test("dies at once where BELAY_CATCH_SIGNALS is false", async () => {
+    const run = await signalled(`${OPEN} for (;;);`, "SIGTERM", { env: { BELAY_CATCH_SIGNALS: "false" } });
+    expect(run.signal).toBe("SIGTERM");
+  });
 });
 
 describe.skipIf(process.platform !== "linux")("once its spans are sent, a process", () => {
@@ -131,7 +160,7 @@ test.each([
 test.each(["", "process.exit();"])("an endpoint that never answers does not hold up the exit: %j", async (ending) => {
   const endpoint = await startEndpoint(() => true);
   // With no limit on a request, only the exit's own budget can end this process.
-  const env = { ...endpoint.env, OTEL_EXPORTER_OTLP_TIMEOUT: "0" };
+  const env = { ...endpoint.env, ...USUAL_BUDGET, OTEL_EXPORTER_OTLP_TIMEOUT: "0" };
   const { code, folder } = await runApp(`${PRELUDE} await call({}); ${ending}`, { env });
   expect(code).toBe(0);
   expect(spoolFiles(`${folder}/.state`)).toHaveLength(1);
@@ -156,6 +185,7 @@ test("an endpoint that stops reading does not hold up a natural exit", async () 
   const env = {
     OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${server.address().port}`,
     OTEL_EXPORTER_OTLP_TIMEOUT: "0",
+    ...USUAL_BUDGET,
   };
   const { code, folder } = await runApp(source, { env });
   expect([code, spoolFiles(`${folder}/.state`).length]).toEqual([0, 1]);

@@ -14,9 +14,12 @@ const INHERITED = Object.fromEntries(
   ),
 );
 
+/** The usual budget is short enough for a busy machine to miss it, and leave a test's spans in the spool. */
+const PATIENT_EXIT = { BELAY_EXIT_TIMEOUT_MS: "50000" };
+
 /** Starts a program that is killed when the test ends. `done` resolves to `{ stdout, stderr, code, signal }`. */
 export function start(command, args, { cwd, env } = {}) {
-  const child = spawn(command, args, { cwd, env: { ...INHERITED, ...env } });
+  const child = spawn(command, args, { cwd, env: { ...INHERITED, ...PATIENT_EXIT, ...env } });
   onTestFinished(() => void child.kill("SIGKILL"));
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"]) {
