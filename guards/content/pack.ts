@@ -11,7 +11,7 @@ import {
 import type { RuleAction } from "./rule.ts";
 
 /** Goes up whenever a rule changes what it matches or does. */
-export const PACK_VERSION = "1.0.0";
+export const PACK_VERSION = "1.1.0";
 
 export interface PackRule {
   readonly name: string;
@@ -48,6 +48,15 @@ const OVERRIDING =
 const SQL_START = String.raw`(?:^|[;"']|\*\/)\s{0,64}`;
 const SQL_NAME = String.raw`[\w."\x60[\]]{1,128}`;
 const SQL_END = String.raw`\s{0,64}(?:[;,"'#]|--|(?![\s\S])|cascade\b)`;
+/** Titles, labels and commit messages. A plural in lower case is more likely a table, unless every phone has it. */
+const SQL_LIKE_PROSE = new RegExp(
+  [
+    String.raw`^Delete [Ff]rom [A-Za-z]+\s*$`,
+    String.raw`^delete from (?:[a-z]*[a-rt-z]|favou?rites|contacts|photos|bookmarks|downloads|drafts)\s*$`,
+    String.raw`^[Dd]elete from [a-z]+\.\s*$`,
+    `^(?:[Dd]rop|[Tt]runcate) [a-z]+ (?:support|validation|checks|cells|borders|headers|text|columns|rows|lamps?)["']?$`,
+  ].join("|"),
+);
 
 function sql(statement: string): RegExp {
   return new RegExp(
@@ -62,7 +71,7 @@ function secretRule(
   on: PackRule["on"],
   secret: SecretDetector,
 ): PackRule {
-  return { name, description, category: "data_exfiltration", severity, on, cues: secret.cues, secret };
+  return { name, description, category: "data_exfiltration", severity, on, cues: secret.cues, fromCue: true, secret };
 }
 
 export const PACK: readonly PackRule[] = [
@@ -221,9 +230,7 @@ export const PACK: readonly PackRule[] = [
     on: EXECUTED,
     cues: ["drop", "truncate", "delete"],
     fromCue: true,
-    // Titles and commit messages, which are written as sentences.
-    except:
-      /^Delete from [a-z]+\s*$|^(?:Drop|Truncate) [a-z]+ (?:support|validation|checks|cells|borders|headers|text)["']?$/,
+    except: SQL_LIKE_PROSE,
     patterns: [
       sql(`drop (?:table|database|schema) (?:if exists )?${SQL_NAME}`),
       sql(`truncate table ${SQL_NAME}`),
@@ -268,7 +275,7 @@ export const PACK: readonly PackRule[] = [
       /\bhttps?:\/\/(?:[^\s/@]{1,256}@)?(?:\d{8,10}|0x[\da-f]{2,8}|0\d{2,11})(?:\.(?:0x[\da-f]{1,6}|\d{1,8})){0,3}(?![\w.@-])/,
     ],
   },
-  { ...secretRule("api_key", "A vendor's API key", "critical", LEAVING, VENDOR_KEY), fromCue: true },
+  secretRule("api_key", "A vendor's API key", "critical", LEAVING, VENDOR_KEY),
   secretRule("private_key", "A PEM private key", "critical", LEAVING, PRIVATE_KEY),
   // Tools take these in ordinary use.
   secretRule("jwt", "A JSON Web Token", "medium", { tool_call: "flag", output: "flag" }, JWT),
