@@ -1,79 +1,134 @@
 const SLOT_SHIFT = 19;
 const MIX = 0x9e3779b1 | 0;
+/** The filter goes by the low five bits of each character, in which letter case makes no difference. */
+const LOW_BITS = 0x1f1f1f;
+const WINDOW = 4;
+const CHUNK = 16_384;
 
-/** Letter case, white space and digits written for letters make no difference to a cue. */
-const ALIKE: Uint8Array = Uint8Array.from({ length: 128 }, (_, code) => (code >= 65 && code <= 90 ? code + 32 : code));
-for (const pair of ["0o", "1i", "li", "Li", "3e", "4a", "5s", "7t", "\t ", "\n ", "\r "]) {
-  ALIKE[pair.charCodeAt(0)] = pair.charCodeAt(1);
+/** White space, and digits written for letters. Each group reads as its first character. */
+const DISGUISES = ["o0", "i1l", "e3", "a4", "s5", "t7", " \t\n\r"];
+/** Commonest first. A cue is looked for by its rarest part. */
+const COMMON = " -etaoinsrhlcdu";
+const ANY = Array.from({ length: 32 }, (_, code) => code);
+
+/** Bytes read faster than a string. */
+const bytes = Buffer.allocUnsafeSlow(CHUNK + 2 * WINDOW);
+const view = new DataView(bytes.buffer);
+
+interface Entry {
+  readonly cue: string;
+  readonly group: number;
+  /** Where in the cue its window starts. */
+  readonly offset: number;
+  readonly next: Entry | undefined;
 }
 
-function codeAt(text: Uint8Array, index: number): number {
-  return ALIKE[(text[index] as number) & 127] as number;
+function tailOf(window: number): number {
+  return (window >>> 8) & LOW_BITS;
 }
 
-function slotAt(text: Uint8Array, end: number): number {
-  const window = (codeAt(text, end - 2) << 24) | (codeAt(text, end - 1) << 16) | (codeAt(text, end) << 8);
-  return Math.imul(window, MIX) >>> SLOT_SHIFT;
+function slotOf(window: number): number {
+  return Math.imul(tailOf(window), MIX) >>> SLOT_SHIFT;
 }
 
-function endsAt(text: Uint8Array, end: number, cue: Uint8Array): boolean {
-  const start = end + 1 - cue.length;
-  if (start < 0) return false;
-  for (let i = 0; i < cue.length; i++) if (codeAt(text, start + i) !== codeAt(cue, i)) return false;
-  return true;
+/** Where the two windows that stand for a cue start. One of them lies at an even place, wherever the cue does. */
+function firstOffset(cue: string): number {
+  let best = -1;
+  let least = Infinity;
+  for (let offset = 0; offset + WINDOW < cue.length; offset++) {
+    let commonness = 0;
+    for (let at = offset + 1; at < offset + WINDOW; at++) commonness += 16 - (COMMON.indexOf(cue.charAt(at)) & 15);
+    if (commonness < least) [best, least] = [offset, commonness];
+  }
+  return best;
+}
+
+/** Its lowest bit says whether the filter knows the window. */
+function knows(filter: Int32Array, window: number): number {
+  return (filter[slotOf(window)] as number) >> window;
+}
+
+/** The first even place from `from` on whose window the filter knows, or one at or past `end`. */
+function nextWindow(text: DataView, filter: Int32Array, from: number, end: number): number {
+  for (let index = from; index < end; index += 4) {
+    const first = knows(filter, text.getInt32(index, true));
+    if ((first | knows(filter, text.getInt32(index + 2, true))) & 1) return first & 1 ? index : index + 2;
+  }
+  return end;
 }
 
 /**
  * Tells in one pass which of up to 32 groups of literals a text may hold, so that only their patterns need to run.
- * It may name a group that is not there, and never misses one. A cue has at least three characters.
+ * It may name a group that is not there, and never misses one. A cue has at least three characters, in any letter case.
  */
 export class Cues {
-  /** From a hash of a cue's last three characters to its place in `buckets`. */
-  private readonly slots = new Uint16Array(1 << (32 - SLOT_SHIFT));
-  /** For each slot, a bit for each character that stands before those three in a cue. It rules out most chance hits. */
-  private readonly before = new Uint16Array(this.slots.length);
-  private readonly buckets: { cue: Uint8Array; group: number }[][] = [[]];
+  /** By a hash of a window's last three characters, a bit for each character that stands before them in a cue. */
+  private readonly filter = new Int32Array(1 << (32 - SLOT_SHIFT));
+  private readonly entries = new Map<number, Entry>();
+  private readonly alike = new Uint8Array(128);
 
-  constructor(groups: readonly (readonly string[])[]) {
+  /** With `disguised`, any white space may stand for a space, and a digit for the letter that it looks like. */
+  constructor(groups: readonly (readonly string[])[], disguised = false) {
     if (groups.length > 32 || groups.flat().some((cue) => cue.length < 3)) throw new RangeError("unusable cues");
+    for (let code = 0; code < 128; code++) this.alike[code] = code >= 65 && code <= 90 ? code + 32 : code;
+    const spellings: number[][] = [];
+    for (const same of disguised ? DISGUISES : []) {
+      for (const each of same + same.toUpperCase()) this.alike[each.charCodeAt(0)] = same.charCodeAt(0);
+      spellings[same.charCodeAt(0)] = [...Buffer.from(same)];
+    }
     groups.forEach((cues, group) => {
-      for (const cue of cues.map((each) => Buffer.from(each, "latin1"))) {
-        const slot = slotAt(cue, cue.length - 1);
-        const bits = cue.length > 3 ? 1 << (codeAt(cue, cue.length - 4) & 15) : 0xffff;
-        this.before[slot] = (this.before[slot] as number) | bits;
-        this.slots[slot] ||= this.buckets.push([]) - 1;
-        this.buckets[this.slots[slot]]?.push({ cue, group });
+      for (const cue of cues) {
+        const offset = firstOffset(cue);
+        this.add(cue, group, offset, spellings);
+        this.add(cue, group, offset + 1, spellings);
       }
     });
   }
 
-  /** One bit a group. `confirm` may reject a cue by the place where it starts. */
-  in(text: string, confirm?: (group: number, start: number) => boolean): number {
-    // Bytes read faster than a string, and only the low bits of each character count.
-    const bytes = Buffer.from(text, "latin1");
+  /** One bit a group. `confirm` may reject a cue by the place where it starts, and must not look for cues itself. */
+  in(text: string, confirm?: (text: string, group: number, start: number) => boolean): number {
     let found = 0;
-    for (let index = this.nextEnd(bytes, 2); index < bytes.length; index = this.nextEnd(bytes, index + 1)) {
-      for (const { cue, group } of this.buckets[this.slots[slotAt(bytes, index)] as number] ?? []) {
-        if (found & (1 << group) || !endsAt(bytes, index, cue)) continue;
-        if (!confirm || confirm(group, index + 1 - cue.length)) found |= 1 << group;
+    for (let base = 0; base < text.length - 2; base += CHUNK) {
+      // A window may take in bytes past the text's end, which only the cues that allow any byte there can match.
+      const end = Math.min(CHUNK, bytes.write(text.slice(base, base + CHUNK + WINDOW), "latin1") - 2);
+      for (let index = 0; ; index += 2) {
+        index = nextWindow(view, this.filter, index, end);
+        if (index >= end) break;
+        for (let entry = this.entries.get(tailOf(view.getInt32(index, true))); entry; entry = entry.next) {
+          const start = base + index - entry.offset;
+          if (found & (1 << entry.group) || !this.startsAt(text, start, entry.cue)) continue;
+          if (!confirm || confirm(text, entry.group, start)) found |= 1 << entry.group;
+        }
       }
     }
     return found;
   }
 
-  /** The first place from `from` on where a cue may end. */
-  private nextEnd(bytes: Uint8Array, from: number): number {
-    const { before } = this;
-    const { length } = bytes;
-    const alike = ALIKE;
-    if (from >= length) return length;
-    let window =
-      (codeAt(bytes, Math.max(0, from - 3)) << 24) | (codeAt(bytes, from - 2) << 16) | (codeAt(bytes, from - 1) << 8);
-    for (let index = from; index < length; index++) {
-      const fourth = (window >>> 24) & 15;
-      window = (window | (alike[(bytes[index] as number) & 127] as number)) << 8;
-      if (((before[Math.imul(window, MIX) >>> SLOT_SHIFT] as number) >> fourth) & 1) return index;
+  private startsAt(text: string, start: number, cue: string): boolean {
+    const { alike } = this;
+    if (start < 0 || start + cue.length > text.length) return false;
+    for (let at = 0; at < cue.length; at++) {
+      if (alike[text.charCodeAt(start + at) & 127] !== alike[cue.charCodeAt(at) & 127]) return false;
     }
-    return length;
+    return true;
+  }
+
+  private add(cue: string, group: number, offset: number, spellings: readonly number[][]): void {
+    const codesAt = (at: number): number[] => {
+      if (at >= cue.length) return ANY;
+      const code = this.alike[cue.charCodeAt(at) & 127] as number;
+      return spellings[code] ?? [code];
+    };
+    let bits = -1;
+    if (offset >= 0) bits = codesAt(offset).reduce((all, code) => all | (1 << code), 0);
+    for (const second of codesAt(offset + 1)) {
+      for (const third of codesAt(offset + 2)) {
+        for (const fourth of codesAt(offset + 3)) {
+          const window = (fourth << 24) | (third << 16) | (second << 8);
+          this.filter[slotOf(window)] = (this.filter[slotOf(window)] as number) | bits;
+          this.entries.set(tailOf(window), { cue, group, offset, next: this.entries.get(tailOf(window)) });
+        }
+      }
+    }
   }
 }

@@ -37,8 +37,12 @@ export async function evaluateUnder(policy: Policy, text: string, options: Evalu
   if (typeof text !== "string") throw new TypeError("evaluate takes a string. Pass other values as JSON text.");
   if (!SURFACES.includes(surface))
     throw new TypeError(`"${surface}" is not a surface. Use one of: ${SURFACES.join(", ")}.`);
-  const scanners = scannersOf.get(policy) ?? SCANNERS.flatMap((factory) => factory(policy) ?? []);
-  scannersOf.set(policy, scanners);
+  if (!scannersOf.has(policy))
+    scannersOf.set(
+      policy,
+      SCANNERS.flatMap((factory) => factory(policy) ?? []),
+    );
+  const scanners = scannersOf.get(policy) as Scanner[];
 
   let findings: readonly Finding[] = [];
   let modified: string | undefined;
@@ -46,7 +50,7 @@ export async function evaluateUnder(policy: Policy, text: string, options: Evalu
     try {
       const pending = scan(modified ?? text, { surface, userRequest });
       const answer = pending instanceof Promise ? await pending : pending;
-      findings = findings.concat(answer.findings);
+      if (answer.findings.length > 0) findings = findings.concat(answer.findings);
       if (!answer.allowed) return { allowed: false, findings, reason: answer.reason };
       modified = answer.modified ?? modified;
     } catch (error) {

@@ -22,7 +22,18 @@ export const redactionOptions: RedactionOptions = processWide("redaction", () =>
 }));
 
 const FIELD_CUES = ["cookie", "credential", "connection"];
-const cues = new Cues([...SECRETS.map((secret) => secret.cues), FIELD_CUES]);
+let cues: Cues | undefined;
+const nearCue: RegExp[] = [];
+
+/** Whether a secret's pattern matches where its cue is, which spares a search of the whole text for each "key:". */
+function matchesNear(text: string, group: number, start: number): boolean {
+  const secret = SECRETS[group];
+  if (!secret) return false;
+  const { pattern, lead = 0 } = secret;
+  nearCue[group] ??= new RegExp(`[^]{0,${lead}}?(?:${pattern.source})`, pattern.flags.replace("g", "y"));
+  nearCue[group].lastIndex = Math.max(0, start - lead);
+  return nearCue[group].test(text);
+}
 
 function mask(text: string, detector: Detector): string {
   return text.search(detector.pattern) < 0 ? text : replaceRanges(text, rangesOf(detector, text), REDACTED);
@@ -30,6 +41,7 @@ function mask(text: string, detector: Detector): string {
 
 function redactAt(text: string, nesting: number): string {
   const { detectors, fields } = redactionOptions;
+  cues ??= new Cues([...SECRETS.map((secret) => secret.cues), FIELD_CUES]);
   const found = cues.in(text);
   if (found === 0 && detectors.length === 0 && fields.size === 0) return text;
   if (nesting < MAX_JSON_NESTING && isJsonText(text)) {
@@ -37,7 +49,8 @@ function redactAt(text: string, nesting: number): string {
       sensitive ? REDACTED : isNumber ? value : redactAt(value, nesting + 1);
     return mapJsonText(text, change, isSensitiveField);
   }
-  const likely = SECRETS.filter((_, index) => found & (1 << index));
+  // Masking one secret can bare another, so after one match every cue counts.
+  const likely = found && cues.in(text, matchesNear) ? SECRETS.filter((_, index) => found & (1 << index)) : [];
   return [...likely, ...detectors].reduce(mask, text);
 }
 

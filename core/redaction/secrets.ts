@@ -9,6 +9,8 @@ export interface Detector {
 export interface SecretDetector extends Detector {
   /** Every match holds one of these. */
   readonly cues: readonly string[];
+  /** How many characters before its cue a match may begin. Default none. */
+  readonly lead?: number;
 }
 
 /** What a vendor's keys begin with, and the pattern of the rest. */
@@ -85,6 +87,7 @@ export const SENSITIVE_FIELD: RegExp = new RegExp(
 const NAME_CUES = ["secret", "key", "token"]
   .flatMap((name) => ["=", ":", '"', "'", "\\", " =", " :", "  "].map((after) => name + after))
   .concat("passw", "passphrase");
+const NAME_LEAD = "encryption_".length;
 
 /** Source code that says where a secret comes from, or what type it has. */
 const REFERENCE =
@@ -93,6 +96,7 @@ const REFERENCE =
 /** `password: "two words"`, in source code, logs and broken JSON. */
 const QUOTED_VALUE: SecretDetector = {
   cues: NAME_CUES,
+  lead: NAME_LEAD,
   pattern: new RegExp(
     String.raw`((?:${SECRET_NAMES})(?:\\?["'])? {0,8}[:=] {0,8}\\?["'])(?:(?<=\\")[^"\\\n]+|(?<=[^\\]")(?:[^"\\\n]|\\.){1,4096}|(?<=')[^'\n]+)`,
     "gi",
@@ -102,6 +106,7 @@ const QUOTED_VALUE: SecretDetector = {
 /** `PASSWORD=value`, in an environment, a query or a connection string. */
 const ASSIGNED_VALUE: SecretDetector = {
   cues: [...NAME_CUES, ";pwd=", "sig=", "signature="],
+  lead: NAME_LEAD,
   pattern: new RegExp(
     String.raw`((?:${SECRET_NAMES}|;pwd|[?&](?:key|sig|[\w-]{0,8}signature))=)(?!=)[^\s"'&;,\\)]+`,
     "gi",
@@ -112,6 +117,7 @@ const ASSIGNED_VALUE: SecretDetector = {
 /** `password: hunter22`. Prose has this form too, so the value must not read as a word or an amount. */
 const LABELLED_VALUE: SecretDetector = {
   cues: NAME_CUES,
+  lead: NAME_LEAD,
   pattern: new RegExp(
     String.raw`((?:${SECRET_NAMES})(?:: {0,8}| = ))(?!https?:)[!#-&*+\--:=?-Z^_a-z~]{6}[^\s"',;\\]*`,
     "gi",

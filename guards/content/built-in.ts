@@ -2,7 +2,7 @@ import { Cues } from "../../core/cues.ts";
 import type { Surface } from "../../core/pipeline/verdict.ts";
 import { type Detector, type Range, rangesOf, type SecretDetector } from "../../core/redaction/secrets.ts";
 import { PACK, type PackRule } from "./pack.ts";
-import { matches, type Rule, type RuleAction, type RuleSet, SURFACES, type Watcher } from "./rule.ts";
+import { matches, NONE, type Rule, type RuleAction, type RuleSet, SURFACES, union, type Watcher } from "./rule.ts";
 
 /** By the name of a rule or of a category. */
 export type PackOverrides = Readonly<Record<string, RuleAction | "off" | undefined>>;
@@ -20,7 +20,6 @@ const SPELLINGS: Record<string, string> = {
 };
 /** No key is still undecided at this length. */
 const MAX_UNDECIDED_CHARS = 128;
-const NONE: readonly Rule[] = [];
 
 function compile({ phrases = [], patterns = [], except }: PackRule): Detector {
   const spelt = phrases.map((phrase) =>
@@ -81,7 +80,7 @@ class Compiled {
     const found = this.sticky.exec(text);
     if (!found) return false;
     // Trying each further cue inside a long rejected match would take quadratic time.
-    return !confirm || confirm(found[0]) ? true : undefined;
+    return !confirm || confirm(found[0].slice(found[1]?.length)) ? true : undefined;
   }
 }
 
@@ -107,19 +106,25 @@ function ruleOn(surface: Surface, compiled: Compiled, overrides: PackOverrides):
 
 function matcherOf(rules: readonly (Rule | undefined)[]): (text: string) => readonly Rule[] {
   let cues: Cues | undefined;
-  return (text) => {
-    cues ??= new Cues(PACK.map((entry, index) => (rules[index] ? entry.cues : [])));
-    let certain = 0;
-    const likely = cues.in(text, (index, start) => {
-      const matched = COMPILED[index]?.matchesAt(text, start);
-      if (matched) certain |= 1 << index;
-      return matched !== false;
-    });
-    if (likely === 0) return NONE;
-    return rules.filter(
+  let certain = 0;
+  const confirm = (text: string, index: number, start: number): boolean => {
+    const matched = COMPILED[index]?.matchesAt(text, start);
+    if (matched) certain |= 1 << index;
+    return matched !== false;
+  };
+  const among = (likely: number, text: string): Rule[] =>
+    rules.filter(
       (rule, index): rule is Rule =>
         (certain & (1 << index)) !== 0 || ((likely & (1 << index)) !== 0 && matches(rule as Rule, text)),
     );
+  return (text) => {
+    cues ??= new Cues(
+      PACK.map((entry, index) => (rules[index] ? entry.cues : [])),
+      true,
+    );
+    certain = 0;
+    const likely = cues.in(text, confirm);
+    return likely === 0 ? NONE : among(likely, text);
   };
 }
 
@@ -132,7 +137,7 @@ export function builtInRules(overrides: PackOverrides = {}): RuleSet {
       const match = matchers[SURFACES.indexOf(surface)] as (text: string) => readonly Rule[];
       // Reading a backslash as an escape can also hide a word, as in \rm.
       const alsoRaw = surface === "tool_call" && folded !== text && text.includes("\\");
-      return alsoRaw ? [...new Set([...match(folded), ...match(text)])] : match(folded);
+      return alsoRaw ? union(match(folded), match(text)) : match(folded);
     },
   };
 }

@@ -8,16 +8,15 @@ import type { PolicyRules } from "../policy/schema.ts";
 import { toolSetting } from "../policy/tool-rules.ts";
 import { builtInRules } from "./built-in.ts";
 import { fold, unfoldRanges } from "./fold.ts";
-import { type Rule, type RuleSet, SURFACES } from "./rule.ts";
+import { commandLines, sqlStatements } from "./implied.ts";
+import { NONE, type Rule, type RuleSet, SURFACES, union } from "./rule.ts";
 import { MAX_CHARS, mapTexts, textsIn } from "./values.ts";
 
 export { findingOf } from "./rule.ts";
 
 export const LIMIT_CATEGORY = "evaluation_limit";
-const NONE: readonly Rule[] = [];
-/** Shorter texts are scanned faster than they are looked up. */
-const MIN_CACHED_CHARS = 32;
-const MAX_COMMAND_WORDS = 64;
+/** Shorter texts are scanned about as fast as they are looked up. A user's patterns take far longer than the pack. */
+const MIN_CACHED_CHARS = { builtIn: 320, own: 32 };
 
 function limitRule({ message }: LimitError): Rule {
   return {
@@ -29,18 +28,6 @@ function limitRule({ message }: LimitError): Rule {
     message,
     ranges: () => [],
   };
-}
-
-/** A command may come as a list of words, with or without a `command` field before it. */
-function commandLines(args: unknown): string[] {
-  if (typeof args !== "object" || args === null || ArrayBuffer.isView(args)) return [];
-  const { command, cmd } = args as Record<string, unknown>;
-  const program = [command, cmd].find((name) => typeof name === "string") ?? "";
-  const isWords = (field: unknown): field is string[] =>
-    Array.isArray(field) && field.length <= MAX_COMMAND_WORDS && field.every((word) => typeof word === "string");
-  return Object.values(args)
-    .filter(isWords)
-    .map((words) => `${program} ${words.join(" ")}`);
 }
 
 /** Replaces what the rules match, in the text as it is written and as it reads. */
@@ -73,7 +60,11 @@ export class RuleEngine {
   private readonly sets: readonly RuleSet[];
   private readonly hasOwnRules: boolean;
   private readonly skipsOf: ((tool: string) => readonly (readonly string[])[]) | undefined;
-  private readonly caches: Partial<Record<Surface, TextCache<readonly Rule[]>>> = {};
+  private readonly minCachedChars: number;
+  private readonly caches = {
+    input: new TextCache((text) => this.match(text, "input")),
+    tool_result: new TextCache((text) => this.match(text, "tool_result")),
+  };
   private readonly results = new WeakMap<object, { texts: readonly string[]; found: readonly Rule[] }>();
 
   constructor(policy: PolicyRules = {}) {
@@ -81,6 +72,7 @@ export class RuleEngine {
     const own = [...(rules ? [rules] : []), ...packs];
     this.sets = builtIn ? [...own, builtInRules(builtIn === true ? {} : builtIn)] : own;
     this.hasOwnRules = own.length > 0;
+    this.minCachedChars = this.hasOwnRules ? MIN_CACHED_CHARS.own : MIN_CACHED_CHARS.builtIn;
     this.skipsOf = toolSetting(policy, "skip_rules");
   }
 
@@ -95,12 +87,14 @@ export class RuleEngine {
   /** The rules that any text in a value matches. Content past a limit matches one rule, which denies. */
   scan(value: unknown, surface: Surface, toolName?: string): readonly Rule[] {
     let found = NONE;
-    if (typeof value === "string" && value.length <= MAX_CHARS) found = this.scanText(value, surface);
-    else {
+    if (typeof value === "string" && value.length <= MAX_CHARS && surface !== "tool_call") {
+      found = this.scanText(value, surface);
+    } else {
       try {
         const texts = textsIn(value, this.hasOwnRules);
         if (surface === "tool_result" && typeof value === "object" && value) found = this.scanResult(value, texts);
-        else found = this.scanTexts(surface === "tool_call" ? texts.concat(commandLines(value)) : texts, surface);
+        else if (surface !== "tool_call") found = this.scanTexts(texts, surface);
+        else found = this.scanTexts(texts.concat(commandLines(value), sqlStatements(texts, toolName)), surface);
       } catch (error) {
         if (error instanceof LimitError) return [limitRule(error)];
         throw error;
@@ -128,28 +122,21 @@ export class RuleEngine {
 
   private scanTexts(texts: readonly string[], surface: Surface): readonly Rule[] {
     let found = NONE;
-    for (const text of texts) {
-      const more = this.scanText(text, surface);
-      if (more.length > 0) found = [...new Set([...found, ...more])];
-    }
+    for (const text of texts) found = union(found, this.scanText(text, surface));
     return found;
   }
 
   private scanText(text: string, surface: Surface): readonly Rule[] {
     // Only these two surfaces come back with each turn.
-    if (text.length < MIN_CACHED_CHARS || surface === "tool_call" || surface === "output")
+    if (text.length < this.minCachedChars || surface === "tool_call" || surface === "output")
       return this.match(text, surface);
-    this.caches[surface] ??= new TextCache((fresh) => this.match(fresh, surface));
     return this.caches[surface].get(text);
   }
 
   private match(text: string, surface: Surface): readonly Rule[] {
     const folded = fold(text);
     let found = NONE;
-    for (const set of this.sets) {
-      const more = set.matching(text, folded, surface);
-      if (more.length > 0) found = found.concat(more);
-    }
+    for (const set of this.sets) found = union(found, set.matching(text, folded, surface));
     return found;
   }
 }

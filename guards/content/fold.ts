@@ -17,6 +17,9 @@ const UNIT = new RegExp(`${ESCAPE}|.`, "gsu");
 /** A few characters stand for whole phrases, and would let a text grow eighteenfold. */
 const MAX_EXPANSION = 4;
 const MAX_REMEMBERED_UNITS = 10_000;
+const SCRATCH_CHARS = 16_384;
+/** With room for a last character of any length. */
+const scratch = Buffer.allocUnsafeSlow(SCRATCH_CHARS + 4);
 const folded = new Map<string, string>();
 /** By character code, the one code that it folds to. Zero where it is not yet known, or is not one. */
 const foldedCodes = new Uint16Array(0x10000);
@@ -58,16 +61,21 @@ function foldStretch(stretch: string): string {
   return String.fromCharCode(...codes);
 }
 
+/** Writing a text out as UTF-8 is several times faster than counting its bytes, or than any pattern. */
+function isAscii(text: string): boolean {
+  return (text.length <= SCRATCH_CHARS ? scratch.write(text) : Buffer.byteLength(text)) === text.length;
+}
+
 /**
  * A text as a model reads it: compatibility forms, accents, invisible characters, look-alikes and JSON escapes undone.
  * Each unit folds on its own, so a stream folds as its whole text does.
  */
 export function fold(text: string): string {
   if (text === latest.text) return latest.folded;
-  const isPlain = Buffer.byteLength(text) === text.length && !text.includes("\\");
-  latest.folded = isPlain
-    ? text
-    : text.replace(STRETCH, (found, stretch?: string) => (stretch ? foldStretch(stretch) : foldUnit(found)));
+  if (isAscii(text) && !text.includes("\\")) return text;
+  latest.folded = text.replace(STRETCH, (found, stretch?: string) =>
+    stretch ? foldStretch(stretch) : foldUnit(found),
+  );
   latest.text = text;
   return latest.folded;
 }

@@ -1,5 +1,5 @@
 import { VetoError } from "../../core/errors.ts";
-import { parseArguments } from "../../core/messages.ts";
+import { type Message, parseArguments } from "../../core/messages.ts";
 import { defineGuard, type Guard } from "../../core/pipeline/guard.ts";
 import type { ModelOperation, TextRewrite } from "../../core/pipeline/model.ts";
 import type { Operation } from "../../core/pipeline/operation.ts";
@@ -10,7 +10,7 @@ import type { Policy } from "../policy/policy.ts";
 import { LIMIT_CATEGORY, RuleEngine, rewriteData, rewriteText, rewriteValue } from "./engine.ts";
 import { HistoryScanner, type Hit, isPastLimit, rewriteHistory } from "./history.ts";
 import { liveScan } from "./live.ts";
-import { findingOf, type Rule } from "./rule.ts";
+import { findingOf, NONE, type Rule, union } from "./rule.ts";
 
 function denialOf(rules: readonly Rule[]): Denial | undefined {
   const rule = rules.find(({ action }) => action === "deny");
@@ -33,6 +33,12 @@ function modification<Value>(rules: readonly Rule[], change: () => Value | undef
 
 function report(operation: Operation, rules: readonly Rule[], surface: Surface): void {
   for (const rule of rules) operation.report(findingOf(rule, surface));
+}
+
+function textsOf({ parts }: Message): string[] {
+  const texts: string[] = [];
+  for (const part of parts) if (part.type === "text") texts.push(part.content);
+  return texts;
 }
 
 /** Applies content rules to input, tool arguments, tool results and output. */
@@ -69,7 +75,10 @@ export function contentGuard({ rules: policy }: Policy): Guard | undefined {
 
   function judgeInput(call: ModelOperation): Verdict<readonly unknown[]> | undefined {
     const hits = history.scan(call);
-    if (hits.length === 0) return undefined;
+    return hits.length === 0 ? undefined : actOnInput(call, hits);
+  }
+
+  function actOnInput(call: ModelOperation, hits: readonly Hit[]): Verdict<readonly unknown[]> | undefined {
     for (const { rules, surface } of history.news(hits, call.messages)) report(call, rules, surface);
 
     const stopping = hits.filter((hit) => hit.surface === "input" || isPastLimit(hit));
@@ -87,15 +96,17 @@ export function contentGuard({ rules: policy }: Policy): Guard | undefined {
   }
 
   function judgeOutput(call: ModelOperation): Verdict<TextRewrite> | undefined {
-    const answers = (call.response?.messages ?? []).map(({ parts }) =>
-      parts.filter((part) => part.type === "text").map(({ content }) => content),
-    );
-    // The app may read an answer's parts one by one, or joined.
-    const found = engine.scan(
-      answers.flatMap((texts) => (texts.length > 1 ? [...texts, texts.join("")] : texts)),
-      "output",
-    );
-    if (found.length === 0) return undefined;
+    let found = NONE;
+    for (const message of call.response?.messages ?? []) {
+      const texts = textsOf(message);
+      // The app may read an answer's parts one by one, or joined.
+      found = union(found, engine.scan(texts.length === 1 ? texts[0] : [...texts, texts.join("")], "output"));
+    }
+    return found.length === 0 ? undefined : actOnOutput(call, found);
+  }
+
+  function actOnOutput(call: ModelOperation, found: readonly Rule[]): Verdict<TextRewrite> | undefined {
+    const answers = (call.response?.messages ?? []).map(textsOf);
     report(call, found, "output");
     const rules = modifying(found);
     const rewrite: TextRewrite = (text) => rewriteText(text, rules);
@@ -123,6 +134,7 @@ export function contentScanner({ rules: policy }: Policy): Scanner {
   return (text, { surface }) => {
     // Arguments are judged as the values that the tool would get.
     const found = engine.scan(surface === "tool_call" ? parseArguments(text) : text, surface);
+    if (found.length === 0) return { allowed: true, findings: [] };
     const denial = denialOf(found);
     const rules = modifying(found);
     return {

@@ -32,6 +32,12 @@ export interface RuleSet {
   matching(text: string, folded: string, surface: Surface): readonly Rule[];
 }
 
+export const NONE: readonly Rule[] = [];
+
+export function union(some: readonly Rule[], more: readonly Rule[]): readonly Rule[] {
+  return more.length === 0 ? some : [...new Set([...some, ...more])];
+}
+
 export function matches(rule: Rule, text: string): boolean {
   return !rule.ranges(text)[Symbol.iterator]().next().done;
 }

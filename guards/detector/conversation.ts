@@ -1,5 +1,5 @@
 /** What the guards against injection need of a conversation: the user's request, and the tool results in a history. */
-import { type Message, type ToolCallPart, textOf } from "../../core/messages.ts";
+import { type Message, type Part, type ToolCallPart, textOf } from "../../core/messages.ts";
 import { agentOf } from "../../core/pipeline/agent.ts";
 import type { ModelOperation } from "../../core/pipeline/model.ts";
 import type { Operation } from "../../core/pipeline/operation.ts";
@@ -50,6 +50,20 @@ export function requestOf(operation: Operation): string | undefined {
   return byRun.get(run)?.request ?? (typeof run.input === "string" ? run.input : undefined);
 }
 
+function isResultIn({ role }: Message, { type }: Part): boolean {
+  return type === "tool_call_response" || (type === "text" && role === "tool");
+}
+
+/** Whether a history holds a tool's result, or with `latest`, one from its last answer on. */
+export function hasResults(messages: readonly Message[], latest: boolean): boolean {
+  for (let index = messages.length - 1; index >= 0; index--) {
+    const message = messages[index] as Message;
+    for (const part of message.parts) if (isResultIn(message, part)) return true;
+    if (latest && message.role === "assistant") break;
+  }
+  return false;
+}
+
 /** The tool results from message `from` on, less Belay's refusals. A call id may recur, so each belongs to the latest call that has it. */
 export function resultsIn(messages: readonly Message[], from = 0): PastResult[] {
   const results: PastResult[] = [];
@@ -60,7 +74,7 @@ export function resultsIn(messages: readonly Message[], from = 0): PastResult[] 
     for (const part of message.parts) {
       if (part.type === "tool_call") calls.set(part.id ?? part.name, part);
       const isResult = part.type === "tool_call_response";
-      if (!isResult && !(part.type === "text" && message.role === "tool")) continue;
+      if (!isResult && !(part.type === "text" && isResultIn(message, part))) continue;
       const {
         id: callId,
         name,

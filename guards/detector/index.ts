@@ -8,7 +8,15 @@ import type { Scanner } from "../evaluate.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { PolicyRules } from "../policy/schema.ts";
 import { matchesGlob } from "../policy/tool-rules.ts";
-import { changeResults, type PastResult, rememberRequest, requestOf, resultsIn, withholding } from "./conversation.ts";
+import {
+  changeResults,
+  hasResults,
+  type PastResult,
+  rememberRequest,
+  requestOf,
+  resultsIn,
+  withholding,
+} from "./conversation.ts";
 import { DEFAULT_THRESHOLD, scoreOf } from "./detect.ts";
 import { quarantined } from "./quarantine.ts";
 import { noteRefusal } from "./refusals.ts";
@@ -67,11 +75,14 @@ export function detectorGuard({ rules }: Policy): Guard | undefined {
   /** A hand-written loop or a resumed conversation shows its results only here. */
   function judgeHistory(call: ModelOperation): Verdict<readonly unknown[]> | undefined {
     rememberRequest(call);
+    // Earlier results were reported on earlier turns, but must be changed on every one.
+    return hasResults(call.messages, action === "flag") ? judgeResults(call) : undefined;
+  }
+
+  function judgeResults(call: ModelOperation): Verdict<readonly unknown[]> | undefined {
     const { messages } = call;
     const lastAnswer = messages.findLastIndex(({ role }) => role === "assistant");
-    // Earlier results were reported on earlier turns, but must be changed on every one.
     const results = resultsIn(messages, action === "flag" ? Math.max(0, lastAnswer) : 0);
-    if (results.length === 0) return undefined;
     const changes = new Map<PastResult, (text: string) => string>();
     for (const result of results) {
       const { value, request } = result;

@@ -149,10 +149,16 @@ describe("personal data", () => {
 
 test("the prefilter never misses a cue, wherever it lies", () => {
   const words = fc.array(fc.string({ minLength: 3, maxLength: 8, unit: "binary" }), { minLength: 1, maxLength: 32 });
+  // A long text is read in pieces of 16,384 characters.
+  const place = fc.oneof(fc.nat(9), fc.integer({ min: 16_370, max: 16_390 }));
   fc.assert(
-    fc.property(words, fc.string(), (cues, before) => {
-      const filter = new Cues(cues.map((cue) => [cue]));
-      for (const [index, cue] of cues.entries()) expect(filter.in(before + cue) & (1 << index)).not.toBe(0);
+    fc.property(words, place, fc.string(), fc.boolean(), (cues, before, after, disguised) => {
+      const groups = cues.map((cue) => [cue]);
+      const filter = new Cues(groups, disguised);
+      for (const [index, cue] of cues.entries()) {
+        const text = "x".repeat(before) + cue.replace(/[a-z]/g, (letter) => letter.toUpperCase()) + after;
+        expect(filter.in(text, (_text, _group, start) => start === before) & (1 << index)).not.toBe(0);
+      }
     }),
     SEEDED,
   );
