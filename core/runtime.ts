@@ -1,11 +1,12 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { Context, Span, SpanOptions } from "@opentelemetry/api";
-import type { Span as RecordingSpan } from "@opentelemetry/sdk-trace-node";
 import type { ContentRecorder } from "./capture/recorder.ts";
 import type { Guard } from "./pipeline/guard.ts";
+import { OpenOperations } from "./pipeline/open-operations.ts";
 import type { Operation } from "./pipeline/operation.ts";
 import type { Prices } from "./pricing/index.ts";
 import type { Mode } from "./settings.ts";
+import type { OwnSpan } from "./tracing/own-span.ts";
 
 /** Where the running code is. An app that resets or suppresses the OpenTelemetry context changes only `context`. */
 export interface Scope {
@@ -20,6 +21,8 @@ export interface Enforcement {
   /** Nobody chose the mode. It then governs the default guards only, and guards added in code enforce. */
   readonly modeIsDefault?: boolean;
   readonly guards: readonly Guard[];
+  /** Its guards only answer other guards, so they have nothing to hold until one is added in code. */
+  readonly idle?: boolean;
   readonly policyHash?: string;
   readonly prices?: Prices;
 }
@@ -28,7 +31,7 @@ export interface StartedSpans {
   /** The span on whichever provider the process has. It may not be recording. */
   readonly exported: Span;
   /** An always-recording span of Belay's own, for guards. In the usual case it is the exported span itself. */
-  readonly own: RecordingSpan;
+  readonly own: OwnSpan;
 }
 
 export interface Tracing {
@@ -36,12 +39,13 @@ export interface Tracing {
   withContext<Result>(context: Context, run: () => Result): Result;
   /** Runs code in a scope, and in its context on the app's context manager too. */
   enter<Result>(scope: Scope & { context: Context }, run: () => Result): Result;
+  /** Belay's own span keeps `options.attributes` as its `fields`. */
   startSpans(name: string, options: SpanOptions, parent: Context): StartedSpans;
 }
 
 export interface Runtime {
   readonly scopes: AsyncLocalStorage<Scope>;
-  readonly openOperations: Set<Operation>;
+  readonly openOperations: OpenOperations;
   enforcement: Enforcement;
   /** Guards added in code, which are asked after the policy's and outlast it. Replaced whole. */
   addedGuards: readonly Guard[];
@@ -62,7 +66,7 @@ export function processWide<Value>(name: string, create: () => Value): Value {
 
 export const runtime: Runtime = processWide<Runtime>("runtime", () => ({
   scopes: new AsyncLocalStorage(),
-  openOperations: new Set(),
+  openOperations: new OpenOperations(),
   enforcement: { mode: "off", guards: [] },
   addedGuards: [],
   tracing: undefined,

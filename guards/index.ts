@@ -39,10 +39,12 @@ const FACTORIES: readonly GuardFactory[] = [
 export function enforcementOf(policy: Policy, override?: Mode): Enforcement {
   const mode = override ?? policy.rules.mode ?? (policy.hash ? "block" : "audit");
   const guards = FACTORIES.flatMap((factory) => factory(policy) ?? []);
+  const inForce = mode === "off" ? guards.filter((guard) => guard.binding) : guards;
   return {
     mode,
     modeIsDefault: !override && !policy.hash,
-    guards: mode === "off" ? guards.filter((guard) => guard.binding) : guards,
+    guards: inForce,
+    idle: inForce.every(({ name }) => name === "approval"),
     policyHash: policy.hash,
     prices: policy.rules.prices,
   };

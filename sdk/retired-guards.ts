@@ -10,7 +10,7 @@ export const retiredGuards: Set<Guard> = processWide("retired-guards", () => new
 export function retire(guards: readonly Guard[]): void {
   if (guards.length === 0) return;
   for (const guard of guards) retiredGuards.add(guard);
-  let open = [...runtime.openOperations];
+  let open = runtime.openOperations.latestFirst();
   const timer = setInterval(() => {
     open = open.filter(({ ended }) => !ended);
     if (open.length > 0) return;

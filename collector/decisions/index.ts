@@ -6,6 +6,7 @@ import { ContentRecorder } from "../../core/capture/recorder.ts";
 import { stringifyExact } from "../../core/exact-json.ts";
 import { reportFault } from "../../core/log.ts";
 import type { AgentOperation } from "../../core/pipeline/agent.ts";
+import { OpenOperations } from "../../core/pipeline/open-operations.ts";
 import type { OperationRuntime } from "../../core/pipeline/operation.ts";
 import { type ToolCall, ToolOperation, type ToolOutcome } from "../../core/pipeline/tool.ts";
 import type { Action } from "../../core/pipeline/verdict.ts";
@@ -78,7 +79,13 @@ export class Decisions {
     const enforcement = enforcementOf({ ...policy, remote: this.remote }, modeFromEnv());
     const { content, maxChars } = captureFromEnv();
     const recorder = content ? new ContentRecorder(maxChars) : undefined;
-    this.runtime = { enforcement, recorder, tracing: this.tracing, addedGuards: [], openOperations: new Set() };
+    this.runtime = {
+      enforcement,
+      recorder,
+      tracing: this.tracing,
+      addedGuards: [],
+      openOperations: new OpenOperations(),
+    };
     this.policy = policy;
   }
 
@@ -93,7 +100,7 @@ export class Decisions {
       if (operation.failure) return answerOf(id, operation, "deny");
       return { ...answerOf(id, operation, "replay"), result: operation.result ?? null };
     }
-    operation.setAttributes(operation.gate.attributes());
+    operation.describeDecision();
     this.spans.add(trace.getSpan(operation.context) as unknown as ReadableSpan);
     this.open.add(id, operation, request, caller, bytes);
     if (operation.gate.action !== "modify") return answerOf(id, operation, "allow");

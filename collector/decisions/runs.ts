@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { AgentOperation } from "../../core/pipeline/agent.ts";
+import { OpenOperations } from "../../core/pipeline/open-operations.ts";
 import type { OperationOptions, OperationRuntime } from "../../core/pipeline/operation.ts";
 import { PrivateTracing } from "../../core/tracing/private-tracing.ts";
 import { Refusal } from "../http.ts";
@@ -52,7 +53,7 @@ export class Runs {
       ...scopeOf(request, caller),
       name: request.agent,
       input: request.user_request,
-      runtime: { ...runtime, tracing: unrecorded, openOperations: new Set() },
+      runtime: { ...runtime, tracing: unrecorded, openOperations: new OpenOperations() },
     });
   }
 }

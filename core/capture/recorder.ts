@@ -1,26 +1,20 @@
 import { type Message, type Part, parseArguments, type Role, type ToolDefinition } from "../messages.ts";
 import { TextCache } from "../text-cache.ts";
-import { captureJson, captureText } from "./value.ts";
+import { JoinedText, type SharedText, sharedText } from "./joined-text.ts";
+import { captureJson, captureText, quoted } from "./value.ts";
 
 const LOOKS_LIKE_JSON = /^\s*[[{]/;
-const opening = (role: Role): string => `{"role":"${role}","parts":[{"type":"text","content":`;
-const TEXT_OPENINGS: Record<Role, string> = {
-  system: opening("system"),
-  user: opening("user"),
-  assistant: opening("assistant"),
-  tool: opening("tool"),
-};
 
 /** Turns content into attribute values. It exists only while capture is on, which makes it the one gate. */
 export class ContentRecorder {
   private readonly maxChars: number;
-  private readonly prose: TextCache<string>;
-  private readonly payloads: TextCache<string>;
+  private readonly prose: TextCache<SharedText>;
+  private readonly payloads: TextCache<SharedText>;
 
   constructor(maxChars: number) {
     this.maxChars = maxChars;
-    this.prose = new TextCache((text) => JSON.stringify(this.text(text)));
-    this.payloads = new TextCache((text) => captureJson(parseArguments(text), maxChars));
+    this.prose = new TextCache((text) => sharedText(quoted(captureText(text, maxChars))));
+    this.payloads = new TextCache((text) => sharedText(captureJson(parseArguments(text), maxChars)));
   }
 
   text(text: string): string {
@@ -28,58 +22,99 @@ export class ContentRecorder {
   }
 
   /** Tool arguments or a result. JSON text is recorded as the value it spells, so that field names are seen. */
-  value(value: unknown, isLatest = true): string {
-    if (typeof value !== "string") return captureJson(value, this.maxChars);
-    return (LOOKS_LIKE_JSON.test(value) ? this.payloads : this.prose).get(value, isLatest);
+  value(value: unknown): string {
+    return this.shared(value, true).text;
   }
 
   /** Tool definitions, which repeat on every call but as new objects. */
   definitions(tools: readonly ToolDefinition[]): string {
     try {
-      return this.payloads.get(JSON.stringify(tools));
+      return this.payloads.get(JSON.stringify(tools)).text;
     } catch {
       // A schema can refer to itself.
       return this.value(tools);
     }
   }
 
-  messages(messages: readonly Message[]): string {
-    let json = "[";
+  messages(messages: readonly Message[]): JoinedText | string {
+    const json = new JoinedText();
+    let joint = FIRST;
     for (let index = 0; index < messages.length; index++) {
       const { role, parts, finish_reason: finish } = messages[index] as Message;
       const isLatest = index === messages.length - 1;
-      const only = parts.length === 1 ? parts[0] : undefined;
-      // Most messages are one text, and each piece joined to a long history has to be walked again when it is sent.
-      if (only?.type === "text" && !finish) {
-        json += TEXT_OPENINGS[role] + this.prose.get(only.content, isLatest) + (isLatest ? "}]}" : "}]},");
+      const only = parts[0];
+      if (parts.length === 1 && only?.type === "text") {
+        json.add(joint.toText[role]);
+        json.addShared(this.prose.get(only.content, isLatest));
+        joint = AFTER_TEXT;
       } else {
-        const ending = finish ? `,"finish_reason":${JSON.stringify(finish)}}` : "}";
-        json += `{"role":"${role}","parts":${this.parts(parts, isLatest)}${ending}${isLatest ? "" : ","}`;
+        json.add(joint.toParts[role]);
+        this.addParts(json, parts, isLatest);
+        joint = AFTER_PARTS;
+      }
+      if (finish) {
+        json.add(`${joint.closing},"finish_reason":${quoted(finish)}`);
+        joint = AFTER_FIELD;
       }
     }
-    return `${json}]`;
+    json.add(joint === FIRST ? "[]" : `${joint.closing}}]`);
+    return json.value;
   }
 
-  parts(parts: readonly Part[], isLatest = false): string {
-    let json = "";
-    for (const part of parts) json += `${json && ","}${this.part(part, isLatest)}`;
-    return `[${json}]`;
+  parts(parts: readonly Part[]): JoinedText | string {
+    const json = new JoinedText();
+    json.add("[");
+    this.addParts(json, parts, false);
+    json.add("]");
+    return json.value;
   }
 
-  private part(part: Part, isLatest: boolean): string {
-    switch (part.type) {
-      case "text":
-      case "reasoning":
-        return `{"type":"${part.type}","content":${this.prose.get(part.content, isLatest)}}`;
-      case "tool_call":
-        return `{"type":"tool_call","id":${JSON.stringify(part.id ?? null)},"name":${JSON.stringify(part.name)},"arguments":${this.value(part.arguments, isLatest)}}`;
-      case "tool_call_response":
-        return `{"type":"tool_call_response","id":${JSON.stringify(part.id ?? null)},"response":${this.value(part.response, isLatest)}}`;
-      case "uri":
+  private shared(value: unknown, isLatest: boolean): SharedText {
+    if (typeof value !== "string") return sharedText(captureJson(value, this.maxChars));
+    return (LOOKS_LIKE_JSON.test(value) ? this.payloads : this.prose).get(value, isLatest);
+  }
+
+  private addParts(json: JoinedText, parts: readonly Part[], isLatest: boolean): void {
+    for (let index = 0; index < parts.length; index++) {
+      const part = parts[index] as Part;
+      if (index > 0) json.add(",");
+      if (part.type === "text" || part.type === "reasoning") {
+        json.add(`{"type":"${part.type}","content":`);
+        json.addShared(this.prose.get(part.content, isLatest));
+      } else if (part.type === "tool_call") {
+        json.add(`{"type":"tool_call","id":${quoted(part.id)},"name":${quoted(part.name)},"arguments":`);
+        json.addShared(this.shared(part.arguments, isLatest));
+      } else if (part.type === "tool_call_response") {
+        json.add(`{"type":"tool_call_response","id":${quoted(part.id)},"response":`);
+        json.addShared(this.shared(part.response, isLatest));
+      } else {
         // Signed links carry their credentials in the query.
-        return this.value({ ...part, uri: part.uri.replace(/[?#].*/s, "") });
-      default:
-        return this.value(part);
+        json.add(this.value(part.type === "uri" ? { ...part, uri: part.uri.replace(/[?#].*/s, "") } : part));
+        continue;
+      }
+      json.add("}");
     }
   }
 }
+
+/** What stands between one message's content and the next one's, made ahead, since a history has hundreds. */
+interface Joint {
+  /** Ends the message's list of parts. */
+  readonly closing: string;
+  readonly toText: Record<Role, string>;
+  readonly toParts: Record<Role, string>;
+}
+
+function jointOf(closing: string, between: string): Joint {
+  const byRole = (opening: string): Record<Role, string> => {
+    // `join` makes one flat string, where `+` would make a tree to walk at each use.
+    const to = (role: Role): string => [closing, between, '{"role":"', role, '","parts":[', opening].join("");
+    return { system: to("system"), user: to("user"), assistant: to("assistant"), tool: to("tool") };
+  };
+  return { closing, toText: byRole('{"type":"text","content":'), toParts: byRole("") };
+}
+
+const FIRST = jointOf("", "[");
+const AFTER_TEXT = jointOf("}]", "},");
+const AFTER_PARTS = jointOf("]", "},");
+const AFTER_FIELD = jointOf("", "},");

@@ -16,6 +16,11 @@ export function captureText(text: string, maxChars: number): string {
   return kept.replace(/[\ud800-\udbff]$/, "") + CUT_MARKER;
 }
 
+/** A text as a JSON string, and null for none. */
+export function quoted(text: string | undefined): string {
+  return JSON.stringify(text ?? null);
+}
+
 /** A flag holds no secret, nor does the schema of a tool's `password` parameter. */
 function mayBeSecret(value: unknown): boolean {
   if (value === null || typeof value === "boolean") return false;
@@ -59,7 +64,7 @@ class ValueWriter {
   private writeText(text: string): string {
     const captured = captureText(text, this.maxChars);
     this.charsLeft -= captured.length;
-    return JSON.stringify(captured);
+    return quoted(captured);
   }
 
   private writeNested(value: object): string {

@@ -1,6 +1,6 @@
 import * as attr from "../attributes.ts";
 import type { Handoff } from "./handoff.ts";
-import { Operation, type OperationOptions } from "./operation.ts";
+import { attributesOf, Operation, type OperationOptions, spanName } from "./operation.ts";
 import { andThen, type MaybePromise } from "./verdict.ts";
 
 export interface AgentRun extends OperationOptions {
@@ -22,17 +22,15 @@ export class AgentOperation extends Operation {
   output: unknown;
 
   constructor(run: AgentRun) {
-    super("agent", run.name ? `invoke_agent ${run.name}` : "invoke_agent", run);
+    super("agent", spanName("invoke_agent", run.name), run);
     this.agentName = run.name;
     this.input = run.input;
     this.ungatedTools = run.ungatedTools === true;
-    this.start({
-      [attr.ATTR_OPERATION]: "invoke_agent",
-      [attr.ATTR_AGENT_NAME]: run.name,
-      [attr.ATTR_PROVIDER]: run.provider,
-      [attr.ATTR_REQUEST_MODEL]: run.model,
-      ...run.attributes,
-    });
+    const attributes = attributesOf("invoke_agent");
+    if (run.name !== undefined) attributes[attr.ATTR_AGENT_NAME] = run.name;
+    if (run.provider !== undefined) attributes[attr.ATTR_PROVIDER] = run.provider;
+    if (run.model !== undefined) attributes[attr.ATTR_REQUEST_MODEL] = run.model;
+    this.start(run.attributes ? Object.assign(attributes, run.attributes) : attributes);
   }
 
   /** The agent in control: the target of the last handoff, or else the one that began the run. */

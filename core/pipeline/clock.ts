@@ -16,3 +16,7 @@ export function toHrTime(epochMs: number): HrTime {
   const seconds = Math.floor(epochMs / 1000);
   return [seconds, Math.floor((epochMs - seconds * 1000) * 1e6)];
 }
+
+export function secondsBetween(start: HrTime, end: HrTime): number {
+  return end[0] - start[0] + (end[1] - start[1]) / 1e9;
+}

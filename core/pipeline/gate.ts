@@ -1,8 +1,8 @@
-import type { Attributes } from "@opentelemetry/api";
 import { ATTR_GUARD_ACTION, ATTR_GUARD_NAME, ATTR_GUARD_REASON, ATTR_GUARD_VERDICT } from "../attributes.ts";
 import { LimitError } from "../limits.ts";
 import { errorType, warn } from "../log.ts";
 import type { Mode } from "../settings.ts";
+import type { Fields } from "../tracing/own-span.ts";
 import type { Check, GuardDefinition } from "./guard.ts";
 import { type Action, type Decision, deny, isThenable, type MaybePromise, type Verdict } from "./verdict.ts";
 
@@ -132,13 +132,13 @@ export class Gate {
     return decision;
   }
 
-  attributes(): Attributes {
-    const deciding = this.action === "deny" ? this.enforced : this.said;
-    return {
-      [ATTR_GUARD_ACTION]: this.action,
-      [ATTR_GUARD_VERDICT]: this.said?.verdict.action ?? "allow",
-      [ATTR_GUARD_NAME]: deciding?.guard,
-      [ATTR_GUARD_REASON]: deciding?.verdict.reason,
-    };
+  describe(fields: Fields): void {
+    const { action, said } = this;
+    const deciding = action === "deny" ? this.enforced : said;
+    fields[ATTR_GUARD_ACTION] = action;
+    fields[ATTR_GUARD_VERDICT] = said?.verdict.action ?? "allow";
+    if (!deciding) return;
+    fields[ATTR_GUARD_NAME] = deciding.guard;
+    fields[ATTR_GUARD_REASON] = deciding.verdict.reason;
   }
 }

@@ -1,5 +1,5 @@
 /** Which tool calls must be judged in a model's response, because no gate will stand around their execution. */
-import type { Message, Part } from "../messages.ts";
+import type { Message } from "../messages.ts";
 import type { AgentOperation } from "./agent.ts";
 import { expectsGate } from "./handed-over.ts";
 import type { ModelOperation } from "./model.ts";
@@ -26,9 +26,15 @@ export function holdsCalls(model: ModelOperation): boolean {
   return !offered?.length || !offered.every(({ name }) => gateFollows(model, name));
 }
 
+function callsUngated(model: ModelOperation, messages: readonly Message[]): boolean {
+  for (const { parts } of messages) {
+    for (const part of parts) if (part.type === "tool_call" && !gateFollows(model, part.name)) return true;
+  }
+  return false;
+}
+
 export function mustJudge(model: ModelOperation, messages: readonly Message[]): boolean {
-  const ungated = (part: Part): boolean => part.type === "tool_call" && !gateFollows(model, part.name);
-  if (!messages.some(({ parts }) => parts.some(ungated)) || !judgesCalls(model)) return false;
+  if (!callsUngated(model, messages) || !judgesCalls(model)) return false;
   // The app already has the calls of a stream that was not held, so they can only be observed.
   return !model.request.stream || holdsCalls(model) || !(enforcesOnTools(model) || model.failure);
 }

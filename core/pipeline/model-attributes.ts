@@ -2,7 +2,9 @@ import type { Attributes } from "@opentelemetry/api";
 import * as attr from "../attributes.ts";
 import type { ContentRecorder } from "../capture/recorder.ts";
 import { costOf, ownRates } from "../pricing/index.ts";
+import type { Fields } from "../tracing/own-span.ts";
 import type { ModelOperation, ModelRequest, ModelResponse } from "./model.ts";
+import { attributesOf } from "./operation.ts";
 
 let lastServer: { url: string; address?: string; port?: number } = { url: "" };
 
@@ -17,11 +19,9 @@ function serverOf(url: string): typeof lastServer {
 
 /** Request parameters come from this allow-list, so that a credential passed as one is never recorded. */
 export function requestAttributes(request: ModelRequest): Attributes {
-  const attributes: Attributes = {
-    [attr.ATTR_OPERATION]: request.operation,
-    [attr.ATTR_PROVIDER]: request.provider,
-    [attr.ATTR_REQUEST_MODEL]: request.model,
-  };
+  const attributes = attributesOf(request.operation);
+  attributes[attr.ATTR_PROVIDER] = request.provider;
+  if (request.model != null) attributes[attr.ATTR_REQUEST_MODEL] = request.model;
   if (request.serverUrl) {
     const { address, port } = serverOf(request.serverUrl);
     attributes[attr.ATTR_SERVER_ADDRESS] = address;
@@ -41,14 +41,16 @@ export function requestAttributes(request: ModelRequest): Attributes {
   return request.attributes ? Object.assign(attributes, request.attributes) : attributes;
 }
 
-export function requestContent(call: ModelOperation, recorder: ContentRecorder): Attributes {
+export function captureRequest(fields: Fields, recorder: ContentRecorder, call: ModelOperation): void {
   const { system, tools } = call.request;
   const definitions = tools?.();
-  return {
-    [attr.ATTR_INPUT_MESSAGES]: call.history && recorder.messages(call.messages),
-    [attr.ATTR_SYSTEM_INSTRUCTIONS]: system && recorder.parts([{ type: "text", content: system }]),
-    [attr.ATTR_TOOL_DEFINITIONS]: definitions?.length ? recorder.definitions(definitions) : undefined,
-  };
+  if (call.history) fields[attr.ATTR_INPUT_MESSAGES] = recorder.messages(call.messages);
+  if (system) fields[attr.ATTR_SYSTEM_INSTRUCTIONS] = recorder.parts([{ type: "text", content: system }]);
+  if (definitions?.length) fields[attr.ATTR_TOOL_DEFINITIONS] = recorder.definitions(definitions);
+}
+
+export function captureResponse(fields: Fields, recorder: ContentRecorder, { response }: ModelOperation): void {
+  if (response?.messages.length) fields[attr.ATTR_OUTPUT_MESSAGES] = recorder.messages(response.messages);
 }
 
 export function priceOf(
@@ -62,20 +64,23 @@ export function priceOf(
   return served ?? (requested ? costOf(provider, requested, usage) : undefined);
 }
 
-export function responseAttributes(response: ModelResponse, costUsd: number | undefined): Attributes {
-  const { usage, messages } = response;
-  const finishReasons: string[] = [];
-  for (const message of messages) if (message.finish_reason) finishReasons.push(message.finish_reason);
-  return {
-    [attr.ATTR_RESPONSE_ID]: response.id,
-    [attr.ATTR_RESPONSE_MODEL]: response.model,
-    [attr.ATTR_FINISH_REASONS]: finishReasons.length > 0 ? finishReasons : undefined,
-    [attr.ATTR_INPUT_TOKENS]: usage?.input,
-    [attr.ATTR_OUTPUT_TOKENS]: usage?.output,
-    [attr.ATTR_CACHE_READ_TOKENS]: usage?.cacheRead,
-    [attr.ATTR_CACHE_WRITE_TOKENS]: usage?.cacheWrite,
-    [attr.ATTR_REASONING_TOKENS]: usage?.reasoning,
-    [attr.ATTR_EMBEDDING_DIMENSIONS]: response.dimensions,
-    [attr.ATTR_COST_USD]: costUsd,
-  };
+export function describeResponse(fields: Fields, response: ModelResponse, costUsd: number | undefined): void {
+  const { id, model, usage, messages, dimensions } = response;
+  if (id != null) fields[attr.ATTR_RESPONSE_ID] = id;
+  if (model != null) fields[attr.ATTR_RESPONSE_MODEL] = model;
+  let finishReasons: string[] | undefined;
+  for (const { finish_reason: finish } of messages) {
+    if (finish) finishReasons = finishReasons ? [...finishReasons, finish] : [finish];
+  }
+  if (finishReasons) fields[attr.ATTR_FINISH_REASONS] = finishReasons;
+  if (usage) {
+    const { input, output, cacheRead, cacheWrite, reasoning } = usage;
+    if (input != null) fields[attr.ATTR_INPUT_TOKENS] = input;
+    if (output != null) fields[attr.ATTR_OUTPUT_TOKENS] = output;
+    if (cacheRead != null) fields[attr.ATTR_CACHE_READ_TOKENS] = cacheRead;
+    if (cacheWrite != null) fields[attr.ATTR_CACHE_WRITE_TOKENS] = cacheWrite;
+    if (reasoning != null) fields[attr.ATTR_REASONING_TOKENS] = reasoning;
+  }
+  if (dimensions != null) fields[attr.ATTR_EMBEDDING_DIMENSIONS] = dimensions;
+  if (costUsd != null) fields[attr.ATTR_COST_USD] = costUsd;
 }

@@ -1,15 +1,15 @@
 import { type Context, SpanKind } from "@opentelemetry/api";
-import * as attr from "../attributes.ts";
 import { reportFault } from "../log.ts";
 import type { Message, ToolDefinition, Usage } from "../messages.ts";
+import type { CheckPicker } from "./gate.ts";
 import { anyHandedOver } from "./handed-over.ts";
 import { judgeCalls } from "./loop-calls.ts";
 import type { LoopFormat, Rulings } from "./loop-format.ts";
 import { mendHistory } from "./loop-history.ts";
 import { holdsCalls, mustJudge } from "./loop-scope.ts";
-import { priceOf, requestAttributes, requestContent, responseAttributes } from "./model-attributes.ts";
-import { Operation, type OperationOptions } from "./operation.ts";
-import { andThen, type MaybePromise } from "./verdict.ts";
+import { captureRequest, captureResponse, describeResponse, priceOf, requestAttributes } from "./model-attributes.ts";
+import { Operation, type OperationOptions, spanName } from "./operation.ts";
+import { andThen, type Decision, type MaybePromise } from "./verdict.ts";
 
 /** How one API spells a conversation. */
 export interface HistoryFormat {
@@ -59,6 +59,10 @@ export interface ModelResponse {
 
 export type TextRewrite = (text: string) => string;
 
+const checkShape: CheckPicker<ModelOperation> = (guard) => guard.model?.shape;
+const checkInput: CheckPicker<ModelOperation> = (guard) => guard.model?.input;
+const checkOutput: CheckPicker<ModelOperation> = (guard) => guard.model?.output;
+
 /** One request to a model. */
 export class ModelOperation extends Operation {
   readonly request: ModelRequest;
@@ -78,10 +82,12 @@ export class ModelOperation extends Operation {
   /** The same call as a framework above this client sees it. That one has the span; this one only informs it. */
   private readonly outer: ModelOperation | undefined;
   private mapped: Message[] | undefined;
+  /** The change that the guards make to each text of the response. */
+  private rewrite: TextRewrite | undefined;
 
   constructor(request: ModelRequest) {
     const { operation, model, sessionId, context } = request;
-    super("model", model ? `${operation} ${model}` : operation, { sessionId, context, spanKind: SpanKind.CLIENT });
+    super("model", spanName(operation, model), { sessionId, context, spanKind: SpanKind.CLIENT });
     this.request = request;
     this.history = request.history;
     this.callerContext = this.context;
@@ -144,17 +150,19 @@ export class ModelOperation extends Operation {
   }
 
   private checkInput(): MaybePromise<void> {
+    const { gate, outermost } = this;
+    if (outermost.gate.holds.length === 0) return this.admitUnless(undefined);
     const replace = (history: readonly unknown[]): void => this.replaceHistory(history);
-    return andThen(
-      andThen(
-        this.outermost.gate.pass<ModelOperation>(this, (guard) => guard.model?.shape, replace),
-        (stop) => stop ?? this.gate.pass<ModelOperation>(this, (guard) => guard.model?.input, replace),
-      ),
-      (stop) => {
-        this.capture((recorder) => requestContent(this, recorder));
-        if (stop) throw this.veto("Belay blocked this request to the model.", stop);
-      },
+    const stop = andThen(
+      outermost.gate.pass(this, checkShape, replace),
+      (misshapen) => misshapen ?? gate.pass(this, checkInput, replace),
     );
+    return stop instanceof Promise ? stop.then((late) => this.admitUnless(late)) : this.admitUnless(stop);
+  }
+
+  private admitUnless(stop: Decision | undefined): void {
+    this.capture(captureRequest);
+    if (stop) throw this.veto("Belay blocked this request to the model.", stop);
   }
 
   /**
@@ -169,45 +177,47 @@ export class ModelOperation extends Operation {
       reportFault("read a model's response", error);
       this.response = { messages: [] };
     }
-    let combined: TextRewrite | undefined;
-    const replace = (rewrite: TextRewrite): void => {
-      const earlier = combined;
-      combined = earlier ? (text) => rewrite(earlier(text)) : rewrite;
-      for (const { parts } of this.response?.messages ?? []) {
-        for (const part of parts) if (part.type === "text") part.content = rewrite(part.content);
-      }
-    };
-    return andThen(
-      this.gate.pass<ModelOperation>(
-        this,
-        (guard) => guard.model?.output,
-        this.interleavesChoices ? undefined : replace,
-      ),
-      (stop) => {
-        if (stop) throw this.veto("Belay withheld the model's answer.", stop);
-        const messages = this.response?.messages ?? [];
-        this.end();
-        if (!mustJudge(this, messages)) return combined;
-        return judgeCalls(this, messages).then((rulings) => {
-          this.rulings = rulings;
-          return combined;
-        });
-      },
-    );
+    if (this.gate.holds.length === 0) return this.releaseUnless(undefined);
+    const replace = this.interleavesChoices ? undefined : (rewrite: TextRewrite): void => this.addRewrite(rewrite);
+    const stop = this.gate.pass(this, checkOutput, replace);
+    return stop instanceof Promise ? stop.then((late) => this.releaseUnless(late)) : this.releaseUnless(stop);
+  }
+
+  private addRewrite(rewrite: TextRewrite): void {
+    const earlier = this.rewrite;
+    this.rewrite = earlier ? (text) => rewrite(earlier(text)) : rewrite;
+    for (const { parts } of this.response?.messages ?? []) {
+      for (const part of parts) if (part.type === "text") part.content = rewrite(part.content);
+    }
+  }
+
+  private releaseUnless(stop: Decision | undefined): MaybePromise<TextRewrite | undefined> {
+    if (stop) throw this.veto("Belay withheld the model's answer.", stop);
+    const { messages } = this.response as ModelResponse;
+    this.end();
+    if (!mustJudge(this, messages)) return this.rewrite;
+    return judgeCalls(this, messages).then((rulings) => {
+      this.rulings = rulings;
+      return this.rewrite;
+    });
   }
 
   protected override describeOutcome(): void {
+    if (this.scope) {
+      // A client's sockets and timers keep the scope for long after, and would keep the whole conversation with it.
+      this.scope.operation = this.parent;
+      this.scope.context = this.callerContext;
+    }
     this.response ??= this.partialResponse?.();
     this.partialResponse = undefined;
     this.inner?.end();
     // The client's figures are the provider's own, where a framework's may be estimates.
     const reported = this.inner?.response;
     if (reported?.usage) this.response = { ...reported, messages: this.response?.messages ?? reported.messages };
-    const { response } = this;
-    if (!response || this.outer) return;
+    const { response, fields } = this;
+    if (!response || !fields) return;
     this.costUsd = priceOf((this.inner ?? this).request, response);
-    this.setAttributes(responseAttributes(response, this.costUsd));
-    if (response.messages.length === 0) return;
-    this.capture((recorder) => ({ [attr.ATTR_OUTPUT_MESSAGES]: recorder.messages(response.messages) }));
+    describeResponse(fields, response, this.costUsd);
+    this.capture(captureResponse);
   }
 }

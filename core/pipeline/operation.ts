@@ -1,14 +1,25 @@
 import { randomUUID } from "node:crypto";
-import { type Attributes, type Context, SpanKind, SpanStatusCode, trace } from "@opentelemetry/api";
+import {
+  type Attributes,
+  type AttributeValue,
+  type Context,
+  type HrTime,
+  type Span,
+  SpanKind,
+  SpanStatusCode,
+} from "@opentelemetry/api";
 import * as attr from "../attributes.ts";
 import type { ContentRecorder } from "../capture/recorder.ts";
 import { VetoError } from "../errors.ts";
 import { errorMessage, errorType, reportFault } from "../log.ts";
 import { redact } from "../redaction/index.ts";
-import { type Runtime, runtime, type StartedSpans, type Tracing } from "../runtime.ts";
+import { type Runtime, runtime, type Tracing } from "../runtime.ts";
+import { ContextWith, SPAN_KEY } from "../tracing/context-with.ts";
+import { type Fields, type OwnSpan, usable } from "../tracing/own-span.ts";
 import { now, toHrTime } from "./clock.ts";
 import { failedClosed, Gate } from "./gate.ts";
 import { type Guard, type GuardDefinition, OPERATION_KEY } from "./guard.ts";
+import type { OpenPlace } from "./open-operations.ts";
 import type { Decision, Denial, Finding } from "./verdict.ts";
 
 export type OperationKind = "agent" | "model" | "tool" | "task" | "other";
@@ -28,6 +39,23 @@ export interface OperationOptions {
   readonly anonymousKey?: string;
 }
 
+/** The span on the app's own provider, and the attributes that it began with. */
+interface Twin {
+  readonly span: Span;
+  readonly began: Fields;
+}
+
+/** The start of a span's attributes. The rest are assigned too: V8 builds a literal with computed keys in its slow runtime. */
+export function attributesOf(operationName: string): Attributes {
+  const attributes: Attributes = {};
+  attributes[attr.ATTR_OPERATION] = operationName;
+  return attributes;
+}
+
+export function spanName(operationName: string, subject: string | undefined): string {
+  return subject ? `${operationName} ${subject}` : operationName;
+}
+
 let processKey: string | undefined;
 
 /** One unit of an agent's work, with its span and its gate. Nothing here throws into the app. */
@@ -43,13 +71,20 @@ export class Operation {
   context: Context;
   ended = false;
   failure: { readonly error: unknown } | undefined;
+  /** Set once it has a span. */
+  place: OpenPlace | undefined;
+  /** Where the code that runs as part of it is. */
+  protected scope: { operation: Operation | undefined; sessionId: string | undefined; context: Context } | undefined;
+  /** Its span's attributes, while it has an open one. */
+  protected fields: Fields | undefined;
   protected readonly recorder: ContentRecorder | undefined;
   private readonly name: string;
   private readonly spanKind: SpanKind;
   private readonly runtime: OperationRuntime;
   private readonly enforcement: Runtime["enforcement"];
   private readonly addedGuards: readonly Guard[];
-  private spans: StartedSpans | undefined;
+  private span: OwnSpan | undefined;
+  private twin: Twin | undefined;
   private runKey: string | undefined;
 
   constructor(kind: OperationKind, name: string, options: OperationOptions) {
@@ -69,7 +104,7 @@ export class Operation {
     this.gate = new Gate(this.enforcement.mode, name);
     this.recorder = this.runtime.recorder;
     const active = options.context ?? (this.runtime.tracing as Tracing).activeContext();
-    this.context = this.parent && !trace.getSpan(active) ? this.parent.context : active;
+    this.context = this.parent && !active.getValue(SPAN_KEY) ? this.parent.context : active;
   }
 
   /** What per-session state is kept under: the conversation id, else the outermost run, else the process. */
@@ -90,26 +125,32 @@ export class Operation {
     if (this.sessionId !== undefined) attributes[attr.ATTR_CONVERSATION_ID] = this.sessionId;
     if (this.policyHash !== undefined) attributes[attr.ATTR_POLICY_HASH] = this.policyHash;
     const options = { kind: this.spanKind, attributes, startTime: toHrTime(this.startedAt) };
-    this.spans = (this.runtime.tracing as Tracing).startSpans(this.name, options, this.context);
-    const parentContext = this.context;
-    this.context = trace.setSpan(parentContext, this.spans.exported);
-    this.runtime.openOperations.add(this);
-    if (this.enforcement.guards.length + this.addedGuards.length === 0) return this;
-    const guardContext = parentContext.setValue(OPERATION_KEY, this);
-    this.placeHolds(this.enforcement.guards, this.spans, guardContext);
-    if (this.addedGuards.length === 0) return this;
-    const { mode, modeIsDefault } = this.enforcement;
-    const fromPolicy = this.gate.holds.length;
-    const added = mode === "off" ? this.addedGuards.filter((guard) => guard.binding) : this.addedGuards;
-    this.placeHolds(added, this.spans, guardContext);
-    if (modeIsDefault) this.gate.insisted = this.gate.holds.slice(fromPolicy);
+    const { context, enforcement, addedGuards } = this;
+    const { exported, own } = (this.runtime.tracing as Tracing).startSpans(this.name, options, context);
+    this.span = own;
+    this.fields = own.fields;
+    if (exported !== own) this.twin = { span: exported, began: { ...attributes } };
+    this.context = new ContextWith(context, SPAN_KEY, exported);
+    this.place = this.runtime.openOperations.add(this);
+    if (!enforcement.idle || addedGuards.length > 0)
+      this.meetGuards(own, new ContextWith(context, OPERATION_KEY, this));
     return this;
   }
 
-  private placeHolds(guards: readonly Guard[], spans: StartedSpans, context: Context): void {
+  private meetGuards(span: OwnSpan, context: Context): void {
+    const { mode, modeIsDefault, guards } = this.enforcement;
+    this.placeHolds(guards, span, context);
+    if (this.addedGuards.length === 0) return;
+    const fromPolicy = this.gate.holds.length;
+    const added = mode === "off" ? this.addedGuards.filter((guard) => guard.binding) : this.addedGuards;
+    this.placeHolds(added, span, context);
+    if (modeIsDefault) this.gate.insisted = this.gate.holds.slice(fromPolicy);
+  }
+
+  private placeHolds(guards: readonly Guard[], span: OwnSpan, context: Context): void {
     for (const guard of guards) {
       try {
-        guard.onStart(spans.own, context);
+        guard.onStart(span, context);
       } catch (error) {
         const check = () => failedClosed(error) as Denial;
         const { name, binding } = guard;
@@ -125,24 +166,18 @@ export class Operation {
 
   /** Runs code as part of this operation, so that whatever it starts becomes a child. */
   enter<Result>(run: () => Result): Result {
-    return (this.runtime.tracing as Tracing).enter(
-      { operation: this, sessionId: this.sessionId, context: this.context },
-      run,
-    );
+    this.scope ??= { operation: this, sessionId: this.sessionId, context: this.context };
+    return (this.runtime.tracing as Tracing).enter(this.scope, run);
   }
 
   setAttributes(attributes: Attributes): void {
-    if (!this.spans || this.ended) return;
-    const { exported, own } = this.spans;
-    own.setAttributes(attributes);
-    if (exported !== own) exported.setAttributes(attributes);
+    this.span?.setAttributes(attributes);
   }
 
   addEvent(name: string, attributes: Attributes): void {
-    if (!this.spans || this.ended) return;
-    const { exported, own } = this.spans;
-    own.addEvent(name, attributes);
-    if (exported !== own) exported.addEvent(name, attributes);
+    if (!this.fields) return;
+    this.span?.addEvent(name, attributes);
+    this.twin?.span.addEvent(name, attributes);
   }
 
   report(finding: Finding): void {
@@ -151,10 +186,10 @@ export class Operation {
   }
 
   /** Records content, if capture is on. */
-  capture(describe: (recorder: ContentRecorder) => Attributes): void {
-    if (!this.recorder || !this.spans) return;
+  protected capture(write: (fields: Fields, recorder: ContentRecorder, operation: this) => void): void {
+    if (!this.recorder || !this.fields) return;
     try {
-      this.setAttributes(describe(this.recorder));
+      write(this.fields, this.recorder, this);
     } catch (error) {
       reportFault("record content", error);
     }
@@ -184,13 +219,18 @@ export class Operation {
     if (this.ended) return;
     try {
       this.describeOutcome();
-      if (this.gate.said || this.kind === "tool") this.setAttributes(this.gate.attributes());
+      if (this.gate.said || this.kind === "tool") this.describeDecision();
       if (this.failure) this.describeFailure(this.failure.error);
     } catch (error) {
       reportFault("describe an operation", error);
     }
-    if (this.spans) this.endSpans(this.spans);
+    if (this.span) this.endSpan(this.span);
     this.ended = true;
+  }
+
+  /** Puts on the span what the guards have said so far. */
+  describeDecision(): void {
+    if (this.fields) this.gate.describe(this.fields);
   }
 
   protected describeOutcome(): void {}
@@ -199,25 +239,40 @@ export class Operation {
     // An error's message can quote the prompt or the arguments, so it counts as content.
     const message = error instanceof VetoError ? redact(error.reason) : this.recorder?.text(errorMessage(error));
     this.setAttributes({ [attr.ATTR_ERROR_TYPE]: errorType(error) });
-    this.spans?.own.setStatus({ code: SpanStatusCode.ERROR, message });
-    this.spans?.exported.setStatus({ code: SpanStatusCode.ERROR, message });
+    this.span?.setStatus({ code: SpanStatusCode.ERROR, message });
+    this.twin?.span.setStatus({ code: SpanStatusCode.ERROR, message });
   }
 
-  private endSpans({ exported, own }: StartedSpans): void {
-    this.runtime.openOperations.delete(this);
-    for (const guard of this.gate.holds) if (guard.ended) quietly(() => guard.ended?.(this));
+  private endSpan(span: OwnSpan): void {
+    const { holds } = this.gate;
+    this.runtime.openOperations.remove(this.place as OpenPlace);
+    for (let index = 0; index < holds.length; index++) quietly(tellEnded, holds[index] as GuardDefinition, this);
     const endTime = toHrTime(now());
-    quietly(() => own.end(endTime));
-    if (exported !== own) quietly(() => exported.end(endTime));
-    for (const guard of this.enforcement.guards) quietly(() => guard.onEnd(own));
-    for (const guard of this.addedGuards) quietly(() => guard.onEnd(own));
+    if (this.twin) quietly(endTwin, this.twin, { fields: span.fields, endTime });
+    this.fields = undefined;
+    quietly(endOwn, span, endTime);
+    if (this.enforcement.idle && this.addedGuards.length === 0) return;
+    for (const guard of this.enforcement.guards) quietly(showSpan, guard, span);
+    for (const guard of this.addedGuards) quietly(showSpan, guard, span);
   }
 }
 
+const tellEnded = (guard: GuardDefinition, operation: Operation): void => guard.ended?.(operation);
+const showSpan = (guard: Guard, span: OwnSpan): void => guard.onEnd(span);
+const endOwn = (span: OwnSpan, time: HrTime): void => span.end(time);
+
+/** Only what is new is copied, since the app's own processors may have changed the rest. */
+function endTwin({ span, began }: Twin, { fields, endTime }: { fields: Fields; endTime: HrTime }): void {
+  const attributes = usable(fields);
+  for (const key in attributes)
+    if (attributes[key] !== began[key]) span.setAttribute(key, attributes[key] as AttributeValue);
+  span.end(endTime);
+}
+
 /** One failing processor, the app's or a guard, must not keep a span from the others. */
-function quietly(step: () => void): void {
+function quietly<First, Second>(step: (first: First, second: Second) => void, first: First, second: Second): void {
   try {
-    step();
+    step(first, second);
   } catch (error) {
     reportFault("end a span", error);
   }

@@ -1,5 +1,5 @@
 import * as attr from "../attributes.ts";
-import { Operation, type OperationOptions } from "./operation.ts";
+import { Operation, type OperationOptions, spanName } from "./operation.ts";
 import type { MaybePromise } from "./verdict.ts";
 
 export interface Retrieval extends OperationOptions {
@@ -19,14 +19,16 @@ export interface RetrievedDocument {
 export class RetrievalOperation extends Operation {
   constructor(retrieval: Retrieval) {
     const { source, query, topK } = retrieval;
-    super("other", source ? `retrieval ${source}` : "retrieval", retrieval);
+    super("other", spanName("retrieval", source), retrieval);
     this.start({
       [attr.ATTR_OPERATION]: "retrieval",
       [attr.ATTR_DATA_SOURCE_ID]: source,
       [attr.ATTR_REQUEST_TOP_K]: topK,
       ...retrieval.attributes,
     });
-    if (typeof query === "string") this.capture((recorder) => ({ [attr.ATTR_RETRIEVAL_QUERY]: recorder.text(query) }));
+    this.capture((fields, recorder) => {
+      if (typeof query === "string") fields[attr.ATTR_RETRIEVAL_QUERY] = recorder.text(query);
+    });
   }
 
   /** Runs the search. `documentsOf` is called only if content is captured. */
@@ -36,7 +38,9 @@ export class RetrievalOperation extends Operation {
   ): Promise<Result> {
     try {
       const result = await this.enter(search);
-      this.capture((recorder) => ({ [attr.ATTR_RETRIEVAL_DOCUMENTS]: recorder.value(documentsOf(result)) }));
+      this.capture((fields, recorder) => {
+        fields[attr.ATTR_RETRIEVAL_DOCUMENTS] = recorder.value(documentsOf(result));
+      });
       this.end();
       return result;
     } catch (error) {

@@ -1,11 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import * as attr from "../attributes.ts";
+import type { ContentRecorder } from "../capture/recorder.ts";
 import type { VetoError } from "../errors.ts";
 import { reportFault } from "../log.ts";
 import { snapshot } from "../snapshot.ts";
+import type { Fields } from "../tracing/own-span.ts";
 import { agentOf } from "./agent.ts";
 import { takeJudged } from "./handed-over.ts";
-import { Operation, type OperationOptions } from "./operation.ts";
+import { attributesOf, Operation, type OperationOptions } from "./operation.ts";
 import { passStages, RECHECKS, STAGES } from "./tool-stages.ts";
 import { andThen, type Decision, type Finding, type MaybePromise } from "./verdict.ts";
 
@@ -39,6 +41,14 @@ export type ToolOutcome =
   | { readonly status: "denied"; readonly decision: Decision }
   /** The caller gave up before the tool started. */
   | { readonly status: "aborted"; readonly error: unknown };
+
+function captureArguments(fields: Fields, recorder: ContentRecorder, call: ToolOperation): void {
+  fields[attr.ATTR_TOOL_ARGUMENTS] = recorder.value(call.arguments);
+}
+
+function captureResult(fields: Fields, recorder: ContentRecorder, call: ToolOperation): void {
+  fields[attr.ATTR_TOOL_RESULT] = recorder.value(call.result);
+}
 
 /**
  * One tool call. `run` does all of it. Where the tool runs out of Belay's sight, call `admit`, then `conclude`.
@@ -74,14 +84,13 @@ export class ToolOperation extends Operation {
       }
       return;
     }
-    this.start({
-      [attr.ATTR_OPERATION]: "execute_tool",
-      [attr.ATTR_TOOL_NAME]: call.name,
-      [attr.ATTR_TOOL_TYPE]: "function",
-      [attr.ATTR_TOOL_CALL_ID]: call.callId,
-      [attr.ATTR_AGENT_NAME]: agentOf(this)?.activeAgent,
-      ...call.attributes,
-    });
+    const attributes = attributesOf("execute_tool");
+    const agentName = agentOf(this)?.activeAgent;
+    attributes[attr.ATTR_TOOL_NAME] = call.name;
+    attributes[attr.ATTR_TOOL_TYPE] = "function";
+    if (call.callId !== undefined) attributes[attr.ATTR_TOOL_CALL_ID] = call.callId;
+    if (agentName !== undefined) attributes[attr.ATTR_AGENT_NAME] = agentName;
+    this.start(call.attributes ? Object.assign(attributes, call.attributes) : attributes);
   }
 
   get toolName(): string {
@@ -108,7 +117,7 @@ export class ToolOperation extends Operation {
   admit(): MaybePromise<ToolOutcome | undefined> {
     const passed = this.outer ? this.admitInner(this.outer) : passStages(this, this.gate, STAGES);
     return andThen(passed, (stop) => {
-      this.capture((recorder) => ({ [attr.ATTR_TOOL_ARGUMENTS]: recorder.value(this.arguments) }));
+      this.capture(captureArguments);
       if (!stop) return undefined;
       const { verdict } = stop;
       return verdict.action === "replay"
@@ -146,7 +155,7 @@ export class ToolOperation extends Operation {
     const checked = this.gate.pass<ToolOperation>(this, (guard) => guard.tool?.result, replace);
     const stop = checked instanceof Promise ? await checked : checked;
     if (stop) throw this.refuse(`${this.toolName} ran, but Belay withheld its result.`, stop);
-    this.capture((recorder) => ({ [attr.ATTR_TOOL_RESULT]: recorder.value(this.result) }));
+    this.capture(captureResult);
     this.end();
     return this.result;
   }

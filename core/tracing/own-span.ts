@@ -13,8 +13,9 @@ import {
 } from "@opentelemetry/api";
 import { hrTimeDuration, isAttributeValue } from "@opentelemetry/core";
 import type { ReadableSpan, Span, SpanProcessor, TimedEvent } from "@opentelemetry/sdk-trace-node";
+import { JoinedText } from "../capture/joined-text.ts";
 import { errorType } from "../log.ts";
-import { now, toHrTime } from "../pipeline/clock.ts";
+import { now, secondsBetween, toHrTime } from "../pipeline/clock.ts";
 
 /** What all the spans that go one way have in common. */
 export interface SpanRoute {
@@ -28,10 +29,19 @@ export interface SpanRoute {
 export const DEFAULT_MAX_EVENTS = 128;
 const UNSET: SpanStatus = { code: SpanStatusCode.UNSET };
 
-function usable(given: Attributes | undefined, maxLength: number | undefined): Attributes {
+/** Attributes as they were written. Some may be undefined or, where a provider sent something odd, of no valid type. */
+export type Fields = Record<string, AttributeValue | JoinedText | undefined>;
+
+/** For a reader that can skip the unusable ones itself, and so spare the span a copy. */
+export function fieldsOf(span: ReadableSpan): Fields {
+  return (span as Partial<OwnSpan>).fields ?? span.attributes;
+}
+
+export function usable(given: Fields | undefined, maxLength?: number): Attributes {
   const attributes: Attributes = {};
   for (const key in given) {
-    const value = given[key];
+    const field = given[key];
+    const value = field instanceof JoinedText ? field.toString() : field;
     if (typeof value === "string") attributes[key] = maxLength ? value.slice(0, maxLength) : value;
     else if (typeof value === "number" || (value != null && isAttributeValue(value))) attributes[key] = value;
   }
@@ -46,7 +56,8 @@ export class OwnSpan implements Span {
   name: string;
   readonly kind: SpanKind;
   readonly parentSpanContext: SpanContext | undefined;
-  readonly attributes: Attributes;
+  /** Its operation writes here directly, until the span ends. */
+  fields: Fields;
   readonly events: TimedEvent[] = [];
   readonly links: Link[] = [];
   readonly startTime: HrTime;
@@ -58,16 +69,23 @@ export class OwnSpan implements Span {
   readonly droppedLinksCount = 0;
   private readonly ids: SpanContext;
   private readonly route: SpanRoute;
+  private finalAttributes: Attributes | undefined;
 
   constructor(name: string, options: SpanOptions, ids: SpanContext, parent: SpanContext | undefined, route: SpanRoute) {
     this.name = name;
     this.kind = options.kind ?? SpanKind.INTERNAL;
     this.parentSpanContext = parent;
-    this.attributes = usable(options.attributes, route.maxValueLength);
+    this.fields = options.attributes ?? {};
     this.startTime = options.startTime as HrTime;
     this.endTime = this.startTime;
     this.ids = ids;
     this.route = route;
+  }
+
+  get attributes(): Attributes {
+    const attributes = this.finalAttributes ?? usable(this.fields, this.route.maxValueLength);
+    if (this.ended) this.finalAttributes = attributes;
+    return attributes;
   }
 
   get resource(): ReadableSpan["resource"] {
@@ -95,7 +113,7 @@ export class OwnSpan implements Span {
   }
 
   setAttributes(attributes: Attributes): this {
-    if (!this.ended) Object.assign(this.attributes, usable(attributes, this.route.maxValueLength));
+    if (!this.ended) Object.assign(this.fields, usable(attributes));
     return this;
   }
 
@@ -137,8 +155,9 @@ export class OwnSpan implements Span {
   end(time?: TimeInput): void {
     if (this.ended) return;
     this.ended = true;
-    this.endTime = Array.isArray(time) ? time : toHrTime(now());
-    if (this.duration[0] < 0) this.endTime = this.startTime;
+    const endTime = Array.isArray(time) ? time : toHrTime(now());
+    if (secondsBetween(this.startTime, endTime) > 0) this.endTime = endTime;
+    if (this.route.maxValueLength) this.fields = this.attributes;
     for (const processor of this.route.processors) processor.onEnd(this);
   }
 }

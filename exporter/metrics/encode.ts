@@ -2,7 +2,7 @@
 import type { Attributes, HrTime } from "@opentelemetry/api";
 import { NAME, VERSION } from "../../core/version.ts";
 import { bodyOfLines } from "../delivery/types.ts";
-import { writeAttributes } from "../otlp/protobuf-spans.ts";
+import { writeAttributes } from "../otlp/protobuf-attributes.ts";
 import { ProtobufWriter } from "../otlp/protobuf-writer.ts";
 import type { Point, Snapshot } from "./aggregator.ts";
 

@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
 import type { Attributes, MeterProvider } from "@opentelemetry/api";
-import type { SpanProcessor } from "@opentelemetry/sdk-trace-node";
+import type { ReadableSpan, SpanProcessor } from "@opentelemetry/sdk-trace-node";
 import { ATTR_OPERATION, ATTR_SERVER_ADDRESS } from "../../core/attributes.ts";
 import { ConfigurationError } from "../../core/errors.ts";
 import { warnOnce } from "../../core/log.ts";
 import { envText } from "../../core/settings.ts";
+import { fieldsOf } from "../../core/tracing/own-span.ts";
 import { NAME } from "../../core/version.ts";
 import { onEachSpan, printJson } from "../console.ts";
 import { Outlet, outlets } from "../delivery/outlet.ts";
@@ -86,7 +87,7 @@ export function metricsProcessor(app: AppProviders): SpanProcessor {
   let borrowed: { provider: MeterProvider; metrics: SpanMetrics } | undefined;
   let latest: SpanMetrics | undefined;
 
-  function current(resource: Attributes): SpanMetrics | undefined {
+  function current(span: ReadableSpan): SpanMetrics | undefined {
     const registered = app();
     const provider = registered?.metrics;
     if (provider) {
@@ -95,15 +96,15 @@ export function metricsProcessor(app: AppProviders): SpanProcessor {
     }
     // The OTEL_* variables are then the app's, and it has chosen to send no metrics.
     if (registered?.trace && !askedFor) return undefined;
-    own ??= { metrics: startOwnExport(resource) };
+    own ??= { metrics: startOwnExport(span.resource.attributes) };
     return own.metrics;
   }
 
   outlets.onDropped = ({ url }, count) =>
     latest?.bind(DROPPED, { [ATTR_SERVER_ADDRESS]: new URL(url).hostname })(count);
   return onEachSpan((span) => {
-    if (span.instrumentationScope.name !== NAME || span.attributes[ATTR_OPERATION] === undefined) return;
-    latest = current(span.resource.attributes);
+    if (span.instrumentationScope.name !== NAME || fieldsOf(span)[ATTR_OPERATION] === undefined) return;
+    latest = current(span);
     latest?.record(span);
   });
 }

@@ -1,6 +1,8 @@
 import type { Attributes, MeterProvider } from "@opentelemetry/api";
 import type { ReadableSpan } from "@opentelemetry/sdk-trace-node";
 import * as attr from "../../core/attributes.ts";
+import { secondsBetween } from "../../core/pipeline/clock.ts";
+import { type Fields, fieldsOf, usable } from "../../core/tracing/own-span.ts";
 import { NAME, VERSION } from "../../core/version.ts";
 import { type Bind, COST, DECISIONS, DURATION, FIRST_CHUNK, type Measure, TOKENS } from "./instruments.ts";
 
@@ -28,8 +30,15 @@ type Series = Record<"duration" | "firstChunk" | "input" | "output" | "cost" | "
 
 /** One level a dimension, which spares each call from building and hashing a key. */
 interface Branch {
+  readonly value: unknown;
   readonly next: Map<unknown, Branch>;
-  series?: Series;
+  /** The one last taken, which is most often the next one too. */
+  latest: Branch | undefined;
+  series: Series | undefined;
+}
+
+function branchOf(value: unknown): Branch {
+  return { value, next: new Map(), latest: undefined, series: undefined };
 }
 
 function bindSeries(bind: Bind, pick: (names: readonly string[]) => Attributes): Series {
@@ -60,7 +69,7 @@ export function bindTo(provider: MeterProvider): Bind {
 /** Derives the metrics from Belay's spans as they end. */
 export class SpanMetrics {
   readonly bind: Bind;
-  private readonly root: Branch = { next: new Map() };
+  private readonly root = branchOf(undefined);
   private seriesCount = 0;
   private overflow: Series | undefined;
 
@@ -68,9 +77,10 @@ export class SpanMetrics {
     this.bind = bind;
   }
 
-  record({ attributes, duration }: ReadableSpan): void {
+  record(span: ReadableSpan): void {
+    const attributes = fieldsOf(span);
     const series = this.seriesOf(attributes);
-    series.duration(duration[0] + duration[1] / 1e9);
+    series.duration(secondsBetween(span.startTime, span.endTime));
     if (attributes[attr.ATTR_GUARD_ACTION] !== undefined) series.decision(1);
     const input = attributes[attr.ATTR_INPUT_TOKENS];
     const output = attributes[attr.ATTR_OUTPUT_TOKENS];
@@ -82,27 +92,34 @@ export class SpanMetrics {
     if (typeof cost === "number") series.cost(cost);
   }
 
-  private seriesOf(attributes: Attributes): Series {
-    let branch = this.root;
-    for (const name of DIMENSIONS) {
-      const value = attributes[name];
-      let next = branch.next.get(value);
-      if (!next && this.seriesCount >= MAX_SERIES) {
-        this.overflow ??= bindSeries(this.bind, () => ({ "otel.metric.overflow": true }));
-        return this.overflow;
-      }
-      if (!next) {
-        next = { next: new Map() };
-        branch.next.set(value, next);
-      }
-      branch = next;
+  private seriesOf(attributes: Fields): Series {
+    let branch: Branch | undefined = this.root;
+    for (let index = 0; branch && index < DIMENSIONS.length; index++) {
+      const value = attributes[DIMENSIONS[index] as string];
+      const { latest }: Branch = branch;
+      branch = latest && latest.value === value ? latest : this.turn(branch, value);
     }
-    if (!branch.series) {
-      this.seriesCount++;
-      branch.series = bindSeries(this.bind, (names) =>
-        Object.fromEntries(names.filter((name) => name in attributes).map((name) => [name, attributes[name]])),
-      );
+    return branch?.series ?? this.newSeries(branch, attributes);
+  }
+
+  /** Answers nothing where that would make one series too many. */
+  private turn(branch: Branch, given: unknown): Branch | undefined {
+    const value = typeof given === "object" ? undefined : given;
+    if (!branch.next.has(value) && this.seriesCount < MAX_SERIES) branch.next.set(value, branchOf(value));
+    branch.latest = branch.next.get(value);
+    return branch.latest;
+  }
+
+  private newSeries(branch: Branch | undefined, fields: Fields): Series {
+    if (!branch) {
+      this.overflow ??= bindSeries(this.bind, () => ({ "otel.metric.overflow": true }));
+      return this.overflow;
     }
+    const attributes = usable(fields);
+    this.seriesCount++;
+    branch.series = bindSeries(this.bind, (names) =>
+      Object.fromEntries(names.filter((name) => name in attributes).map((name) => [name, attributes[name]])),
+    );
     return branch.series;
   }
 }

@@ -1,62 +1,8 @@
-/** Field numbers are those of opentelemetry-proto's trace.proto and common.proto. */
-import type { Attributes, AttributeValue } from "@opentelemetry/api";
+/** Field numbers are those of opentelemetry-proto's trace.proto. */
 import type { ReadableSpan } from "@opentelemetry/sdk-trace-node";
+import { fieldsOf } from "../../core/tracing/own-span.ts";
+import { writeAttributes } from "./protobuf-attributes.ts";
 import { ProtobufWriter } from "./protobuf-writer.ts";
-
-function writeValue(writer: ProtobufWriter, field: number, value: AttributeValue | null | undefined): void {
-  const mark = writer.open(field);
-  if (typeof value === "string") writer.string(1, value);
-  else if (typeof value === "boolean") writer.integer(2, Number(value));
-  else if (typeof value === "number") {
-    if (Number.isSafeInteger(value)) writer.integer(3, value);
-    else writer.double(4, value);
-  } else if (value) {
-    const list = writer.open(5);
-    for (const item of value) writeValue(writer, 1, item);
-    writer.close(list);
-  }
-  writer.close(mark);
-}
-
-/** An attribute's last value, with its encoding once it has come twice in a row. Most never change from span to span. */
-interface Repeat {
-  field: number;
-  value: AttributeValue;
-  bytes: Uint8Array | undefined;
-}
-
-const MAX_REPEAT_KEYS = 500;
-const MAX_REPEAT_CHARS = 4096;
-const repeats = new Map<string, Repeat>();
-
-function noteValue(key: string, repeat: Repeat | undefined, field: number, value: AttributeValue): void {
-  if (typeof value === "object" || (typeof value === "string" && value.length > MAX_REPEAT_CHARS)) return;
-  if (repeat) {
-    repeat.field = field;
-    repeat.value = value;
-    repeat.bytes = undefined;
-  } else if (repeats.size < MAX_REPEAT_KEYS) repeats.set(key, { field, value, bytes: undefined });
-}
-
-export function writeAttributes(writer: ProtobufWriter, field: number, attributes: Attributes | undefined): void {
-  for (const key in attributes) {
-    const value = attributes[key];
-    if (value === undefined) continue;
-    const repeat = repeats.get(key);
-    const isRepeat = repeat?.value === value && repeat.field === field;
-    if (isRepeat && repeat.bytes) {
-      writer.raw(repeat.bytes);
-      continue;
-    }
-    const start = writer.length;
-    const mark = writer.open(field);
-    writer.string(1, key);
-    writeValue(writer, 2, value);
-    writer.close(mark);
-    if (isRepeat) repeat.bytes = new Uint8Array(writer.bytes().subarray(start));
-    else noteValue(key, repeat, field, value);
-  }
-}
 
 function writeSpan(writer: ProtobufWriter, span: ReadableSpan): void {
   const mark = writer.open(2);
@@ -70,7 +16,7 @@ function writeSpan(writer: ProtobufWriter, span: ReadableSpan): void {
   writer.integer(6, span.kind + 1);
   writer.time(7, span.startTime);
   writer.time(8, span.endTime);
-  writeAttributes(writer, 9, span.attributes);
+  writeAttributes(writer, 9, fieldsOf(span));
   if (span.droppedAttributesCount) writer.integer(10, span.droppedAttributesCount);
   for (const { time, name, attributes } of span.events) {
     const event = writer.open(11);

@@ -3,16 +3,12 @@ const FIXED64 = 1;
 const DELIMITED = 2;
 /** A length is written before it is known, as a varint padded to this many bytes. That holds 256 MiB. */
 const LENGTH_BYTES = 4;
-/** Up to here a loop beats the cost of calling into the runtime. */
-const SHORT_TEXT = 40;
-
-function hexDigit(code: number): number {
-  return (code & 0xf) + (code >> 6) * 9;
-}
+/** Room for a tag and any value that is not a text. */
+const FIELD_BYTES = 40;
 
 /**
- * Writes protobuf in one pass. The SDK's serializer measures a batch and then copies its text a character at a time,
- * which on a long conversation costs more than all the rest of Belay.
+ * Writes protobuf in one pass, for field numbers up to 15. The SDK's serializer measures a batch and then copies its
+ * text a character at a time, which on a long conversation costs more than all the rest of Belay.
  */
 export class ProtobufWriter {
   length = 0;
@@ -27,9 +23,9 @@ export class ProtobufWriter {
     return this.buffer.subarray(0, this.length);
   }
 
-  /** Opens a nested message, and answers with the mark to `close` it by. */
+  /** Opens a nested message or a text, and answers with the mark to `close` it by. */
   open(field: number): number {
-    this.tag(field, DELIMITED, LENGTH_BYTES);
+    this.tag(field, DELIMITED);
     this.length += LENGTH_BYTES;
     return this.length;
   }
@@ -44,49 +40,15 @@ export class ProtobufWriter {
   }
 
   string(field: number, text: string): void {
-    if (text.length <= SHORT_TEXT && this.ascii(field, text)) return;
     const mark = this.open(field);
-    this.reserve(text.length * 3);
-    this.length += this.buffer.write(text, this.length);
+    this.text(text);
     this.close(mark);
   }
 
-  hex(field: number, digits: string): void {
-    this.tag(field, DELIMITED, digits.length);
-    this.buffer[this.length++] = digits.length >> 1;
-    for (let i = 0; i + 1 < digits.length; i += 2) {
-      this.buffer[this.length++] = (hexDigit(digits.charCodeAt(i)) << 4) | hexDigit(digits.charCodeAt(i + 1));
-    }
-  }
-
-  /** A safe integer of either sign. */
-  integer(field: number, value: number): void {
-    this.tag(field, VARINT, 10);
-    if (value >= 0) this.varint(value);
-    else {
-      let rest = BigInt.asUintN(64, BigInt(value));
-      for (; rest > 0x7fn; rest >>= 7n) this.buffer[this.length++] = Number(rest & 0x7fn) | 0x80;
-      this.buffer[this.length++] = Number(rest);
-    }
-  }
-
-  double(field: number, value: number): void {
-    this.tag(field, FIXED64, 8);
-    this.length = this.buffer.writeDoubleLE(value, this.length);
-  }
-
-  /** Nanoseconds since the epoch as a fixed64, worked out in halves because they exceed 2^53. */
-  time(field: number, [seconds, nanos]: readonly [number, number]): void {
-    this.tag(field, FIXED64, 8);
-    const upper = Math.floor(seconds / 0x10000) * 1e9;
-    const lower = (seconds % 0x10000) * 1e9 + nanos + (upper % 0x10000) * 0x10000;
-    this.length = this.buffer.writeUInt32LE(lower % 0x100000000, this.length);
-    this.length = this.buffer.writeUInt32LE(Math.floor(upper / 0x10000) + Math.floor(lower / 0x100000000), this.length);
-  }
-
-  fixed(field: number, value: number): void {
-    this.tag(field, FIXED64, 8);
-    this.length = this.buffer.writeBigUInt64LE(BigInt(value), this.length);
+  /** Adds to the field that is open. */
+  text(text: string): void {
+    this.reserve(text.length * 3);
+    this.length += this.buffer.write(text, this.length);
   }
 
   raw(bytes: Uint8Array): void {
@@ -95,35 +57,67 @@ export class ProtobufWriter {
     this.length += bytes.length;
   }
 
-  private ascii(field: number, text: string): boolean {
-    const start = this.length;
-    this.tag(field, DELIMITED, text.length + 1);
+  hex(field: number, digits: string): void {
+    this.reserve(FIELD_BYTES + digits.length);
+    this.tag(field, DELIMITED);
     const { buffer } = this;
     let position = this.length;
-    let bits = 0;
-    buffer[position++] = text.length;
-    for (let i = 0; i < text.length; i++) {
-      const code = text.charCodeAt(i);
-      bits |= code;
-      buffer[position++] = code;
+    buffer[position++] = digits.length >> 1;
+    for (let i = 1; i < digits.length; i += 2) {
+      const high = digits.charCodeAt(i - 1);
+      const low = digits.charCodeAt(i);
+      buffer[position++] = (((high & 0xf) + (high >> 6) * 9) << 4) | ((low & 0xf) + (low >> 6) * 9);
     }
-    this.length = bits < 0x80 ? position : start;
-    return bits < 0x80;
+    this.length = position;
   }
 
-  private tag(field: number, wireType: number, following: number): void {
-    this.reserve(following + 2);
-    this.varint((field << 3) | wireType);
+  /** A safe integer of either sign. */
+  integer(field: number, value: number): void {
+    this.tag(field, VARINT);
+    if (value >= 0 && value <= 0x7fffffff) {
+      let rest = value | 0;
+      for (; rest > 0x7f; rest >>= 7) this.buffer[this.length++] = rest | 0x80;
+      this.buffer[this.length++] = rest;
+    } else {
+      let rest = BigInt.asUintN(64, BigInt(value));
+      for (; rest > 0x7fn; rest >>= 7n) this.buffer[this.length++] = Number(rest & 0x7fn) | 0x80;
+      this.buffer[this.length++] = Number(rest);
+    }
   }
 
-  private varint(value: number): void {
-    let rest = value;
-    for (; rest > 0x7f; rest = Math.floor(rest / 0x80)) this.buffer[this.length++] = (rest % 0x80) | 0x80;
-    this.buffer[this.length++] = rest;
+  double(field: number, value: number): void {
+    this.tag(field, FIXED64);
+    this.length = this.buffer.writeDoubleLE(value, this.length);
+  }
+
+  /** Nanoseconds since the epoch as a fixed64. They exceed 2^53, so the low half is worked out in integers. */
+  time(field: number, time: readonly [seconds: number, nanos: number]): void {
+    this.tag(field, FIXED64);
+    const { buffer, length } = this;
+    const low = (Math.imul(time[0], 1e9) + time[1]) >>> 0;
+    const high = Math.round((time[0] * 1e9 + time[1] - low) / 2 ** 32);
+    for (let byte = 0; byte < 4; byte++) {
+      buffer[length + byte] = low >>> (byte * 8);
+      buffer[length + 4 + byte] = high >>> (byte * 8);
+    }
+    this.length += 8;
+  }
+
+  fixed(field: number, value: number): void {
+    this.tag(field, FIXED64);
+    this.length = this.buffer.writeBigUInt64LE(BigInt(value), this.length);
+  }
+
+  private tag(field: number, wireType: number): void {
+    this.reserve(FIELD_BYTES);
+    this.buffer[this.length++] = (field << 3) | wireType;
   }
 
   private reserve(bytes: number): void {
-    if (this.length + bytes <= this.buffer.length) return;
+    if (this.length + bytes > this.buffer.length) this.grow(bytes);
+  }
+
+  private grow(bytes: number): void {
     const larger = Buffer.allocUnsafeSlow(Math.max(this.buffer.length * 2, this.length + bytes));
     this.buffer.copy(larger, 0, 0, this.length);
     this.buffer = larger;

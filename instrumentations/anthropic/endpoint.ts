@@ -1,6 +1,6 @@
 import type { ToolDefinition } from "../../core/messages.ts";
 import type { HistoryFormat } from "../../core/pipeline/model.ts";
-import type { Endpoint } from "../stainless/create.ts";
+import type { Endpoint } from "../stainless/observed.ts";
 import { anthropicLoop, applyRulings, withRefusedTurn } from "./loop.ts";
 import { type Block, type Reply, textIn, toMessage, toResponse } from "./messages.ts";
 import { EventReader, type StreamEvent } from "./stream-reader.ts";

@@ -1,6 +1,6 @@
 import type { ToolDefinition } from "../../core/messages.ts";
 import type { HistoryFormat } from "../../core/pipeline/model.ts";
-import type { Endpoint } from "../stainless/create.ts";
+import type { Endpoint } from "../stainless/observed.ts";
 import { applyChatRulings, chatLoop } from "./chat-loop.ts";
 import { type ChatCompletion, toChatResponse, toMessage } from "./chat-messages.ts";
 import { type ChatChunk, ChatStreamReader } from "./chat-stream.ts";

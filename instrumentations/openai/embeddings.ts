@@ -1,4 +1,4 @@
-import type { Endpoint } from "../stainless/create.ts";
+import type { Endpoint } from "../stainless/observed.ts";
 import { providerAt } from "./provider.ts";
 
 interface EmbeddingsResult {

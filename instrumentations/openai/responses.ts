@@ -1,6 +1,6 @@
 import type { ToolDefinition } from "../../core/messages.ts";
 import type { HistoryFormat } from "../../core/pipeline/model.ts";
-import type { Endpoint } from "../stainless/create.ts";
+import type { Endpoint } from "../stainless/observed.ts";
 import { providerAt } from "./provider.ts";
 import { type Item, type ResponsesResult, rewriteResult, toMessage, toResponse } from "./responses-items.ts";
 import { applyResponsesRulings, responsesLoop, withRefusedTurns } from "./responses-loop.ts";

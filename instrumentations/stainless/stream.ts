@@ -26,13 +26,20 @@ export function expectStream(controller: AbortController, streamed: StreamedCall
 export function followStream(stream: SdkStream, streamed = expected.get(stream.controller)): SdkStream {
   if (!streamed || followed.has(stream)) return stream;
   followed.add(stream);
-  const modelStream = new ModelStream(streamed.call, streamed.reader, stream.controller.signal);
+  expected.delete(stream.controller);
+  // The client keeps its streams until a full garbage collection, which must not keep the call.
+  let unopened: ModelStream<unknown> | undefined = new ModelStream(
+    streamed.call,
+    streamed.reader,
+    stream.controller.signal,
+  );
   // openai 7 gives chat streams their own iterator, which bypasses `iterator`.
   const key = Object.hasOwn(stream, Symbol.asyncIterator) ? Symbol.asyncIterator : "iterator";
   const open = stream[key].bind(stream);
   stream[key] = () => {
-    stream[key] = open;
-    return modelStream.follow(open());
+    const modelStream = unopened;
+    unopened = undefined;
+    return modelStream ? modelStream.follow(open()) : open();
   };
   return stream;
 }

@@ -6,7 +6,6 @@ import {
   type SpanOptions,
   TraceFlags,
   type TracerProvider,
-  trace,
 } from "@opentelemetry/api";
 import {
   CompositePropagator,
@@ -20,6 +19,7 @@ import { reportFault } from "../../core/log.ts";
 import { runtime, type Scope, type StartedSpans, type Tracing } from "../../core/runtime.ts";
 import { envText } from "../../core/settings.ts";
 import { repeatedTracers, silentTracer } from "../../core/silent-tracer.ts";
+import { SPAN_KEY } from "../../core/tracing/context-with.ts";
 import { randomHex } from "../../core/tracing/ids.ts";
 import { DEFAULT_MAX_EVENTS, OwnSpan, type SpanRoute } from "../../core/tracing/own-span.ts";
 import { NAME, VERSION } from "../../core/version.ts";
@@ -117,7 +117,7 @@ export class SharedTracing implements Tracing {
     } catch (error) {
       reportFault("start a span on the app's tracer provider", error);
     }
-    const parentSpan = trace.getSpan(context);
+    const parentSpan = context.getValue(SPAN_KEY) as Span | undefined;
     const parent = parentSpan instanceof OwnSpan ? parentSpan.spanContext() : validIds(parentSpan?.spanContext());
     const ids = validIds(decided?.spanContext()) ?? idsUnder(parent);
     const isSampled = ids.traceFlags & TraceFlags.SAMPLED && !isTracingSuppressed(context);

@@ -106,7 +106,8 @@ test("an app's meter provider gets the measurements, and Belay's own export says
 test("endless tool names end up in one overflow series", () => {
   const aggregator = new Aggregator(false);
   const metrics = new SpanMetrics(aggregator.bind);
-  for (let i = 0; i < 2500; i++) metrics.record({ duration: [0, 1], attributes: { "gen_ai.tool.name": `tool_${i}` } });
+  for (let i = 0; i < 2500; i++)
+    metrics.record({ startTime: [0, 0], endTime: [0, 1], attributes: { "gen_ai.tool.name": `tool_${i}` } });
   const [{ points }] = aggregator.collect(true).metrics;
   expect([points.length, points.at(-1)]).toMatchObject([
     2001,

@@ -12,7 +12,7 @@ export function usePipeline({ policy, guards = [], mode, capture = false } = {})
   runtime.tracing = new SharedTracing({ all: [new SimpleSpanProcessor(memory)], besideApp: [] });
   runtime.recorder = capture ? new ContentRecorder(100_000) : undefined;
   const base = policy ? enforcementOf(parsePolicy(policy), mode) : { mode: mode ?? "block", guards: [] };
-  runtime.enforcement = { ...base, guards: [...base.guards, ...guards] };
+  runtime.enforcement = { ...base, idle: false, guards: [...base.guards, ...guards] };
   return { spans: () => memory.getFinishedSpans() };
 }
 

@@ -1,8 +1,6 @@
-import { ROOT_CONTEXT } from "@opentelemetry/api";
-import { AlwaysOnSampler, NodeTracerProvider, type Span } from "@opentelemetry/sdk-trace-node";
 import { defineGuard } from "../../../core/pipeline/guard.ts";
 import { runtime } from "../../../core/runtime.ts";
-import { NAME } from "../../../core/version.ts";
+import { PrivateTracing } from "../../../core/tracing/private-tracing.ts";
 import { enforcementOf } from "../../../guards/index.ts";
 import type { Policy } from "../../../guards/policy/policy.ts";
 
@@ -25,16 +23,7 @@ export function enterSandbox(policy: Policy): string[] {
   const guards = enforcement.guards.filter(({ name }) => name !== "grant");
   runtime.enforcement = { ...enforcement, guards: [...guards, approver] };
 
-  const tracer = new NodeTracerProvider({ sampler: new AlwaysOnSampler() }).getTracer(NAME);
-  runtime.tracing = {
-    activeContext: () => ROOT_CONTEXT,
-    withContext: (_, run) => run(),
-    enter: (scope, run) => runtime.scopes.run(scope, run),
-    startSpans(name, options, parent) {
-      const span = tracer.startSpan(name, options, parent) as Span;
-      return { exported: span, own: span };
-    },
-  };
+  runtime.tracing = new PrivateTracing();
 
   const { runner, agents = {} } = policy.rules;
   const checksAnswers = [runner, ...Object.values(agents)].some((section) => section?.output_schema);

@@ -1,0 +1,139 @@
+import { errorType } from "../../core/log.ts";
+import type { Rulings } from "../../core/pipeline/loop-format.ts";
+import type { ModelOperation, ModelRequest, ModelResponse, TextRewrite } from "../../core/pipeline/model.ts";
+import type { StreamReader } from "../../core/pipeline/model-stream.ts";
+import { endWhenForgotten } from "../../core/pipeline/unfinished.ts";
+import type { MaybePromise } from "../../core/pipeline/verdict.ts";
+import { rebuiltResponse } from "./raw-response.ts";
+import { expectStream, followStream, type SdkStream } from "./stream.ts";
+
+/** One API route, as pure mappings. */
+export interface Endpoint<Body, Result, Chunk = never> {
+  /** Mends a body before anything else reads it. */
+  prepare?(body: Body): Body;
+  request(body: Body, baseUrl: string): ModelRequest;
+  withHistory?(body: Body, history: readonly unknown[]): Body;
+  response(result: Result): ModelResponse;
+  /** Changes the result in place: the app has not seen it yet, and it has hidden fields that a copy would lose. */
+  rewrite?(result: Result, rewrite: TextRewrite): void;
+  /** Also in place. */
+  applyRulings?(result: Result, rulings: Rulings): void;
+  reader?(): StreamReader<Chunk>;
+}
+
+interface ResponseProps {
+  controller: AbortController;
+  /** Anthropic's client sends the request again if the connection breaks while it reads the body. */
+  retry?(): Promise<unknown>;
+}
+
+type Parse = (client: Client, props: ResponseProps) => MaybePromise<unknown>;
+
+export interface ApiPromise extends PromiseLike<unknown> {
+  responsePromise: Promise<ResponseProps>;
+  parseResponse: Parse;
+  parsedPromise?: unknown;
+  _thenUnwrap(transform: unknown): ApiPromise;
+  asResponse(): Promise<Response>;
+}
+
+export interface Client {
+  baseURL: string;
+  post(path: string, options: unknown): ApiPromise;
+  responsePromise?(request: Promise<unknown>, parse: Parse): ApiPromise;
+}
+
+/**
+ * Makes the client's promise tell a call of whatever the app reads. It never causes a read itself. The client keeps its
+ * promises until a full garbage collection, so this lets go of the call once it has the result.
+ */
+export class Observer<Body, Result, Chunk> {
+  private call: ModelOperation | undefined;
+  private reader: StreamReader<Chunk> | undefined;
+  private parsing = false;
+  private readonly client: Client;
+  private readonly promise: ApiPromise;
+  private readonly endpoint: Endpoint<Body, Result, Chunk>;
+  private readonly parseOriginal: Parse;
+  private readonly rawOriginal: ApiPromise["asResponse"];
+
+  constructor(call: ModelOperation, client: Client, promise: ApiPromise, endpoint: Endpoint<Body, Result, Chunk>) {
+    this.call = call;
+    this.reader = call.request.stream ? endpoint.reader?.() : undefined;
+    this.client = client;
+    this.promise = promise;
+    this.endpoint = endpoint;
+    this.parseOriginal = promise.parseResponse;
+    this.rawOriginal = promise.asResponse;
+    // A derived promise that rethrows, so that a call which the app never awaits still rejects unhandled.
+    promise.responsePromise = promise.responsePromise.then(this.answered.bind(this), this.fail.bind(this));
+    promise.parseResponse = this.parse.bind(this);
+    promise.asResponse = this.asResponse.bind(this);
+    if (client.responsePromise) promise._thenUnwrap = this.thenUnwrap.bind(this);
+  }
+
+  private answered(props: ResponseProps): ResponseProps {
+    const { call, reader } = this;
+    if (call && reader) expectStream(props.controller, { call, reader });
+    else if (call && !this.promise.parsedPromise) endWhenForgotten(this, call);
+    return props;
+  }
+
+  private fail(error: unknown): never {
+    this.call?.fail(error);
+    throw error;
+  }
+
+  private parse(client: Client, props: ResponseProps): Promise<unknown> {
+    this.parsing = true;
+    const parsed = Promise.resolve(this.parseOriginal.call(this.promise, client, props));
+    return parsed.then(this.deliver.bind(this), this.failUnlessRetried.bind(this, props));
+  }
+
+  private failUnlessRetried(props: ResponseProps, error: unknown): never {
+    const { retry } = props;
+    if (!retry || !errorType(error).startsWith("APIConnection")) return this.fail(error);
+    props.retry = () => retry().catch((late) => this.fail(late));
+    throw error;
+  }
+
+  private deliver(result: unknown): unknown {
+    const { call, reader, endpoint } = this;
+    if (!call) return result;
+    this.call = this.reader = undefined;
+    if (reader) return followStream(result as SdkStream, { call, reader });
+    const rewrite = call.complete(() => endpoint.response(result as Result));
+    if (rewrite instanceof Promise) return rewrite.then((late) => this.mended(result as Result, call, late));
+    return this.mended(result as Result, call, rewrite);
+  }
+
+  private mended(result: Result, { rulings }: ModelOperation, rewrite: TextRewrite | undefined): Result {
+    if (rewrite) this.endpoint.rewrite?.(result, rewrite);
+    if (rulings) this.endpoint.applyRulings?.(result, rulings);
+    return result;
+  }
+
+  /** From openai 7.5 a promise's methods close over what was replaced, so they are borrowed from a new promise. */
+  private anew(): ApiPromise | undefined {
+    return this.client.responsePromise?.(this.promise.responsePromise, this.promise.parseResponse);
+  }
+
+  private thenUnwrap(transform: unknown): ApiPromise {
+    return (this.anew() as ApiPromise)._thenUnwrap(transform);
+  }
+
+  private asResponse(): Promise<Response> {
+    const { call, promise, reader } = this;
+    const raw = this.anew()?.asResponse() ?? this.rawOriginal.call(promise);
+    if (this.endpoint.rewrite && !promise.parsedPromise && call?.holdsResponse) {
+      return Promise.all([raw, promise]).then(([response, result]) =>
+        rebuiltResponse(response, result, reader !== undefined),
+      );
+    }
+    return raw.then((response) => {
+      // An app that takes the raw response reads the body out of Belay's sight.
+      setImmediate(() => this.parsing || call?.end());
+      return response;
+    });
+  }
+}
