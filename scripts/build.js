@@ -3,6 +3,7 @@ import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "
 import { build } from "esbuild";
 import { constants } from "./constants.js";
 import { buildDashboard } from "./dashboard.js";
+import { buildLibraries, libraryFiles } from "./libraries.js";
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 
@@ -14,8 +15,7 @@ const external = [...Object.keys(manifest.dependencies), ...optional].filter((na
 rmSync("dist", { recursive: true, force: true });
 
 // CommonJS, because module hooks must load an instrumentation synchronously and only when it is needed.
-const { metafile } = await build({
-  entryPoints: { host: "sdk/host.ts", cli: "cli/main.ts", "sqlite-writer": "collector/store/sqlite-writer.ts" },
+const COMMON_JS = {
   outdir: "dist",
   outExtension: { ".js": ".cjs" },
   bundle: true,
@@ -24,15 +24,21 @@ const { metafile } = await build({
   target: "node20.19",
   mainFields: ["module", "main"],
   conditions: ["module"],
-  external: [...external, "./weights.json"],
-  define: await constants(),
   // Less to parse and to keep. Names stay, for stack traces and profiles.
   minifyWhitespace: true,
   minifySyntax: true,
   lineLimit: 500,
   metafile: true,
   logLevel: "warning",
+};
+const { metafile } = await build({
+  ...COMMON_JS,
+  entryPoints: { host: "sdk/host.ts", cli: "cli/main.ts", "sqlite-writer": "collector/store/sqlite-writer.ts" },
+  external: [...external, "./weights.json"],
+  define: await constants(),
+  plugins: [libraryFiles],
 });
+const libraryInputs = await buildLibraries(COMMON_JS);
 
 // The detector's weights stay out of the bundle, so that start-up does not read them.
 copyFileSync("guards/detector/weights.json", "dist/weights.json");
@@ -68,7 +74,7 @@ writeFileSync("dist/doctor-probe.cjs", 'require("./host.cjs").probe(process.argv
 
 writeFileSync("dist/belay.schema.json", execFileSync(process.execPath, ["dist/cli.js", "init", "--schema"]));
 
-const bundledFiles = [...Object.keys(metafile.inputs), ...(await buildDashboard())];
+const bundledFiles = [...Object.keys(metafile.inputs), ...libraryInputs, ...(await buildDashboard())];
 const packageFolders = bundledFiles.flatMap((file) => file.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []);
 // Its data is in the bundle, as the table of prices.
 packageFolders.push("node_modules/@pydantic/genai-prices");

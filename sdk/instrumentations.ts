@@ -3,26 +3,28 @@ import type { Instrumentation, InstrumentationConfig } from "@opentelemetry/inst
 import type { Framework } from "../core/patcher.ts";
 import { NAME, VERSION } from "../core/version.ts";
 import { FRAMEWORKS } from "../instrumentations/catalog.ts";
-import { interceptImports } from "./loader/esm.ts";
-import { hookModules } from "./loader/hooks.ts";
+import { hookFrameworks } from "./loader/index.ts";
 import { start } from "./start.ts";
+
+const disabled = new Set<Framework>();
 
 class FrameworkInstrumentation implements Instrumentation {
   readonly instrumentationName: string;
   readonly instrumentationVersion: string = VERSION;
+  private readonly framework: Framework;
   private config: InstrumentationConfig = { enabled: true };
 
-  constructor({ name, modules }: Framework) {
-    this.instrumentationName = `${NAME}/${name}`;
-    hookModules(modules, () => this.config.enabled !== false);
+  constructor(framework: Framework) {
+    this.instrumentationName = `${NAME}/${framework.name}`;
+    this.framework = framework;
   }
 
   enable(): void {
-    this.config = { ...this.config, enabled: true };
+    this.setConfig({ ...this.config, enabled: true });
   }
 
   disable(): void {
-    this.config = { ...this.config, enabled: false };
+    this.setConfig({ ...this.config, enabled: false });
   }
 
   setTracerProvider(provider: TracerProvider): void {
@@ -34,6 +36,8 @@ class FrameworkInstrumentation implements Instrumentation {
 
   setConfig(config: InstrumentationConfig): void {
     this.config = { enabled: true, ...config };
+    if (this.config.enabled === false) disabled.add(this.framework);
+    else disabled.delete(this.framework);
   }
 
   getConfig(): InstrumentationConfig {
@@ -54,7 +58,7 @@ export function instrumentations(): Instrumentation[] {
   if (!created) {
     start();
     created = FRAMEWORKS.map((framework) => new FrameworkInstrumentation(framework));
-    interceptImports(FRAMEWORKS.flatMap((framework) => framework.modules));
+    hookFrameworks({ disabled });
   }
   return created;
 }

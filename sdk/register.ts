@@ -1,9 +1,7 @@
 import { basename } from "node:path";
 import { isMainThread } from "node:worker_threads";
 import { processWide, runtime } from "../core/runtime.ts";
-import { FRAMEWORKS } from "../instrumentations/catalog.ts";
-import { interceptImports } from "./loader/esm.ts";
-import { hookModules } from "./loader/hooks.ts";
+import { hookFrameworks } from "./loader/index.ts";
 import { reportUnseenRequests } from "./loader/unseen-requests.ts";
 import { preloadWorkers } from "./loader/workers.ts";
 import { start } from "./start.ts";
@@ -17,10 +15,7 @@ export function register(): void {
   if (isMainThread && LAUNCHER.test(basename(process.argv[1] ?? ""))) return;
   processWide("registered", () => {
     const { tracing } = start();
-    const frameworks = FRAMEWORKS.flatMap((framework) => framework.modules);
-    const api = apiFallbackModules(tracing.fallbacks);
-    hookModules([...frameworks, ...api], () => true);
-    interceptImports(frameworks, api);
+    hookFrameworks({ others: apiFallbackModules(tracing.fallbacks) });
     preloadWorkers();
     if (runtime.enforcement.mode === "block") reportUnseenRequests();
   });

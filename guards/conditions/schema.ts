@@ -1,4 +1,4 @@
-import { Environment } from "@marcbachmann/cel-js";
+import type { Environment } from "@marcbachmann/cel-js";
 import { z } from "zod";
 import { errorMessage } from "../../core/log.ts";
 import { withFiniteNumbers } from "./finite.ts";
@@ -9,11 +9,18 @@ export interface Condition {
   holds(variables: { args: unknown; tool: string }): boolean;
 }
 
-const cel = withFiniteNumbers(new Environment({ homogeneousAggregateLiterals: false }))
-  .registerVariable("args", "dyn")
-  .registerVariable("tool", "string");
+/** Only a policy that has a condition loads the language. */
+let cel: Environment | undefined;
+
+function environment(): Environment {
+  const library: typeof import("@marcbachmann/cel-js") = require("@marcbachmann/cel-js");
+  return withFiniteNumbers(new library.Environment({ homogeneousAggregateLiterals: false }))
+    .registerVariable("args", "dyn")
+    .registerVariable("tool", "string");
+}
 
 function compile(source: string): Condition {
+  cel ??= environment();
   const evaluate = cel.parse(source);
   const { valid, type, error } = evaluate.check();
   if (!valid) throw error;

@@ -114,7 +114,8 @@ export function parseYaml<Value>(
     throw new ConfigurationError(at(0, `the ${kind} is empty. ${EMPTY_FIXES[kind]}`));
   }
 
-  const parsed = schema.safeParse(written);
+  // Compiling a parser costs more than it saves on one document.
+  const parsed = schema.safeParse(written, { jitless: true });
   if (!parsed.success) {
     const problems = parsed.error.issues.flatMap(likeliestBranch).map((issue) => {
       const path = issue.code === "unrecognized_keys" ? [...issue.path, String(issue.keys[0])] : issue.path;

@@ -1,4 +1,4 @@
-import nodeModule, { type LoadFnOutput, type ResolveFnOutput, type ResolveHookContext } from "node:module";
+import nodeModule from "node:module";
 import { pathToFileURL } from "node:url";
 import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
 import type { HookedModule } from "../../core/patcher.ts";
@@ -7,18 +7,7 @@ import type { HooksData } from "./hooks-thread.ts";
 import { ImportRoutes } from "./import-routes.ts";
 import { detectRequiredEsm } from "./required-esm.ts";
 import { packageWatcher, watchRequires } from "./watch-packages.ts";
-
-type SyncHook<Context, Result> = (
-  name: string,
-  context: Context,
-  next: (name: string, context: Context) => Result,
-) => Result;
-
-/** Node 20's types lack these. */
-interface SyncHooks {
-  resolve: SyncHook<ResolveHookContext, ResolveFnOutput>;
-  load: SyncHook<unknown, LoadFnOutput>;
-}
+import { type SyncHooks, wrappingHooks } from "./wrapping-hooks.ts";
 
 function withoutPatches(modules: readonly HookedModule[]): HookedModule[] {
   return modules.map(({ patch: _, ...description }) => description as HookedModule);
@@ -37,13 +26,13 @@ export function interceptImports(frameworks: readonly HookedModule[], others: re
   };
   if (supportsSyncHooks()) {
     const routes = new ImportRoutes(hooked, loading);
+    const entryUrl = pathToFileURL(require.resolve("import-in-the-middle/hook.mjs")).href;
+    const { resolveSync, loadSync } = wrappingHooks(require("import-in-the-middle/create-hook.mjs"), entryUrl, routes);
     (nodeModule as unknown as { registerHooks(hooks: SyncHooks): void }).registerHooks({
-      resolve: (specifier, context, next) => routes.resolved(next(specifier, context), context),
-      load: (url, context, next) => routes.loaded(url, next(url, context)),
+      resolve: (specifier, context, next) =>
+        resolveSync(specifier, context, (...args) => routes.resolved(next(...args), context)),
+      load: (url, context, next) => routes.loaded(url, loadSync(url, context, next)),
     });
-    const hooks: typeof import("import-in-the-middle/register-hooks.mjs") = require("import-in-the-middle/register-hooks.mjs");
-    // The option is documented, but missing from the package's types.
-    hooks.register({ shouldInclude: routes.isWrapped } as object);
     return;
   }
   const { port1: inbox, port2: importers } = new MessageChannel();

@@ -25,21 +25,21 @@ function withReplacements(exports: Exports, replacements: Exports): Exports {
   return copy;
 }
 
-/** Patches each copy of these modules as it is required or imported. */
-export function hookModules(modules: readonly HookedModule[], isEnabled: () => boolean): void {
+/** Patches each copy of these modules as it is required or imported. A patch is in force while its switch says so. */
+export function hookModules(modules: readonly HookedModule[], switchOf: (module: HookedModule) => () => boolean): void {
   const byRequireName = new Map(
     modules.flatMap((module) => requireNames(module).map((name) => [name, module] as const)),
   );
   new Hook([...byRequireName.keys()], (exports, name, folder) => {
     const module = byRequireName.get(name);
     if (!module || !folder) return exports;
-    const replacements = attach(module, exports as Exports, folder, isEnabled);
+    const replacements = attach(module, exports as Exports, folder, switchOf(module));
     return withReplacements(exports as Exports, replacements) as typeof exports;
   });
 
   const patchImported = ({ url, exports }: Evaluated): Exports | undefined => {
     const module = modules.find((each) => url.includes(each.package) && filePattern([each]).test(url));
-    return module && attach(module, exports, packageFolder(module.package, url), isEnabled);
+    return module && attach(module, exports, packageFolder(module.package, url), switchOf(module));
   };
   subscribe(EVALUATED, (message) => patchImported(message as Evaluated));
   addHook((url, exports) => Object.assign(exports, patchImported({ url, exports })));

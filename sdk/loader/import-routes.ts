@@ -11,8 +11,6 @@ export interface Evaluated {
 }
 
 function announcing(source: string, url: string): string {
-  // The preload and `instrumentations()` may both have hooks in the chain.
-  if (source.includes(EVALUATED)) return source;
   return `${source}
 ;import * as __belayExports from ${JSON.stringify(url)};
 import { channel as __belayChannel } from "node:diagnostics_channel";

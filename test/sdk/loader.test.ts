@@ -114,6 +114,43 @@ test.each(["esm", "cjs"])("a copy of a framework that is nested in another packa
   expect(run.span("execute_tool pay").attributes["belay.guard.action"]).toBe("deny");
 });
 
+test.each(["esm", "cjs"])(
+  "the preload and instrumentations() together guard once and in silence, %s",
+  async (format) => {
+    const source = `(await load("belay-otel/instrumentations")).instrumentations();
+    const ai = await load("ai"); const { openai } = await load("@ai-sdk/openai"); ${AGENT} await run();`;
+    const run = await runApp(source, { format, policy: POLICY, turns });
+    expect(run).toMatchObject({ stdout: "", stderr: "", code: 0 });
+    expect(run.spans.map(({ name }) => name)).toEqual(["invoke_agent", "chat m", "execute_tool pay", "chat m"]);
+  },
+);
+
+test.each(["before", "after"])(
+  "an app's own import-in-the-middle, set up %s the preload, works beside it",
+  async (order) => {
+    const file = (name) => JSON.stringify(import.meta.resolve(`import-in-the-middle/${name}`));
+    const hooks = `
+    import { register } from "node:module";
+    import { Hook } from ${file("index.js")};
+    import { supportsSyncHooks } from ${file("supports-sync-hooks.mjs")};
+    if (supportsSyncHooks()) (await import(${file("register-hooks.mjs")})).register({ include: ["node:os"] });
+    else register(${file("hook.mjs")}, { data: { include: ["node:os"] } });
+    new Hook(["os"], (exports) => { exports.hostname = () => "hooked"; });`;
+    const preloads = ["./hooks.mjs", "belay-otel/register"];
+    const nodeArgs = (order === "before" ? preloads : preloads.toReversed()).flatMap((each) => ["--import", each]);
+    const source = `import { hostname } from "node:os"; console.log(hostname()); ${MODULE}`;
+    const run = await runApp(source, {
+      files: { "hooks.mjs": hooks },
+      nodeArgs,
+      preload: false,
+      policy: POLICY,
+      turns,
+    });
+    expect(run).toMatchObject({ stdout: "hooked\n", stderr: "", code: 0 });
+    expect(run.span("execute_tool pay").attributes["belay.guard.action"]).toBe("deny");
+  },
+);
+
 test("a package manager that inherits the preload is left alone", async () => {
   const folder = appFolder("oldest", { "npm-cli.js": "console.log('installing')" });
   const run = await runApp("", {

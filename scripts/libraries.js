@@ -1,0 +1,28 @@
+// Libraries that a policy file needs. Each is a file of its own, which loads far faster than its package's dozens, and
+// which a process with no policy never reads.
+import { build } from "esbuild";
+
+const FILES = { zod: "zod", yaml: "yaml", "@marcbachmann/cel-js": "cel" };
+
+/** Half of zod is its messages in other languages. English does not come through this list. */
+const withoutLocales = {
+  name: "without-locales",
+  setup: ({ onLoad }) => onLoad({ filter: /zod[\\/]v4[\\/]locales[\\/]index\.js$/ }, () => ({ contents: "export {}" })),
+};
+
+/** Makes a bundle take those libraries from their files. */
+export const libraryFiles = {
+  name: "library-files",
+  setup: ({ onResolve }) =>
+    onResolve({ filter: new RegExp(`^(${Object.keys(FILES).join("|")})$`) }, ({ path }) => ({
+      path: `./${FILES[path]}.cjs`,
+      external: true,
+    })),
+};
+
+/** Answers with the source files that went in. */
+export async function buildLibraries(options) {
+  const entryPoints = Object.entries(FILES).map(([name, file]) => ({ in: name, out: file }));
+  const { metafile } = await build({ ...options, entryPoints, plugins: [withoutLocales] });
+  return Object.keys(metafile.inputs);
+}
