@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { ROWS } from "./wide/growth-rows.js";
 import { startHost } from "./wide/host.js";
+import { openStore } from "./wide/stores.js";
 
 const FACTOR = 10;
 const ROUNDS = 5;
@@ -11,10 +12,11 @@ const LARGE_INPUTS_A_ROUND = 2;
 /** Work that is quadratic comes to about 100. */
 const WORST_RATIO = 20;
 
-async function measure({ policy, usual, input, run, exporter }, sinkUrl) {
+async function measure({ policy, usual, input, run, exporter, storage }, sinkUrl) {
+  const store = storage && (await openStore(storage));
   const host = await startHost(exporter?.(sinkUrl) ?? { OTEL_SDK_DISABLED: "true" });
   const { loadPolicy, session, tool, flush } = host.belay;
-  loadPolicy(JSON.stringify(policy));
+  loadPolicy(JSON.stringify({ ...policy, ...(store && { action_ledger: store.keys }) }));
   host.tools = { t: tool("t", ({ value }) => value ?? "done"), send: tool("send", () => "sent") };
   let sessions = 0;
   const microsEach = async (size, count) => {
@@ -30,6 +32,7 @@ async function measure({ policy, usual, input, run, exporter }, sinkUrl) {
     small.push(await microsEach(usual, LARGE_INPUTS_A_ROUND * FACTOR));
     large.push(await microsEach(usual * FACTOR, LARGE_INPUTS_A_ROUND));
   }
+  await store?.stop();
   return [Math.min(...small), Math.min(...large)];
 }
 
@@ -62,7 +65,7 @@ async function compare(wanted = "") {
   console.log(
     `\nMethod: the whole CPU time of one input, the openai client's included, in a session of its own under an enforcing ` +
       `policy. One process a row, new text every time, and the least of ${ROUNDS} alternating rounds. Export is on only in ` +
-      `the rows of export and redaction. Linear work has a ratio of ${FACTOR} or less; over ${WORST_RATIO} fails.`,
+      `the rows of export, spool and redaction. Linear work has a ratio of ${FACTOR} or less; over ${WORST_RATIO} fails.`,
   );
 }
 

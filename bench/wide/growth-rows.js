@@ -4,6 +4,8 @@
  */
 import { streamReply, textReply, willAnswer } from "../peers/app/model.mjs";
 import { prose } from "../peers/app/text.mjs";
+import { STORES } from "./stores.js";
+import { searchHits } from "./texts.js";
 
 let serial = 0;
 const model = "gpt-4o-mini";
@@ -41,6 +43,7 @@ const records = (count) => times(count, (n) => ({ id: n, email: `user${n}@exampl
 const TEXT = { unit: "characters", usual: 10_000, input: prose, run: echo };
 const RECORDS = { unit: "records", usual: 100, input: records, run: echo };
 const HISTORY = { unit: "messages", usual: 100, input: exchanges, run: ask };
+const HITS = { unit: "search hits", usual: 40, input: searchHits, run: echo };
 const CALLS = { unit: "calls", usual: 100, input: (count) => times(count, () => prose(100)), run: callEach };
 const STREAM = {
   unit: "chunks",
@@ -59,6 +62,9 @@ const EXPORTERS = {
   JSON: otlp("http/json"),
   MIMORI: (url) => ({ OTEL_TRACES_EXPORTER: "none", MIMORI_API_URL: url, MIMORI_API_KEY: `mmr_dev_${"0".repeat(32)}` }),
 };
+/** A burst overflows so short a queue, so nearly every span is written to the spool and read back. */
+const spooling = (exporter) => (url) => ({ ...exporter(url), OTEL_BSP_MAX_QUEUE_SIZE: "16" });
+const LEDGERED = only({ tools: { t: { ledger: true } } });
 const RULES = only({ builtin_rules: true, rules: [{ name: "codename", pattern: "project-\\d+" }] });
 const REDACTION = { policy: only({ redaction: { personal_data: ["email", "card"] } }), exporter: EXPORTERS.protobuf };
 const DETECTOR = only({ detector: { action: "flag" } });
@@ -117,6 +123,14 @@ export const ROWS = {
     Object.entries(EXPORTERS).flatMap(([name, exporter]) => [
       [`Export, ${name}, history`, { ...HISTORY, policy: QUIET, exporter }],
       [`Export, ${name}, calls`, { ...CALLS, policy: QUIET, exporter }],
+      [`Export, ${name}, one result`, { ...HITS, policy: QUIET, exporter }],
+      [`Spool, ${name}`, { ...CALLS, policy: QUIET, exporter: spooling(exporter) }],
+    ]),
+  ),
+  ...Object.fromEntries(
+    STORES.flatMap((storage) => [
+      [`Ledger, ${storage}, one result`, { ...HITS, policy: LEDGERED, storage }],
+      [`Ledger, ${storage}, one session`, { ...CALLS, usual: 10, policy: LEDGERED, storage }],
     ]),
   ),
   "Policy parsing": {
