@@ -105,7 +105,9 @@ function decode<Item>(
   toItem: (item: Attributes, resource: Attributes, scope: string | undefined) => Item,
 ): Item[] {
   checkJsonSize(body);
-  const request = body.length === 0 ? NOTHING : object(parseJson(body), "the body");
+  // An empty request is `{}`. No bytes, or `null`, is what is left when a sender has lost its batch.
+  const request = parseJson(body);
+  if (!isObject(request)) throw malformed("the body must be an object");
   // To ignore it as an unknown field would drop every span without a word.
   if ("resource_spans" in request) throw malformed("its keys must be in lowerCamelCase, such as resourceSpans");
   const items: Item[] = [];

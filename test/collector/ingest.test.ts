@@ -1,6 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { request } from "node:http";
+import { connect } from "node:net";
 import { dirname, join } from "node:path";
+import { text as textOf } from "node:stream/consumers";
+import { promisify } from "node:util";
 import { gzipSync } from "node:zlib";
 import { JsonTraceSerializer, ProtobufTraceSerializer } from "@opentelemetry/otlp-transformer";
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-node";
@@ -135,6 +138,8 @@ describe("OTLP", () => {
     ]);
     const cases = [
       [400, "not valid JSON", `{"key":"${KEY}`],
+      [400, "not valid JSON", ""],
+      [400, "must be an object", "null"],
       [400, "spans must be a list", { resourceSpans: [{ scopeSpans: [{ spans: 1 }] }] }],
       [400, "lowerCamelCase", { resource_spans: [] }],
       [400, "64 levels", exportOf([span({ attributes: { deep } })])],
@@ -177,6 +182,25 @@ describe("OTLP", () => {
     for (const { sending } of [huge, ...unfinished]) sending.destroy();
     await expect.poll(() => send([span({})]), PATIENTLY).toEqual({});
   });
+
+  test.for(["close", "keep-alive"])(
+    "a sender that reads only after its whole body learns why: %s",
+    async (connection) => {
+      const { port } = new URL((await useCollector()).url);
+      for (const [status, type, megabytes] of [
+        [413, "application/json", 80],
+        [415, "text/plain", 20],
+      ]) {
+        const socket = connect(Number(port), "127.0.0.1");
+        const headers = { host: "localhost", connection, "content-type": type, "content-length": megabytes * 2 ** 20 };
+        const lines = Object.entries(headers).map((header) => header.join(": "));
+        socket.write(["POST /v1/traces HTTP/1.1", ...lines, "", ""].join("\r\n"));
+        const write = promisify(socket.write.bind(socket));
+        for (let sent = 0; sent < megabytes; sent++) await write(Buffer.alloc(2 ** 20));
+        expect(await textOf(socket.end())).toMatch(new RegExp(`^HTTP/1.1 ${status} .*"message"`, "s"));
+      }
+    },
+  );
 
   test("stores a span whatever its known attributes hold", async () => {
     const { send, get, operate } = await useCollector();
