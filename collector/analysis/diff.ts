@@ -3,7 +3,7 @@ import type { Profile, Sightings } from "./profile.ts";
 
 /** From the mildest to the gravest. */
 export const STATUSES: readonly DiffStatus[] = ["clear", "review", "high_risk"];
-const STATUS_WORDS: Record<DiffStatus, string> = {
+export const STATUS_WORDS: Record<DiffStatus, string> = {
   clear: "Nothing changed that needs a review.",
   review: "The candidate behaves differently, and needs a review.",
   high_risk: "The candidate has new or more frequent findings of high or critical severity.",

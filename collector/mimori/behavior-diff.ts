@@ -1,11 +1,13 @@
-/** What `belay diff` says of two sessions, in the shape of MIMORI's answer. */
-import { diffOf } from "../analysis/diff.ts";
+/** Compares two sessions' events as MIMORI does, and adds what `belay diff` says of them. */
+import { diffOf, STATUS_WORDS, STATUSES } from "../analysis/diff.ts";
 import { Profile } from "../analysis/profile.ts";
 import { selectedRuns } from "../analysis/stored-runs.ts";
+import type { DiffStatus } from "../api-types.ts";
 import type { Database } from "../store/database.ts";
 import { SEVERITIES } from "../store/entry.ts";
-import { nameIn } from "./pairing.ts";
+import { entryOf } from "../store/figures.ts";
 import { MAX_RUNS, type SessionEvent, sessionEvents } from "./session-events.ts";
+import { type Signature, signatureOf } from "./signature.ts";
 
 type Counts = Record<string, number>;
 
@@ -15,17 +17,12 @@ function tally(labels: readonly string[]): Counts {
   return counts;
 }
 
-function signatureOf({ event_type, payload }: SessionEvent): string {
-  const name = nameIn(payload)?.trim().toLowerCase();
-  return name ? `${event_type}:${name}` : event_type;
-}
-
-function countsOf(events: readonly SessionEvent[]) {
+function countsOf(events: readonly SessionEvent[], signatures: readonly Signature[]) {
   const detections = events.flatMap((event) => event.detections);
   return {
     eventCount: events.length,
     eventTypes: tally(events.map(({ event_type }) => event_type)),
-    signatures: tally(events.map(signatureOf)),
+    signatures: tally(signatures.map(({ label }) => label)),
     detections: tally(detections.map(({ severity, category }) => `${severity}:${category}`)),
     detectionCount: detections.length,
     maxSeverity: SEVERITIES.findLast((level) => detections.some(({ severity }) => severity === level)) ?? null,
@@ -39,30 +36,50 @@ function surplus(more: Counts, fewer: Counts): { label: string; count: number }[
 
 async function sideOf(db: Database, sessionId: string) {
   const profile = await Profile.of(sessionId, selectedRuns(db, { session_id: sessionId }, MAX_RUNS));
-  const shapesOf = (tool: string): string[] => [...(profile.shapes.get(tool)?.keys() ?? [])].sort();
-  return { profile, shapesOf, counts: countsOf(await sessionEvents(db, sessionId)) };
+  const events = await sessionEvents(db, sessionId);
+  const signatures = events.map(signatureOf);
+  const inputs = new Map<string, Set<string>>();
+  for (const { behavior, fingerprint } of signatures) {
+    const seen = entryOf(inputs, behavior, () => new Set());
+    if (fingerprint) seen.add(fingerprint);
+  }
+  return { profile, inputs, counts: countsOf(events, signatures) };
+}
+
+function inputChanges(before: Map<string, Set<string>>, after: Map<string, Set<string>>): object[] {
+  return [...before].flatMap(([behavior, known]) => {
+    const [baselineFingerprints, candidateFingerprints] = [known, after.get(behavior) ?? known].map((seen) =>
+      [...seen].sort(),
+    );
+    const isSame = String(baselineFingerprints) === String(candidateFingerprints);
+    return isSame ? [] : { behavior, baselineFingerprints, candidateFingerprints };
+  });
 }
 
 export async function behaviorDiff(db: Database, baselineId: string, candidateId: string): Promise<object> {
   const [before, after] = [await sideOf(db, baselineId), await sideOf(db, candidateId)];
-  const { status, summary, changes, warnings } = diffOf(before.profile, after.profile, MAX_RUNS);
-  const reshaped = new Set(changes.filter(({ kind }) => kind === "arguments").map(({ subject }) => subject));
-  return {
-    baseline: before.counts,
-    candidate: after.counts,
+  const { status: own, changes, warnings } = diffOf(before.profile, after.profile, MAX_RUNS);
+  const differences = {
     added: surplus(after.counts.signatures, before.counts.signatures),
     removed: surplus(before.counts.signatures, after.counts.signatures),
     detectionChanges: surplus(after.counts.detections, before.counts.detections),
     removedDetections: surplus(before.counts.detections, after.counts.detections),
-    inputChanges: [...reshaped].map((tool) => ({
-      behavior: `tool_start:${tool.toLowerCase()}`,
-      baselineFingerprints: before.shapesOf(tool),
-      candidateFingerprints: after.shapesOf(tool),
-    })),
+  };
+  const reached: Record<DiffStatus, boolean> = {
+    clear: true,
+    review: Object.values(differences).some((list) => list.length > 0),
+    high_risk: differences.detectionChanges.some(({ label }) => /^(high|critical):/.test(label)),
+  };
+  const status = STATUSES.findLast((level) => level === own || reached[level]) as DiffStatus;
+  return {
+    baseline: before.counts,
+    candidate: after.counts,
+    ...differences,
+    inputChanges: inputChanges(before.inputs, after.inputs),
     orderChanged: changes.some(({ kind }) => kind === "order"),
     comparisonWarnings: warnings,
     status,
-    summary,
+    summary: STATUS_WORDS[status],
     changes,
   };
 }
