@@ -12,9 +12,22 @@ import { examples, wholeNumber } from "../support/options.ts";
 
 type Options = Omit<CollectorOptions, "policy"> & { policy?: string };
 
+/** On a large machine, V8 takes far more memory than makes the collector faster. */
+function boundHeap(): void {
+  const { execve, execPath, execArgv, argv, env, platform } = process as typeof process & {
+    execve?(file: string, args: string[]): never;
+  };
+  // Node 24's young generation grows to 128 MB, and only a flag at start bounds it. A parent's channel would not survive.
+  const isBounded = /semi.space.size/.test(`${execArgv} ${env.NODE_OPTIONS}`);
+  if (execve && !isBounded && platform !== "win32" && !process.send) {
+    execve(execPath, [execPath, "--max-semi-space-size=16", ...execArgv, ...argv.slice(1)]);
+  }
+  // The old one grows to four times what is in use before it is collected.
+  setFlagsFromString("--heap-growing-percent=100");
+}
+
 async function serve({ policy: named, ...options }: Options): Promise<void> {
-  // Left alone on a large machine, V8 lets the heap grow to four times what is in use before it collects.
-  setFlagsFromString("--heap-growing-percent=30");
+  boundHeap();
   const { startCollector } = await import("../../collector/server.ts");
   const file = named === undefined ? findPolicyFile() : resolve(named);
   const { closeBackends } = await import("../../guards/ledger/place.ts");
