@@ -93,7 +93,7 @@ export interface SessionPage extends Page {
   sessions: Session[];
 }
 
-export interface TraceSummary extends Totals {
+export interface TraceLabels {
   trace_id: string;
   name: string;
   /** The outermost agent's name, else the service's. */
@@ -105,6 +105,9 @@ export interface TraceSummary extends Totals {
   session_id: string | null;
   start_ms: number;
   end_ms: number;
+}
+
+export interface TraceSummary extends TraceLabels, Totals {
   models: string[];
   tools: string[];
 }

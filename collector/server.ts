@@ -22,6 +22,7 @@ import { judgeInBackground } from "./judge.ts";
 import type { CollectorOptions, Services } from "./services.ts";
 import { openDatabase } from "./store/database.ts";
 import { expire } from "./store/retention.ts";
+import { indexText } from "./store/text-index.ts";
 import { TraceWriter } from "./store/writer.ts";
 import { type Webhooks, webhooksFor } from "./webhooks.ts";
 
@@ -32,6 +33,7 @@ const KEEP_ALIVE_MS = 120_000;
 const REQUEST_TIMEOUT_MS = 60_000;
 const RETENTION_PAUSE_MS = 600_000;
 const WEBHOOK_PAUSE_MS = 500;
+const INDEX_PAUSE_MS = 500;
 const DAY_MS = 86_400_000;
 
 export interface Collector {
@@ -67,10 +69,12 @@ async function listen(services: Services): Promise<Server> {
   }
 }
 
-function startChores({ db, writer, options, stopping }: Services, webhooks: Webhooks | undefined): Promise<unknown> {
+function startChores(services: Services, webhooks: Webhooks | undefined): Promise<unknown> {
+  const { db, writer, intake, options, stopping } = services;
   const { retentionDays } = options;
   const removeOld = (days: number) => () => expire(db, writer, Date.now() - days * DAY_MS);
   return Promise.all([
+    repeat("index text", INDEX_PAUSE_MS, stopping, async () => (await indexText(db)) && !intake.isBusy),
     retentionDays && repeat("remove old traces", RETENTION_PAUSE_MS, stopping, removeOld(retentionDays)),
     webhooks && repeat("deliver webhooks", WEBHOOK_PAUSE_MS, stopping, () => webhooks.deliver()),
   ]);

@@ -5,11 +5,11 @@ import { costOf } from "../../core/pricing/index.ts";
 import type { PolicyRules } from "../../guards/policy/schema.ts";
 import type { LogRecord, SpanRecord } from "../span.ts";
 import type { Database } from "../store/database.ts";
-import { entryFor, findingFor } from "../store/entry.ts";
+import { type Entry, entryFor, findingFor, spanFrom } from "../store/entry.ts";
 import type { TraceWriter } from "../store/writer.ts";
 import { AskedCalls } from "./asked-calls.ts";
 import { Detector } from "./detector.ts";
-import { MessageEvents } from "./message-events.ts";
+import { MessageEvents, type SpanKey, spansThatMayHaveLogs } from "./message-events.ts";
 import { normalise, type Pricer } from "./normalise.ts";
 import { scrub } from "./scrub.ts";
 
@@ -55,9 +55,15 @@ export class Ingest {
     await this.detector.refresh();
     const spans = decoded.filter(({ traceId, spanId }) => isTraceId(traceId) && isSpanId(spanId));
     this.prepare(spans);
-    if (spans.length > 0) this.announce(await this.writer.append(spans));
-    await this.messageEvents.joinTo(spans);
-    return decoded.length - spans.length;
+    // Not awaited here, which would keep the decoded spans alive.
+    return this.store(spans.map(entryFor), spansThatMayHaveLogs(spans), decoded.length - spans.length);
+  }
+
+  private async store(entries: readonly Entry[], bare: readonly SpanKey[], rejected: number): Promise<number> {
+    const added = entries.length > 0 ? await this.writer.append(entries) : [];
+    if (this.listeners.length > 0) this.announce(added.map(({ body, span }) => spanFrom(body, span)));
+    await this.messageEvents.joinTo(bare);
+    return rejected;
   }
 
   /** For the collector's own spans. Listeners hear only of `final` ones. Those also in `outdated` replace a draft. */

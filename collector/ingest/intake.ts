@@ -36,6 +36,11 @@ export class Intake {
   private workingBytes = 0;
   private readonly waiting: (() => void)[] = [];
 
+  /** Whether senders are queueing, so that work which can wait should. */
+  get isBusy(): boolean {
+    return this.heldBytes >= MAX_WORKING_BYTES / 2;
+  }
+
   /** Reads a request's body and gives it, decompressed, to `work` when there is room. */
   async take<Result>(c: Context, maxBytes: number, work: (body: Buffer) => Promise<Result>): Promise<Result> {
     const inflate = inflaterOf(c, maxBytes);

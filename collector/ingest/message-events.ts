@@ -18,11 +18,16 @@ import { fill } from "./normalise.ts";
 import { scrubFields, scrubValue } from "./scrub.ts";
 
 type Row = Tables["message_events"];
+export type SpanKey = Pick<Row, "trace_id" | "span_id">;
 type Message = Pick<SpanEvent, "name" | "attributes">;
 
 function mayHaveLogs({ attributes, scope }: SpanRecord): boolean {
   const isBare = attributes[attr.ATTR_INPUT_MESSAGES] === undefined;
   return isBare && scope !== NAME && attr.MODEL_OPERATIONS.has(attributes[attr.ATTR_OPERATION]);
+}
+
+export function spansThatMayHaveLogs(spans: readonly SpanRecord[]): SpanKey[] {
+  return spans.filter(mayHaveLogs).map(({ traceId, spanId }) => ({ trace_id: traceId, span_id: spanId }));
 }
 
 function rowsOf(records: readonly LogRecord[]): Row[] {
@@ -65,20 +70,19 @@ export class MessageEvents {
   }
 
   /** Gives spans that were just stored the messages that came before them. */
-  async joinTo(spans: readonly SpanRecord[]): Promise<void> {
-    const keys = spans.filter(mayHaveLogs).map(({ traceId, spanId }) => ({ trace_id: traceId, span_id: spanId }));
+  async joinTo(keys: readonly SpanKey[]): Promise<void> {
     if (keys.length === 0 || (await this.rowsFor(this.db, keys)).length === 0) return;
     await this.writer.exclusively((change) => this.join(change, keys));
   }
 
-  private async rowsFor(db: Database, keys: readonly Pick<Row, "trace_id" | "span_id">[]): Promise<Row[]> {
+  private async rowsFor(db: Database, keys: readonly SpanKey[]): Promise<Row[]> {
     const spanIds = new Set(keys.map(({ span_id }) => span_id));
     const query = db.selectFrom("message_events").selectAll().orderBy("received_ms").orderBy("place");
     const rows = await query.where(among(db, "trace_id", new Set(keys.map(({ trace_id }) => trace_id)))).execute();
     return rows.filter(({ span_id }) => spanIds.has(span_id));
   }
 
-  private async join(change: Change, keys: readonly Pick<Row, "trace_id" | "span_id">[]): Promise<void> {
+  private async join(change: Change, keys: readonly SpanKey[]): Promise<void> {
     const { db } = change;
     const bySpan = new Map<string, Message[]>();
     for (const { trace_id, span_id, body } of await this.rowsFor(db, keys)) {
@@ -87,8 +91,9 @@ export class MessageEvents {
     for (const [key, messages] of bySpan) {
       const [traceId, spanId] = key.split(" ") as [string, string];
       const trace = db.selectFrom("traces").select("id").where("trace_id", "=", traceId);
-      const query = db.selectFrom("spans").select("body").where("trace", "=", trace).where("span_id", "=", spanId);
-      const stored = await query.executeTakeFirst();
+      // Stored anew, with a later id, so that the text index comes to it again.
+      const removal = db.deleteFrom("spans").where("trace", "=", trace).where("span_id", "=", spanId);
+      const stored = await removal.returningAll().executeTakeFirst();
       if (!stored) continue;
       const body = JSON.parse(stored.body);
       const content = {};
@@ -96,8 +101,8 @@ export class MessageEvents {
       Object.assign(body.attributes, content);
       const span: SpanRecord = { ...body, traceId, spanId };
       for (const event of this.detector.inspect(span)) await change.flag(traceId, findingFor(span, event));
-      const update = db.updateTable("spans").set({ body: JSON.stringify(body) });
-      await update.where("trace", "=", trace).where("span_id", "=", spanId).execute();
+      const { id: _, ...row } = stored;
+      await insertRows(db, "spans", [{ ...row, body: JSON.stringify(body) }]);
     }
   }
 }

@@ -1,7 +1,7 @@
 import { sql } from "kysely";
 import type { EventType } from "../../exporter/mimori/events.ts";
 import type { SpanRecord } from "../span.ts";
-import { among, insertRows } from "../store/bulk.ts";
+import { among, insertRows, replacing } from "../store/bulk.ts";
 import type { Change } from "../store/change.ts";
 import { entryFor } from "../store/entry.ts";
 import type { MimoriEventRow } from "../store/tables.ts";
@@ -12,20 +12,18 @@ export function eventOf(row: MimoriEventRow): MimoriEvent {
   return { sequence: row.sequence_number, type: row.event_type as EventType, timeMs: row.time_ms, payload, findings };
 }
 
-/** The stored events that new ones may pair with: the open starts, or all if one of the new ones fills a gap. */
+/** The stored events that new ones may pair with: the starts that were open before them, and whatever came after. */
 async function neighboursOf({ db }: Change, traceId: string, events: readonly MimoriEvent[]): Promise<MimoriEvent[]> {
-  const stored = db.selectFrom("mimori_events").where("trace_id", "=", traceId);
+  const stored = db.selectFrom("mimori_events").selectAll().where("trace_id", "=", traceId);
   const lowest = Math.min(...events.map(({ sequence }) => sequence));
-  const isLate = await stored
-    .select("sequence_number")
-    .where("sequence_number", ">", lowest)
-    .limit(1)
-    .executeTakeFirst();
-  const query = isLate
-    ? stored
-    : stored.where(sql<boolean>`unpaired = 1`).orderBy("sequence_number", "desc").limit(MAX_OPEN_CALLS);
-  return (await query.selectAll().execute()).map(eventOf);
+  // The sum keeps the database from walking the whole session in order of number.
+  const number = sql<number>`sequence_number + 0`;
+  const open = stored.where("open_until", ">", lowest).where(number, "<", lowest).orderBy(number, "desc");
+  const later = await stored.where("sequence_number", ">", lowest).execute();
+  return [...(await open.limit(MAX_OPEN_CALLS).execute()), ...later].map(eventOf);
 }
+
+const openUntil = (call: Call): number => (isOpen(call) ? Number.MAX_SAFE_INTEGER : (call.end?.sequence ?? 0));
 
 const shapeOf = ({ spanId, parentSpanId, first, end }: Call): string =>
   `${spanId} ${parentSpanId} ${first.sequence} ${end?.sequence}`;
@@ -53,23 +51,16 @@ export async function storeEvents(
   await change.remove(traceId, gone);
   await change.add(made.map((call) => entryFor(toSpan(call))));
 
-  const rows = events.map(({ sequence, type, timeMs, payload, findings }) => ({
+  const ends = new Map(made.map((call) => [call.first, openUntil(call)]));
+  const rows = [...new Set([...events, ...ends.keys()])].map((event) => ({
     trace_id: traceId,
-    sequence_number: sequence,
-    event_type: type,
-    time_ms: timeMs,
-    unpaired: 0,
-    findings: JSON.stringify(findings),
-    payload: JSON.stringify(payload),
+    sequence_number: event.sequence,
+    event_type: event.type,
+    time_ms: event.timeMs,
+    open_until: ends.get(event) ?? 0,
+    findings: JSON.stringify(event.findings),
+    payload: JSON.stringify(event.payload),
   }));
-  await insertRows(db, "mimori_events", rows);
-  for (const unpaired of [0, 1]) {
-    const starts = made.filter((call) => Number(isOpen(call)) === unpaired).map(({ first }) => first.sequence);
-    const update = db.updateTable("mimori_events").set({ unpaired }).where("trace_id", "=", traceId);
-    await update
-      .where(among(db, "sequence_number", starts))
-      .where("unpaired", "<>", unpaired)
-      .execute();
-  }
+  await insertRows(db, "mimori_events", rows, replacing("trace_id, sequence_number", ["open_until"]));
   return events;
 }

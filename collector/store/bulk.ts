@@ -1,5 +1,5 @@
 /** Statements over many rows. Their text does not vary with the values, so SQLite prepares each one once. */
-import { CompiledQuery, type Expression, type RawBuilder, type SqlBool, sql } from "kysely";
+import { CompiledQuery, type Expression, type Insertable, type RawBuilder, type SqlBool, sql } from "kysely";
 import { type Database, isPostgres } from "./database.ts";
 import type { Tables } from "./tables.ts";
 
@@ -25,10 +25,10 @@ function insertText(postgres: boolean, table: string, columns: string[], rows: n
 export async function insertRows<Table extends keyof Tables>(
   db: Database,
   table: Table,
-  rows: readonly Tables[Table][],
+  rows: readonly Insertable<Tables[Table]>[],
   ending = "",
 ): Promise<void> {
-  const columns = Object.keys(rows[0] ?? {}) as (keyof Tables[Table] & string)[];
+  const columns = Object.keys(rows[0] ?? {}) as (keyof Insertable<Tables[Table]> & string)[];
   for (let done = 0; done < rows.length; ) {
     const count = Math.min(MAX_ROWS, 2 ** Math.floor(Math.log2(rows.length - done)));
     const parameters: unknown[] = [];
@@ -52,6 +52,16 @@ export function among(db: Database, column: string, values: Iterable<string | nu
   return isPostgres(db)
     ? sql`${sql.ref(column)} = any(${[...values]})`
     : sql`${sql.ref(column)} in (select value from json_each(${JSON.stringify([...values])}))`;
+}
+
+/** As `among`, for so many whole numbers that reading a list of them would take longer than the query. */
+export function markedIn(db: Database, column: string, numbers: ReadonlySet<number>): Expression<SqlBool> {
+  const least = [...numbers].reduce((a, b) => Math.min(a, b));
+  const marks = Buffer.alloc([...numbers].reduce((a, b) => Math.max(a, b)) - least + 1);
+  for (const number of numbers) marks[number - least] = 1;
+  const place = sql`cast(${sql.ref(column)} - ${least - 1} as integer)`;
+  const bytes = isPostgres(db) ? sql`${marks}::bytea` : marks;
+  return sql`(${place} > 0 and substr(${bytes}, ${place}, 1) = ${Buffer.of(1)})`;
 }
 
 /** A table of span keys to join with. */

@@ -2,6 +2,7 @@ import type { TraceDetail } from "../api-types.ts";
 import type { Attributes } from "../span.ts";
 import { among } from "./bulk.ts";
 import type { Database } from "./database.ts";
+import { spanFrom } from "./entry.ts";
 import { findFindings } from "./findings.ts";
 import type { TraceRow } from "./tables.ts";
 import { summaryOf } from "./traces.ts";
@@ -25,7 +26,7 @@ export async function detailsOf(db: Database, rows: readonly TraceRow[]): Promis
   for (const row of stored) {
     const { trace, spans, uncounted } = byNumber.get(row.trace) as TraceDetail;
     const ids = { traceId: trace.trace_id, spanId: row.span_id, parentSpanId: row.parent_id };
-    spans.push(Object.assign(ids, JSON.parse(row.body), { resource: resources.get(row.resource) ?? {} }));
+    spans.push(spanFrom(row.body, { ...ids, resource: resources.get(row.resource) ?? {} }));
     if (row.covered) uncounted.push(row.span_id);
   }
   for (const { spans } of details) {

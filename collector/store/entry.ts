@@ -5,15 +5,19 @@ import { derivedId } from "../ids.ts";
 import type { Attributes, SpanEvent, SpanRecord } from "../span.ts";
 import { factsOf, isVetoed, labelOf, nameOf, type SpanFacts } from "./span-facts.ts";
 import type { FindingRow } from "./tables.ts";
+import { type Outline, outlineOf } from "./trace-tally.ts";
 
 export const SEVERITIES: readonly Severity[] = ["low", "medium", "high", "critical"];
 const SOURCES: readonly FindingSource[] = ["guard", "collector", "judge"];
 
 export type NewFinding = Omit<FindingRow, "trace">;
 
-/** A span made ready for the store, so that as little as possible is done while other writers wait. */
+/**
+ * A span made ready for the store, so that as little as possible is done while other writers wait. It lets go of the
+ * decoded span, which the garbage collector would otherwise copy again and again until the commit.
+ */
 export interface Entry {
-  readonly span: SpanRecord;
+  readonly span: Outline;
   readonly facts: SpanFacts;
   readonly body: string;
   readonly resource: { readonly id: string; readonly attributes: string };
@@ -56,10 +60,19 @@ export function findingFor(span: SpanRecord, { attributes, timeMs }: SpanEvent):
 export function entryFor(span: SpanRecord): Entry {
   const { name, kind, startMs, endMs, status, attributes, events, links, scope } = span;
   return {
-    span,
+    span: outlineOf(span),
     facts: factsOf(span),
     body: JSON.stringify({ name, kind, startMs, endMs, status, attributes, events, links, scope }),
     resource: resourceOf(span.resource),
     findings: events.filter((event) => event.name === attr.EVENT_FINDING).map((event) => findingFor(span, event)),
   };
+}
+
+/** The span that a stored `body` was made from. */
+export function spanFrom(
+  body: string,
+  place: Pick<SpanRecord, "traceId" | "spanId" | "parentSpanId" | "resource">,
+): SpanRecord {
+  const { traceId, spanId, parentSpanId, resource } = place;
+  return Object.assign({ traceId, spanId, parentSpanId }, JSON.parse(body), { resource });
 }

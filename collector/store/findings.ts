@@ -1,4 +1,4 @@
-import { sql } from "kysely";
+import { type Expression, type SqlBool, sql } from "kysely";
 import type { FindingPage, FindingSource, Severity, StoredFinding } from "../api-types.ts";
 import { addingUp, among, insertRows } from "./bulk.ts";
 import { type Database, touch } from "./database.ts";
@@ -6,6 +6,7 @@ import { entryOf } from "./figures.ts";
 import { comparePlace, pageOf, placeOf } from "./paging.ts";
 import type { FindingRow, Tables } from "./tables.ts";
 
+const FEW_TRACES = 1000;
 const ADD_TO_FINDING_COUNTS = addingUp("finding_counts", "rule, severity", ["total", "unresolved"]);
 
 export interface FindingFilter {
@@ -23,6 +24,13 @@ export interface FindingFilter {
 
 export type FindingWithTrace = FindingRow & Pick<StoredFinding, "trace_id" | "agent" | "session">;
 
+/** An agent with few findings would be looked for among everyone's, so its traces are named. */
+async function ofFewTraces(db: Database, agent: string): Promise<Expression<SqlBool>> {
+  const flagged = db.selectFrom("traces").select("id").where("agent", "=", agent).where("findings", ">", sql.lit(0));
+  const ids = (await flagged.limit(FEW_TRACES).execute()).map(({ id }) => id);
+  return ids.length < FEW_TRACES ? among(db, "trace", ids) : sql.lit(true);
+}
+
 export async function findFindingRows(
   db: Database,
   filter: FindingFilter,
@@ -34,6 +42,7 @@ export async function findFindingRows(
   for (const column of ["severity", "category", "rule", "source", "agent"] as const) {
     if (filter[column] !== undefined) query = query.where(sql.ref(column), "=", filter[column]);
   }
+  if (filter.agent !== undefined) query = query.where(await ofFewTraces(db, filter.agent));
   if (filter.ids) query = query.where(among(db, "findings.id", filter.ids));
   if (filter.traces) query = query.where(among(db, "trace", filter.traces));
   if (filter.status) query = query.where("resolved_ms", filter.status === "open" ? "is" : "is not", null);

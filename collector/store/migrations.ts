@@ -2,6 +2,9 @@ export type Dialect = "sqlite" | "postgres";
 
 /** A key that SQLite uses as the row id, which saves an index. */
 const rowId = (dialect: Dialect): string => (dialect === "sqlite" ? "INTEGER PRIMARY KEY" : "BIGINT PRIMARY KEY");
+/** A rising key that the database gives, and never gives again. */
+const serial = (dialect: Dialect): string =>
+  dialect === "sqlite" ? "INTEGER PRIMARY KEY AUTOINCREMENT" : "BIGINT PRIMARY KEY GENERATED ALWAYS AS IDENTITY";
 /** Text that sorts by its bytes, as SQLite's does, whatever the locale of a PostgreSQL server. */
 const key = (dialect: Dialect): string => (dialect === "sqlite" ? "TEXT" : 'TEXT COLLATE "C"');
 
@@ -28,11 +31,14 @@ export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
     CREATE INDEX traces_with_errors ON traces (start_ms, id) WHERE errors > 0;
     CREATE INDEX traces_with_vetoes ON traces (start_ms, id) WHERE vetoes > 0;
     CREATE INDEX traces_with_findings ON traces (start_ms, id) WHERE findings > 0;
+    CREATE INDEX traces_with_findings_by_agent ON traces (agent, start_ms, id) WHERE findings > 0;
 
     CREATE TABLE resources (id ${key(dialect)} PRIMARY KEY, seen_ms ${NUMBER}, attributes TEXT NOT NULL);
     CREATE TABLE spans (
-      trace BIGINT NOT NULL, span_id ${key(dialect)} NOT NULL, parent_id TEXT, role TEXT NOT NULL,
-      covered INTEGER NOT NULL, resource TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (trace, span_id));
+      id ${serial(dialect)}, trace BIGINT NOT NULL, span_id ${key(dialect)} NOT NULL, parent_id TEXT, role TEXT NOT NULL,
+      covered INTEGER NOT NULL, resource TEXT NOT NULL, body TEXT NOT NULL, UNIQUE (trace, span_id));
+    CREATE TABLE text_blocks (id ${rowId(dialect)}, after_id BIGINT NOT NULL, parts INTEGER NOT NULL, traces TEXT NOT NULL);
+    CREATE TABLE text_filters (id ${rowId(dialect)}, bits ${dialect === "sqlite" ? "BLOB" : "BYTEA"} NOT NULL);
 
     CREATE TABLE rollups (
       grain INTEGER NOT NULL, agent ${key(dialect)} NOT NULL, dimension ${key(dialect)} NOT NULL, bucket BIGINT NOT NULL,
@@ -57,6 +63,10 @@ export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
     CREATE INDEX findings_by_trace ON findings (trace);
     CREATE INDEX findings_by_severity ON findings (severity, time_ms, id);
     CREATE INDEX findings_by_rule ON findings (rule, time_ms, id);
+    CREATE INDEX findings_by_category ON findings (category, time_ms, id);
+    CREATE INDEX findings_by_source ON findings (source, time_ms, id);
+    CREATE INDEX findings_open ON findings (time_ms, id) WHERE resolved_ms IS NULL;
+    CREATE INDEX findings_resolved ON findings (time_ms, id) WHERE resolved_ms IS NOT NULL;
     CREATE TABLE finding_counts (
       rule TEXT NOT NULL, severity TEXT NOT NULL, total ${NUMBER}, unresolved ${NUMBER}, PRIMARY KEY (rule, severity));
     CREATE TABLE deliveries (
@@ -66,8 +76,8 @@ export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
 
     CREATE TABLE mimori_events (
       trace_id ${key(dialect)} NOT NULL, sequence_number BIGINT NOT NULL, event_type TEXT NOT NULL, time_ms ${NUMBER},
-      unpaired INTEGER NOT NULL, findings TEXT NOT NULL, payload TEXT NOT NULL, PRIMARY KEY (trace_id, sequence_number));
-    CREATE INDEX mimori_events_unpaired ON mimori_events (trace_id, sequence_number) WHERE unpaired = 1;
+      open_until BIGINT NOT NULL, findings TEXT NOT NULL, payload TEXT NOT NULL, PRIMARY KEY (trace_id, sequence_number));
+    CREATE INDEX mimori_events_by_end ON mimori_events (trace_id, open_until, sequence_number);
     CREATE TABLE message_events (
       trace_id ${key(dialect)} NOT NULL, id ${key(dialect)} NOT NULL, span_id TEXT NOT NULL, place INTEGER NOT NULL,
       received_ms ${NUMBER}, body TEXT NOT NULL, PRIMARY KEY (trace_id, id));
@@ -84,5 +94,6 @@ export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
       session_id TEXT, call_id TEXT, trace_id TEXT, span_id TEXT, key_id TEXT, created_ms ${NUMBER}, expires_ms ${NUMBER},
       status TEXT NOT NULL, decided_by TEXT, decided_ms DOUBLE PRECISION, note TEXT);
     CREATE INDEX approvals_by_time ON approvals (created_ms);
+    CREATE INDEX approvals_by_outcome ON approvals (status, created_ms);
     CREATE INDEX approvals_by_status ON approvals (status, expires_ms)`,
 ];

@@ -2,6 +2,7 @@ import { among } from "./bulk.ts";
 import { type Database, touch } from "./database.ts";
 import { recount } from "./findings.ts";
 import { GRAINS, MINUTE_MS, MINUTES_KEPT_MS } from "./rollups.ts";
+import { removeEmptyBlocks } from "./text-index.ts";
 import { TraceTally } from "./trace-tally.ts";
 import type { TraceWriter } from "./writer.ts";
 
@@ -12,6 +13,7 @@ const CLOCK_SKEW_MS = 3_600_000;
 async function removeLeftovers(db: Database, cutoffMs: number): Promise<void> {
   await db.deleteFrom("message_events").where("received_ms", "<", cutoffMs).execute();
   await db.deleteFrom("deliveries").where("due_ms", "<", cutoffMs).execute();
+  await removeEmptyBlocks(db);
   const minutes = db.deleteFrom("rollups").where("grain", "=", GRAINS.minute);
   await minutes.where("bucket", "<", Math.floor((Date.now() - MINUTES_KEPT_MS) / MINUTE_MS)).execute();
   await db.deleteFrom("rollups").where("grain", "in", [GRAINS.hour, GRAINS.day]).where("spans", "=", 0).execute();

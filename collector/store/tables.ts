@@ -1,20 +1,12 @@
+import type { Generated } from "kysely";
 import type { Severity } from "../../core/pipeline/verdict.ts";
-import type { FindingSource } from "../api-types.ts";
+import type { FindingSource, TraceLabels } from "../api-types.ts";
 import type { Figures } from "./figures.ts";
 
-export interface TraceRow extends Figures {
+export interface TraceRow extends TraceLabels, Figures {
   /** Spans are keyed by this rising number, so that their index grows at its end. */
   id: number;
-  trace_id: string;
-  name: string;
-  agent: string;
-  service: string | null;
-  version: string | null;
-  session: string | null;
-  session_id: string | null;
   run_id: string | null;
-  start_ms: number;
-  end_ms: number;
   /** When its first span was stored, and its last. */
   opened_ms: number;
   received_ms: number;
@@ -88,7 +80,8 @@ export interface MimoriEventRow {
   sequence_number: number;
   event_type: string;
   time_ms: number;
-  unpaired: number;
+  /** For a start, the number of its end, or the highest there is while it has none. Else 0. */
+  open_until: number;
   findings: string;
   payload: string;
 }
@@ -109,7 +102,10 @@ export interface Tables {
   revisions: { topic: string; revision: number };
   traces: TraceRow;
   resources: { id: string; seen_ms: number; attributes: string };
-  spans: SpanRow;
+  spans: SpanRow & { id: Generated<number> };
+  /** A block is the spans after `after_id`, up to its own `id`. `traces` lists theirs, as JSON. */
+  text_blocks: { id: number; after_id: number; parts: number; traces: string };
+  text_filters: { id: number; bits: Uint8Array };
   rollups: RollupRow;
   agents: AgentRow;
   sessions: SessionRow;

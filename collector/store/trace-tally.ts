@@ -22,7 +22,17 @@ interface State {
   sides?: [traced: PackedCalls, decided: PackedCalls];
 }
 
-function isOuter({ parentSpanId, startMs, endMs, spanId }: SpanRecord, known: Source | undefined): boolean {
+/** What a trace takes from a span, besides its figures. */
+export function outlineOf(span: SpanRecord) {
+  const { traceId, spanId, parentSpanId, name, startMs, endMs, resource, attributes } = span;
+  const [agent, session] = [attributes[attr.ATTR_AGENT_NAME], attributes[attr.ATTR_CONVERSATION_ID]];
+  const framework = attributes[ATTR_FRAMEWORK] ?? resource[ATTR_FRAMEWORK] ?? span.scope;
+  return { traceId, spanId, parentSpanId, name, startMs, endMs, resource, agent, session, framework };
+}
+
+export type Outline = ReturnType<typeof outlineOf>;
+
+function isOuter({ parentSpanId, startMs, endMs, spanId }: Outline, known: Source | undefined): boolean {
   if (!known) return true;
   const order = Number(parentSpanId !== null) - known[0] || startMs - known[1] || known[2] - endMs;
   return order === 0 ? spanId <= known[3] : order < 0;
@@ -93,9 +103,9 @@ export class TraceTally {
   }
 
   /** Takes the trace's bounds from a span, and each label if this is the outermost span that has it. */
-  describe(span: SpanRecord): void {
+  describe(span: Outline): void {
     const { row } = this;
-    const { attributes, resource } = span;
+    const { resource, agent, session } = span;
     row.start_ms = Math.min(row.start_ms, span.startMs);
     row.end_ms = Math.max(row.end_ms, span.endMs);
     row.run_id ??= labelOf(resource[attr.ATTR_RUN_ID]) ?? null;
@@ -103,9 +113,8 @@ export class TraceTally {
       row.name = labelOf(span.name) ?? "";
       row.service = nameOf(resource[attr.ATTR_SERVICE_NAME]) ?? null;
       row.version = nameOf(resource["service.version"]) ?? null;
-      this.framework = nameOf(attributes[ATTR_FRAMEWORK] ?? resource[ATTR_FRAMEWORK] ?? span.scope);
+      this.framework = nameOf(span.framework);
     }
-    const [agent, session] = [attributes[attr.ATTR_AGENT_NAME], attributes[attr.ATTR_CONVERSATION_ID]];
     if (agent && this.claim("agent", span)) row.agent = nameOf(agent) ?? "unknown";
     if (session && this.claim("session", span)) row.session = labelOf(session) ?? null;
   }
@@ -144,7 +153,7 @@ export class TraceTally {
     return row;
   }
 
-  private claim(label: Label, span: SpanRecord): boolean {
+  private claim(label: Label, span: Outline): boolean {
     if (!isOuter(span, this.sources[label])) return false;
     this.sources[label] = [Number(span.parentSpanId !== null), span.startMs, span.endMs, span.spanId];
     return true;

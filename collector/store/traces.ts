@@ -2,16 +2,20 @@
 import { type Expression, expressionBuilder, type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import type { TracePage, TraceSummary } from "../api-types.ts";
 import { notFound, Refusal } from "../http.ts";
+import { among, markedIn } from "./bulk.ts";
 import { type Database, isPostgres } from "./database.ts";
 import { NANOS_PER_USD, totalsOf } from "./figures.ts";
 import { comparePlace, cursorOf, type Place, pageOf, placeOf } from "./paging.ts";
 import type { Tables, TraceRow } from "./tables.ts";
+import { labelled, tracesThatMayHold } from "./text-index.ts";
 import { TraceTally } from "./trace-tally.ts";
 
 /** A search hands back what it has after this long, with a cursor to go on from. */
 const SEARCH_BUDGET_MS = 40;
 /** How much a search reads between two looks at the clock: traces, or spans if it reads their text. */
 const STRIDE = { traces: 4000, tracesWithText: 400, spans: 1000 };
+/** Up to so many traces are looked up and sorted. More are picked out of the index by start. */
+const MAX_LISTED = 4000;
 const ORDER: [string, string] = ["start_ms", "id"];
 const TRACE_ID_PREFIX = /^[\da-f]{8,32}$/i;
 
@@ -71,8 +75,10 @@ function indexed(db: Database, { agent, session, run, has, from, to }: TraceFilt
 }
 
 /** Stored spans are JSON, some of it nested, so a character that JSON escapes may have backslashes before it. */
+const unescapedPieces = (text: string): string[] => text.split(/["\\\p{Cc}]+/u);
+
 function mentions(db: Database, text: string): Expression<SqlBool> {
-  const pattern = `%${text.replace(/[!%_]/g, "!$&").replace(/["\\\p{Cc}]+/gu, "%")}%`;
+  const pattern = `%${unescapedPieces(text.replace(/[!%_]/g, "!$&")).join("%")}%`;
   // Folding the case of ASCII alone, as SQLite does, is several times faster.
   const holds = (column: string) =>
     sql`${sql.ref(column)} ${sql.raw(isPostgres(db) ? 'collate "C" ilike' : "like")} ${pattern} escape '!'`;
@@ -81,11 +87,13 @@ function mentions(db: Database, text: string): Expression<SqlBool> {
   return sql`(${holds("name")} or ${holds("service")} or (${spans}) > 0)`;
 }
 
-/** The state lists models and then tools, each as `["name",`. */
+/** How a trace's state lists a model or a tool. */
+const callItem = (name: string): string => `[${JSON.stringify(name)},`;
+
 function calls(db: Database, list: "models" | "tools", name: string): Expression<SqlBool> {
   const listed = isPostgres(db) ? sql`(state::json -> ${sql.lit(list)})::text` : sql`(state -> ${sql.lit(list)})`;
   const find = sql.raw(isPostgres(db) ? "strpos" : "instr");
-  const item = `[${JSON.stringify(name)},`;
+  const item = callItem(name);
   return sql`(${find}(state, ${item}) > 0 and ${find}(${listed}, ${item}) > 0)`;
 }
 
@@ -102,6 +110,24 @@ function scanned(db: Database, filter: TraceFilter): Expression<SqlBool>[] {
     model !== undefined && calls(db, "models", model),
     q !== undefined && mentions(db, q),
   ].filter((condition) => condition !== false);
+}
+
+/** Leaves out the traces that the text index rules out. */
+async function narrowed(db: Database, query: TraceQuery, filter: TraceFilter): Promise<TraceQuery> {
+  const { q, tool, model, service, version } = filter;
+  // Each on its own, since two spans of a trace may be in different blocks.
+  const wanted = [
+    q !== undefined && unescapedPieces(q),
+    tool !== undefined && [callItem(tool)],
+    model !== undefined && [callItem(model)],
+    version !== undefined && [labelled("version", version)],
+    service !== undefined && [labelled("service", service)],
+  ];
+  for (const phrases of wanted) {
+    const ids = phrases && (await tracesThatMayHold(db, phrases));
+    if (ids) return query.where(ids.size > MAX_LISTED ? markedIn(db, "id", ids) : among(db, "id", ids));
+  }
+  return query;
 }
 
 export function withIdPrefix(db: Database, prefix: string, limit: number): Promise<TraceRow[]> {
@@ -147,17 +173,17 @@ export async function findTraceRows(
   cursor?: string,
 ): Promise<[TraceRow[], string | null]> {
   const filter = await withSessionNamed(db, given);
-  const base = indexed(db, filter);
+  let base = indexed(db, filter);
   if (filter.trace !== undefined) return [[await traceRowOf(db, filter.trace)], null];
   if (filter.q && !cursor && TRACE_ID_PREFIX.test(filter.q)) {
     const named = await withIdPrefix(db, filter.q, limit);
     if (named.length > 0) return [named, null];
   }
   const conditions = scanned(db, filter);
-  const deadline = performance.now() + SEARCH_BUDGET_MS;
   const found: TraceRow[] = [];
   let after = placeOf(cursor, (id) => (/^\d{1,15}$/.test(id) ? Number(id) : Number.NaN));
-  do {
+  /** Answers whether the page needs another. */
+  async function readStride(): Promise<boolean> {
     let query = base.orderBy("start_ms", "desc").orderBy("id", "desc");
     if (after) query = query.where(comparePlace(ORDER, "<", after));
     after = conditions.length > 0 ? await strideEnd(query, filter.q !== undefined) : undefined;
@@ -165,7 +191,14 @@ export async function findTraceRows(
     for (const condition of conditions) query = query.where(condition);
     const rest = query.selectAll().limit(limit + 1 - found.length);
     found.push(...(await rest.execute()));
-  } while (after && found.length <= limit && performance.now() < deadline);
+    return after !== undefined && found.length <= limit;
+  }
+  // What is common fills the page at once, with no need of the index.
+  if (await readStride()) {
+    base = await narrowed(db, base, filter);
+    const deadline = performance.now() + SEARCH_BUDGET_MS;
+    while ((await readStride()) && performance.now() < deadline);
+  }
 
   const [rows, next] = pageOf(found, limit, (row): Place => [row.start_ms, row.id]);
   return [rows, next ?? (after ? cursorOf(after) : null)];

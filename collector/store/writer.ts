@@ -1,8 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { SpanRecord } from "../span.ts";
 import { Change } from "./change.ts";
 import { type Database, touch } from "./database.ts";
-import { type Entry, entryFor } from "./entry.ts";
+import type { Entry } from "./entry.ts";
 import type { FindingRow } from "./tables.ts";
 
 /** Small enough that under load some requests are being decoded while others commit. */
@@ -13,7 +12,7 @@ export type FindingsHook = (db: Database, findings: readonly FindingRow[]) => Pr
 
 interface Waiting {
   readonly entries: readonly Entry[];
-  resolve(added: SpanRecord[]): void;
+  resolve(added: Entry[]): void;
   reject(error: unknown): void;
 }
 
@@ -30,9 +29,9 @@ export class TraceWriter {
   }
 
   /** Resolves once the spans are durable, with those that were not stored before. A stored span is never replaced. */
-  append(spans: readonly SpanRecord[]): Promise<SpanRecord[]> {
+  append(entries: readonly Entry[]): Promise<Entry[]> {
     return new Promise((resolve, reject) => {
-      this.waiting.push({ entries: spans.map(entryFor), resolve, reject });
+      this.waiting.push({ entries, resolve, reject });
       if (!this.draining) void this.drain();
     });
   }
@@ -57,7 +56,7 @@ export class TraceWriter {
       try {
         const added = new Set(await this.exclusively((change) => change.add(group.flatMap(({ entries }) => entries))));
         for (const { entries, resolve } of group) {
-          resolve(entries.filter((entry) => added.has(entry)).map(({ span }) => span));
+          resolve(entries.filter((entry) => added.has(entry)));
         }
       } catch (error) {
         for (const { reject } of group) reject(error);

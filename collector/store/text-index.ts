@@ -1,0 +1,153 @@
+/**
+ * Keeps a filter for each block of spans, in the order in which they were stored. A search reads only the traces of the
+ * blocks that may hold its text, and of the spans that are in no block yet, so the index is never the cause of a miss.
+ */
+import { sql } from "kysely";
+import { among, insertRows } from "./bulk.ts";
+import type { Database } from "./database.ts";
+import { filterOf, holds, MAX_PARTS, offsetOf, partOf, runsOf } from "./text-filter.ts";
+
+const BLOCK_BYTES = 512 * 1024;
+const BLOCK_SPANS = 600;
+/** The blocks on which a search's runs are tried first, to learn which of them are rare. */
+const SAMPLE_BLOCKS = 24;
+const MAX_RUNS = 32;
+/** How many times a search may go through all the blocks. */
+const MAX_PASSES = 2;
+/** Past this, listing the traces that are in no block takes as long as a page of searching them. */
+const MAX_BACKLOG_SPANS = 20_000;
+
+interface Block {
+  readonly id: number;
+  readonly parts: number;
+}
+
+/** How a trace's service or version stands in the index. No span's own text holds them. */
+export const labelled = (label: "service" | "version", value: string): string => `${label}=${value}\n`;
+
+const partId = ({ id }: Block, part: number): number => id * MAX_PARTS + part;
+
+async function lastId(db: Database, table: "spans" | "text_blocks"): Promise<number> {
+  return (await db.selectFrom(table).select("id").orderBy("id", "desc").limit(1).executeTakeFirst())?.id ?? 0;
+}
+
+/** The id of the span that fills the block after `after`, if there are enough. */
+async function blockEnd(db: Database, after: number): Promise<number | undefined> {
+  const next = db.selectFrom("spans").select(["id", sql<number>`octet_length(body)`.as("bytes")]);
+  const { sizes } = await db
+    .selectFrom(next.where("id", ">", after).orderBy("id").limit(BLOCK_SPANS).as("next"))
+    .select(sql<string | null>`string_agg('[' || id || ',' || bytes || ']', ',' order by id)`.as("sizes"))
+    .executeTakeFirstOrThrow();
+  let total = 0;
+  return (JSON.parse(`[${sizes ?? ""}]`) as [id: number, bytes: number][]).find(([, bytes], place) => {
+    total += bytes;
+    return total >= BLOCK_BYTES || place === BLOCK_SPANS - 1;
+  })?.[0];
+}
+
+/**
+ * Indexes the next block, and answers whether there was one. Spans get their ids under the write lock, so none can
+ * appear later inside a block. Collectors that race make the same block, and one keeps it.
+ */
+export async function indexText(db: Database): Promise<boolean> {
+  const after = await lastId(db, "text_blocks");
+  const id = await blockEnd(db, after);
+  if (id === undefined) return false;
+  const spans = db.selectFrom("spans").where("id", ">", after).where("id", "<=", id);
+  const { bodies } = await spans
+    .select(sql<string | null>`string_agg(body, '')`.as("bodies"))
+    .executeTakeFirstOrThrow();
+  const traces = await db
+    .selectFrom("traces")
+    .select(["id", "name", "service", "version", "state"])
+    .where("id", "in", spans.select("trace"))
+    .execute();
+  // Whatever changes these later comes with a span, and so is in that span's block.
+  const summaries = traces.map(
+    ({ name, service, version, state }) =>
+      name + labelled("service", service ?? "") + labelled("version", version ?? "") + state,
+  );
+  const parts = filterOf(summaries.join("") + (bodies ?? ""));
+  const block = { id, after_id: after, parts: parts.length, traces: JSON.stringify(traces.map((trace) => trace.id)) };
+  await db.transaction().execute(async (tx) => {
+    const insert = tx.insertInto("text_blocks").values(block);
+    if (
+      !(await insert
+        .onConflict((conflict) => conflict.doNothing())
+        .returning("id")
+        .executeTakeFirst())
+    )
+      return;
+    const rows = parts.map((bits, part) => ({ id: partId(block, part), bits }));
+    await insertRows(tx, "text_filters", rows);
+  });
+  return true;
+}
+
+/** Removes the blocks whose spans have all gone. */
+export async function removeEmptyBlocks(db: Database): Promise<void> {
+  const isEmpty = sql<boolean>`(select min(id) from spans where spans.id > after_id) > text_blocks.id is not false`;
+  for (const block of await db.deleteFrom("text_blocks").where(isEmpty).returning(["id", "parts"]).execute()) {
+    const parts = db.deleteFrom("text_filters").where("id", ">=", partId(block, 0));
+    await parts.where("id", "<", partId(block, block.parts)).execute();
+  }
+}
+
+async function blocksWith(db: Database, blocks: readonly Block[], run: number): Promise<Block[]> {
+  const byPart = new Map(blocks.map((block) => [partId(block, partOf(run, block.parts)), block]));
+  const words = await db
+    .selectFrom("text_filters")
+    .select(["id", sql<Uint8Array>`substr(bits, cast(${offsetOf(run) + 1} as integer), 4)`.as("word")])
+    .where(among(db, "id", byPart.keys()))
+    .execute();
+  return words.filter(({ word }) => holds(word, run)).map(({ id }) => byPart.get(id) as Block);
+}
+
+function spread<Item>(items: readonly Item[], most: number): Item[] {
+  const count = Math.min(items.length, most);
+  return Array.from({ length: count }, (_, n) => items[Math.floor(((n + 1) * items.length) / count) - 1] as Item);
+}
+
+/** The runs in order of rarity, or nothing if most blocks have them all. */
+async function rarestFirst(db: Database, blocks: readonly Block[], runs: number[]): Promise<number[] | undefined> {
+  const sample = spread(blocks, SAMPLE_BLOCKS);
+  const counts = new Map<number, number>();
+  let left = sample;
+  for (const run of runs) {
+    const found = await blocksWith(db, sample, run);
+    counts.set(run, found.length);
+    left = left.filter((block) => found.includes(block));
+  }
+  if (left.length > sample.length / 2) return undefined;
+  return runs.toSorted((a, b) => (counts.get(a) as number) - (counts.get(b) as number));
+}
+
+/** The ids of the traces that may have all of `phrases` in one span, or nothing if the index would not save work. */
+export async function tracesThatMayHold(db: Database, phrases: readonly string[]): Promise<Set<number> | undefined> {
+  const found = phrases.map(runsOf);
+  const long = spread([...new Set(found.flatMap((runs) => runs.long))], MAX_RUNS);
+  const runs = [...long, ...spread([...new Set(found.flatMap((runs) => runs.short))], MAX_RUNS - long.length)];
+  if (runs.length === 0) return undefined;
+  let blocks: Block[] = await db.selectFrom("text_blocks").select(["id", "parts"]).orderBy("id").execute();
+  const indexed = blocks.at(-1)?.id;
+  if (indexed === undefined || (await lastId(db, "spans")) - indexed > MAX_BACKLOG_SPANS) return undefined;
+  const ordered = await rarestFirst(db, blocks, runs);
+  if (!ordered) return undefined;
+  let probesLeft = blocks.length * MAX_PASSES;
+  for (const run of ordered) {
+    if (blocks.length === 0 || blocks.length > probesLeft) break;
+    probesLeft -= blocks.length;
+    blocks = await blocksWith(db, blocks, run);
+  }
+  const ids = blocks.map(({ id }) => id);
+  const listed = await db
+    .selectFrom("text_blocks")
+    .select("traces")
+    .where(among(db, "id", ids))
+    .execute();
+  const backlog = db.selectFrom("spans").select("trace").distinct().where("id", ">", indexed);
+  return new Set([
+    ...listed.flatMap(({ traces }) => JSON.parse(traces) as number[]),
+    ...(await backlog.execute()).map(({ trace }) => trace),
+  ]);
+}
