@@ -1,5 +1,6 @@
 /** Runs of five spans of about 1 KB each. No two spans hold the same text, so no cache helps. */
 import { hash } from "node:crypto";
+import { readdirSync, readFileSync } from "node:fs";
 import { PbfWriter } from "pbf";
 
 export const SPANS_PER_RUN = 5;
@@ -10,14 +11,24 @@ const WORDS =
   total refund address warehouse tracking number delivery today tomorrow thanks message team report summary payment`.split(
     /\s+/,
   );
-const PROSE = Array.from({ length: 20_000 }, (_, n) => WORDS[((n * n + 7 * n) % 9973) % WORDS.length]).join(" ");
+const FEW_WORDS = Array.from({ length: 20_000 }, (_, n) => WORDS[((n * n + 7 * n) % 9973) % WORDS.length]).join(" ");
 const startedAt = Date.now();
 
-const text = (n, chars) => `${PROSE.substr((n * 131) % (PROSE.length - chars), chars)} (ref ${n})`;
+const DOCS = new URL("../../docs/", import.meta.url);
+const MANUAL = readdirSync(DOCS)
+  .filter((name) => name.endsWith(".md"))
+  .map((name) => readFileSync(new URL(name, DOCS), "utf8").replace(/[ -]{2,}/g, " "))
+  .join("\n");
+
+const excerptOf = (source, stride) => (n, chars) =>
+  `${source.substr((n * stride) % (source.length - chars), chars)} (ref ${n})`;
+const chatter = excerptOf(FEW_WORDS, 131);
+/** Text with a real vocabulary, and with code, which nothing was tuned to. */
+export const prose = excerptOf(MANUAL, 7919);
 const said = (role, content) => JSON.stringify([{ role, parts: [{ type: "text", content }] }]);
 
 /** `runs` is how many the store will hold in the end. They are spread over a week. */
-export function runOf(n, runs) {
+export function runOf(n, runs, text = chatter) {
   const traceId = hash("md5", `run ${n}`, "hex");
   const start = startedAt - WEEK_MS + Math.floor((n / runs) * WEEK_MS);
   const shared = { "gen_ai.conversation.id": `session-${n >> 2}`, "gen_ai.agent.name": `agent-${(n >> 2) % 10}` };

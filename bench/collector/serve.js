@@ -1,0 +1,91 @@
+/** A real `belay serve` on an empty store, and timed requests to it. */
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { Agent, request } from "node:http";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { fileURLToPath } from "node:url";
+import { MissingServerError, startPostgres } from "../../test/support/servers.js";
+
+const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
+export const REPEATS = 7;
+
+/** `call` answers with the body, parsed if it is JSON. A Buffer is sent as it is, and anything else as JSON. */
+export function clientOf(url, token) {
+  const agent = new Agent({ keepAlive: true });
+  async function call(method, path, body, type = "application/json") {
+    const headers = { authorization: `Bearer ${token}`, "content-type": type };
+    const sending = request(url + path, { agent, method, headers });
+    const [response] = await once(sending.end(Buffer.isBuffer(body) ? body : JSON.stringify(body)), "response");
+    // A stream of events has no end, so its first one counts.
+    if (response.headers["content-type"] === "text/event-stream")
+      return once(response, "data").then(() => sending.destroy());
+    const answer = await text(response);
+    if (response.statusCode >= 400) throw new Error(`${method} ${path} answered ${response.statusCode}: ${answer}`);
+    return response.headers["content-type"]?.includes("json") ? JSON.parse(answer) : answer;
+  }
+  const get = (path) => call("GET", path);
+  /** A page of 50 traces, through as many requests as it takes, as the dashboard gets it. */
+  async function search(query) {
+    const traces = [];
+    for (let cursor = ""; cursor !== null && traces.length < 50; ) {
+      const page = await get(`/api/traces?${new URLSearchParams({ ...query, cursor, limit: 50 - traces.length })}`);
+      traces.push(...page.traces);
+      cursor = page.next;
+    }
+    return traces;
+  }
+  return { url, token, call, get, search };
+}
+
+/** `store` is "sqlite" or "postgres". Without a PostgreSQL to start, `work` is skipped with a message. */
+export async function withServe(store, work) {
+  const postgres =
+    store === "postgres" &&
+    (await startPostgres({ durable: true }).catch((error) => {
+      if (!(error instanceof MissingServerError)) throw error;
+      console.error(`Skipped PostgreSQL: ${error.message}`);
+    }));
+  if (postgres === undefined) return;
+  const folder = mkdtempSync(join(tmpdir(), "belay-bench-"));
+  const db = postgres ? postgres.url : join(folder, "traces.db");
+  const env = { PATH: process.env.PATH, BELAY_STATE_DIR: folder, BELAY_ADMIN_TOKEN: "benchmark" };
+  const args = [...process.execArgv, CLI, "serve", "--port", "0", "--db", db];
+  const child = spawn(process.execPath, args, { cwd: folder, env, stdio: ["ignore", "pipe", "inherit"] });
+  const closed = once(child, "close");
+  try {
+    const url = String(await Promise.race([once(child.stdout, "data"), closed])).match(/http:\S+/)?.[0];
+    if (!url) throw new Error("belay serve did not start");
+    await work({ ...clientOf(url, env.BELAY_ADMIN_TOKEN), child, db });
+  } finally {
+    child.kill();
+    await closed;
+    if (postgres) await postgres.stop();
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** `work` is given what `prepare` makes, which is not timed. */
+export async function medianMs(work, prepare) {
+  const samples = [];
+  for (let n = 0; n < REPEATS; n++) {
+    const prepared = await prepare?.(n);
+    const began = performance.now();
+    await work(prepared);
+    samples.push(performance.now() - began);
+  }
+  return Number(samples.sort((a, b) => a - b)[REPEATS >> 1].toFixed(1));
+}
+
+/** Resolves once the text index has no whole block left to make. */
+export async function untilIndexed({ db }) {
+  const query = "select (select max(id) from spans) - coalesce((select max(id) from text_blocks), 0) as spans";
+  const isPostgres = db.startsWith("postgres");
+  const store = isPostgres ? new (await import("pg")).Client(db) : new (await import("libsql")).default(db);
+  await store.connect?.();
+  const backlog = async () => (isPostgres ? (await store.query(query)).rows[0] : store.prepare(query).get()).spans;
+  while ((await backlog()) >= 600) await new Promise((resolve) => setTimeout(resolve, 50));
+  await (isPostgres ? store.end() : store.close());
+}
