@@ -19,6 +19,9 @@ export interface Frame {
   readonly text: string;
 }
 
+/** Sends a request on, and resolves to its successful answer. */
+export type Exchange = (request: Frame) => Promise<Frame>;
+
 export const PARSE_ERROR = -32700;
 export const INVALID_REQUEST = -32600;
 export const INTERNAL_ERROR = -32603;

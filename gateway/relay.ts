@@ -1,9 +1,12 @@
+import { randomUUID } from "node:crypto";
 import { SpanKind } from "@opentelemetry/api";
 import { errorMessage, warn } from "../core/log.ts";
 import { CALL_TOOL, LIST_TOOLS, type McpRequest } from "../core/mcp/protocol.ts";
 import { startRequest } from "../core/mcp/spans.ts";
 import type { Operation } from "../core/pipeline/operation.ts";
+import { ContextRequests } from "./context-requests.ts";
 import {
+  type Exchange,
   errorFrame,
   type Frame,
   INTERNAL_ERROR,
@@ -13,7 +16,7 @@ import {
   type RequestId,
 } from "./message.ts";
 import type { ToolCatalog } from "./tool-catalog.ts";
-import { type Exchange, ToolRequests } from "./tool-requests.ts";
+import { ToolRequests } from "./tool-requests.ts";
 
 /** An error response. Its name is the code, which is what the conventions record as the error's type. */
 class RpcError extends Error {
@@ -47,14 +50,18 @@ export class Relay {
   private readonly toHost: Send;
   private readonly toServer: Send;
   private readonly tools: ToolRequests;
+  private readonly context: ContextRequests;
 
   constructor(toHost: Send, toServer: Send, catalog: ToolCatalog) {
     this.toHost = toHost;
     this.toServer = toServer;
-    this.tools = new ToolRequests(catalog);
+    // One gateway serves one host, so a repeat of a call there is the same call.
+    const seam = { layer: "mcp-gateway", anonymousKey: `gateway:${randomUUID()}` };
+    this.tools = new ToolRequests(seam, catalog);
+    this.context = new ContextRequests(seam);
   }
 
-  /** Resolves once every tool call and listing under way has been answered. */
+  /** Resolves once every request that guards are seeing has been answered. */
   async idle(): Promise<void> {
     await Promise.all(this.working);
   }
@@ -125,6 +132,7 @@ export class Relay {
     if (method === CALL_TOOL) this.work(id, (exchange, signal) => this.tools.call(frame, request, exchange, signal));
     else if (method === LIST_TOOLS) this.work(id, (exchange) => this.tools.list(frame, request, exchange));
     else if (method === "tasks/result") this.work(id, (exchange) => this.tools.taskResult(frame, request, exchange));
+    else if (this.context.handles(method)) this.work(id, (exchange) => this.context.answer(frame, request, exchange));
     else this.pass(frame, request, id);
   }
 

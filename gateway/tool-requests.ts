@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { SpanKind } from "@opentelemetry/api";
 import { LRUCache } from "lru-cache";
 import { ATTR_DECISION_UNMATCHED } from "../core/attributes.ts";
@@ -15,7 +14,7 @@ import { asToolResult, gateToolCall } from "../core/mcp/tool-call.ts";
 import type { GuardDefinition } from "../core/pipeline/guard.ts";
 import { type ToolCall, ToolOperation } from "../core/pipeline/tool.ts";
 import { deny } from "../core/pipeline/verdict.ts";
-import { type Frame, frameOf } from "./message.ts";
+import { type Exchange, type Frame, frameOf } from "./message.ts";
 import type { ToolCatalog } from "./tool-catalog.ts";
 
 const MAX_TASKS = 1000;
@@ -24,8 +23,8 @@ const POISONED: GuardDefinition = {
   tool: { rules: () => deny("its description breaks a content rule") },
 };
 
-/** Sends a request on, and resolves to its successful answer. */
-export type Exchange = (request: Frame) => Promise<Frame>;
+/** What all of a gateway's checks have in common. */
+export type Seam = Pick<ToolCall, "layer" | "anonymousKey">;
 
 function resultFrame({ id, params }: McpRequest, result: object): Frame {
   // From revision 2026-07-28 a result must say that it is complete.
@@ -33,14 +32,14 @@ function resultFrame({ id, params }: McpRequest, result: object): Frame {
   return frameOf({ jsonrpc: "2.0", id, result: stateless ? { resultType: "complete", ...result } : result });
 }
 
-/** The requests that guards must see. */
+/** Tool calls, their late results, and listings. */
 export class ToolRequests {
   private readonly catalog: ToolCatalog;
-  /** One gateway serves one host, so a repeat of a call there is the same call. */
-  private readonly gate = { layer: "mcp-gateway", spanKind: SpanKind.SERVER, anonymousKey: `gateway:${randomUUID()}` };
+  private readonly gate: Seam & { spanKind: SpanKind };
   private readonly tasks = new LRUCache<string, Pick<ToolCall, "name" | "arguments" | "openWorld">>({ max: MAX_TASKS });
 
-  constructor(catalog: ToolCatalog) {
+  constructor(seam: Seam, catalog: ToolCatalog) {
+    this.gate = { ...seam, spanKind: SpanKind.SERVER };
     this.catalog = catalog;
   }
 
