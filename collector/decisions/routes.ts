@@ -3,6 +3,7 @@ import type { Context } from "hono";
 import type { z } from "zod";
 import { stringifyExact } from "../../core/exact-json.ts";
 import { bytesOf, Refusal, validated } from "../http.ts";
+import { inflaterOf } from "../ingest/intake.ts";
 import type { Env, Routes } from "../services.ts";
 import { type Caller, callerOf } from "./caller.ts";
 import { type Answer, parseBody, toolCallSchema, toolResultSchema } from "./wire.ts";
@@ -34,7 +35,10 @@ export const decisionRoutes: Routes = (app, { decisions, keys, stopping }, { age
     };
     try {
       hold(REQUEST_BYTES);
-      const bytes = await bytesOf(c, MAX_BODY_BYTES, hold);
+      const inflate = inflaterOf(c, MAX_BODY_BYTES);
+      const sent = await bytesOf(c, MAX_BODY_BYTES, hold);
+      const bytes = inflate(sent);
+      hold(bytes.length - sent.length);
       const body = validated(schema, parseBody(decoder.decode(bytes)));
       const caller = callerOf(c.get("key")?.id, body.traceparent ?? c.req.header("traceparent"));
       const text = stringifyExact(await answer(body, caller, bytes.length));

@@ -16,7 +16,8 @@ const INFLATERS = new Map([
 
 const overloaded = (): Refusal => new Refusal(503, "overloaded", "The collector is overloaded. Send it again.", 1);
 
-function inflaterOf(c: Context, maxBytes: number): (body: Buffer) => Buffer {
+/** Undoes the request's `Content-Encoding`, up to `maxBytes`. */
+export function inflaterOf(c: Context, maxBytes: number): (body: Buffer) => Buffer {
   const encoding = c.req.header("content-encoding")?.trim().toLowerCase() || "identity";
   if (encoding === "identity") return (body) => body;
   const inflate = INFLATERS.get(encoding);

@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
 import { parseExact, stringifyExact } from "../../core/exact-json.ts";
@@ -46,6 +47,17 @@ describe("a decision", () => {
     writeFileSync(file, policy.replace("100", "1000"));
     await vi.waitFor(async () => expect((await pay(500, "later")).action).toBe("allow"), WAIT);
     expect(await pay(9)).toMatchObject({ action: "deny", guard: "max_calls" });
+  });
+
+  test("takes a compressed body, up to the same limit", async () => {
+    const { call, report, post } = await serve("tools: { pay: { deny_if: args.amount > 100 } }");
+    const gzip = { "content-encoding": "gzip" };
+    const zipped = (body) => gzipSync(JSON.stringify(body));
+    expect(await call(zipped({ ...PAY, arguments: { amount: 500 } }), gzip)).toMatchObject({ guard: "deny_if" });
+    expect(await call(zipped(PAY), gzip)).toMatchObject({ action: "allow" });
+    expect(await report(zipped({ ...PAY, result: "paid" }), gzip)).toMatchObject({ action: "allow", matched: true });
+    expect((await post("/v1/guard/tool-call", zipped("x".repeat(17 * 2 ** 20)), gzip)).status).toBe(413);
+    expect((await post("/v1/guard/tool-call", PAY, gzip)).status).toBe(400);
   });
 
   test("changes arguments and results, withholds results, and knows the agent", async () => {
