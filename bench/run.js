@@ -18,7 +18,7 @@ const ROWS = {
   history: { title: "100 messages, in memory", ...HISTORY },
   reloaded: { title: "100 messages, reloaded", ...HISTORY },
   unseen: { title: "100 messages, never seen", ...HISTORY, warmUp: 100, operations: 300 },
-  stream: { title: "Stream of 500 chunks", peers: OPENAI_PEERS, warmUp: 150, operations: 400 },
+  stream: { title: "Stream of 500 chunks", peers: OPENAI_PEERS, floor: true, warmUp: 150, operations: 400 },
   langchain: { title: "LangChain turn", peers: OPENAI_PEERS, warmUp: 400, operations: 500, leastSpans: 3 },
   ai: { title: "AI SDK turn", peers: ["vercel"], warmUp: 1500, operations: 2500, leastSpans: 3 },
   "start-chat": { title: "Start-up, openai", workload: "chat", peers: OPENAI_PEERS, ...START },
@@ -80,7 +80,7 @@ function contenders({ peers, warmUp, floor }) {
 
 /** One run. `lost` says what did not reach the sink, in which case the run does not count. */
 async function measure(row, { preloads, env }) {
-  const flags = ["--expose-gc", ...preloads.flatMap((file) => ["--import", file])];
+  const flags = preloads.flatMap((file) => ["--import", file]);
   const args = [...flags, "main.mjs", row.workload, row.warmUp, row.operations];
   const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: folder, env: { ...ENV, ...env } });
   const total = row.warmUp + row.operations;

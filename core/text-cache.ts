@@ -14,6 +14,10 @@ interface Entry<Value> {
   readonly value: Value;
   readonly depth: number;
   readonly next: Entry<Value> | undefined;
+  /** The generation that holds it. */
+  readonly age: number;
+  /** What was asked for after it the last time. A conversation repeats its order, which spares most lookups. */
+  followedBy: Entry<Value> | undefined;
 }
 
 interface LongEntry<Value> {
@@ -50,6 +54,8 @@ export class TextCache<Value> {
   private young = new Map<number, Entry<Value>>();
   private old = new Map<number, Entry<Value>>();
   private youngChars = 0;
+  private age = 0;
+  private latest: Entry<Value> | undefined;
   /** Least recently used first. */
   private readonly long = new Set<LongEntry<Value>>();
   private longChars = 0;
@@ -65,22 +71,33 @@ export class TextCache<Value> {
   get(text: string, isLatest = false): Value {
     if (text.length < (isLatest ? WORTH_KEEPING : SAMPLES)) return this.compute(text);
     if (text.length > this.maxChars * LONG_SHARE) return this.getLong(text);
+    const { latest } = this;
+    const expected = latest?.followedBy;
+    const entry = expected?.age === this.age && expected.text === text ? expected : this.lookUp(text);
+    if (latest) latest.followedBy = entry;
+    this.latest = entry;
+    return entry.value;
+  }
+
+  private lookUp(text: string): Entry<Value> {
     const key = fingerprint(text);
     const chain = this.young.get(key);
     const known = find(chain, text);
-    if (known) return known.value;
+    if (known) return known;
 
     const aged = find(this.old.get(key), text);
     const value = aged ? aged.value : this.compute(text);
     const next = chain && chain.depth < MAX_CHAIN ? chain : undefined;
-    this.young.set(key, { text, value, next, depth: (next?.depth ?? 0) + 1 });
+    const entry = { text, value, next, depth: (next?.depth ?? 0) + 1, age: this.age, followedBy: undefined };
+    this.young.set(key, entry);
     this.youngChars += text.length + ENTRY_OVERHEAD;
     if (this.youngChars > this.maxChars) {
       this.old = this.young;
       this.young = new Map();
       this.youngChars = 0;
+      this.age++;
     }
-    return value;
+    return entry;
   }
 
   private getLong(text: string): Value {

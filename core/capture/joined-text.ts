@@ -1,15 +1,16 @@
 /** Shorter texts cost less to encode again than to keep apart. */
 const WORTH_A_PIECE = 200;
 
-/** A text that many spans repeat. An exporter leaves its UTF-8 here, so that it is encoded once. */
+/** A text that many spans repeat. */
 export interface SharedText {
   readonly text: string;
-  uses: number;
+  /** For an exporter's use: what last led up to the text, and the UTF-8 of both once they have come twice. */
+  lead: string | undefined;
   bytes: Uint8Array | undefined;
 }
 
 export function sharedText(text: string): SharedText {
-  return { text, uses: 0, bytes: undefined };
+  return { text, lead: undefined, bytes: undefined };
 }
 
 /** A long attribute value in pieces. A conversation is then never copied into one string on its way to the wire. */

@@ -27,10 +27,9 @@ export function holdsCalls(model: ModelOperation): boolean {
 }
 
 function callsUngated(model: ModelOperation, messages: readonly Message[]): boolean {
-  for (const { parts } of messages) {
-    for (const part of parts) if (part.type === "tool_call" && !gateFollows(model, part.name)) return true;
-  }
-  return false;
+  return messages.some(({ parts }) =>
+    parts.some((part) => part.type === "tool_call" && !gateFollows(model, part.name)),
+  );
 }
 
 export function mustJudge(model: ModelOperation, messages: readonly Message[]): boolean {

@@ -68,11 +68,9 @@ export function describeResponse(fields: Fields, response: ModelResponse, costUs
   const { id, model, usage, messages, dimensions } = response;
   if (id != null) fields[attr.ATTR_RESPONSE_ID] = id;
   if (model != null) fields[attr.ATTR_RESPONSE_MODEL] = model;
-  let finishReasons: string[] | undefined;
-  for (const { finish_reason: finish } of messages) {
-    if (finish) finishReasons = finishReasons ? [...finishReasons, finish] : [finish];
-  }
-  if (finishReasons) fields[attr.ATTR_FINISH_REASONS] = finishReasons;
+  const only = messages.length === 1 ? messages[0]?.finish_reason : undefined;
+  const finishReasons = only ? [only] : messages.flatMap((message) => message.finish_reason || []);
+  if (finishReasons.length > 0) fields[attr.ATTR_FINISH_REASONS] = finishReasons;
   if (usage) {
     const { input, output, cacheRead, cacheWrite, reasoning } = usage;
     if (input != null) fields[attr.ATTR_INPUT_TOKENS] = input;

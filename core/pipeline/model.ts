@@ -1,4 +1,5 @@
 import { type Context, SpanKind } from "@opentelemetry/api";
+import { mapList } from "../lists.ts";
 import { reportFault } from "../log.ts";
 import type { Message, ToolDefinition, Usage } from "../messages.ts";
 import type { CheckPicker } from "./gate.ts";
@@ -15,7 +16,7 @@ import { andThen, type Decision, type MaybePromise } from "./verdict.ts";
 export interface HistoryFormat {
   /** Such as `openai-chat`, `openai-responses` or `anthropic`. */
   readonly name: string;
-  toMessage(item: never): Message;
+  readonly toMessage: (item: never) => Message;
   /** Set where the instrumentation applies `rulings` to its responses, so that hand-written tool loops are guarded. */
   readonly loop?: LoopFormat;
 }
@@ -102,7 +103,7 @@ export class ModelOperation extends Operation {
 
   get messages(): readonly Message[] {
     const { format } = this.request;
-    this.mapped ??= format && this.history ? this.history.map((item) => format.toMessage(item as never)) : [];
+    this.mapped ??= format && this.history ? mapList(this.history as never[], format.toMessage) : [];
     return this.mapped;
   }
 

@@ -15,7 +15,7 @@ import { errorMessage, errorType, reportFault } from "../log.ts";
 import { redact } from "../redaction/index.ts";
 import { type Runtime, runtime, type Tracing } from "../runtime.ts";
 import { ContextWith, SPAN_KEY } from "../tracing/context-with.ts";
-import { type Fields, type OwnSpan, usable } from "../tracing/own-span.ts";
+import { type Fields, type OwnSpan, showSpan, tellEach, usable } from "../tracing/own-span.ts";
 import { now, toHrTime } from "./clock.ts";
 import { failedClosed, Gate } from "./gate.ts";
 import { type Guard, type GuardDefinition, OPERATION_KEY } from "./guard.ts";
@@ -246,33 +246,25 @@ export class Operation {
   private endSpan(span: OwnSpan): void {
     const { holds } = this.gate;
     this.runtime.openOperations.remove(this.place as OpenPlace);
-    for (let index = 0; index < holds.length; index++) quietly(tellEnded, holds[index] as GuardDefinition, this);
+    if (holds.length > 0) tellEach(holds, tellEnded, this);
     const endTime = toHrTime(now());
-    if (this.twin) quietly(endTwin, this.twin, { fields: span.fields, endTime });
+    if (this.twin) endTwin(this.twin, span.fields, endTime);
     this.fields = undefined;
-    quietly(endOwn, span, endTime);
-    if (this.enforcement.idle && this.addedGuards.length === 0) return;
-    for (const guard of this.enforcement.guards) quietly(showSpan, guard, span);
-    for (const guard of this.addedGuards) quietly(showSpan, guard, span);
+    span.end(endTime);
+    if (!this.enforcement.idle) tellEach(this.enforcement.guards, showSpan, span);
+    if (this.addedGuards.length > 0) tellEach(this.addedGuards, showSpan, span);
   }
 }
 
 const tellEnded = (guard: GuardDefinition, operation: Operation): void => guard.ended?.(operation);
-const showSpan = (guard: Guard, span: OwnSpan): void => guard.onEnd(span);
-const endOwn = (span: OwnSpan, time: HrTime): void => span.end(time);
 
 /** Only what is new is copied, since the app's own processors may have changed the rest. */
-function endTwin({ span, began }: Twin, { fields, endTime }: { fields: Fields; endTime: HrTime }): void {
-  const attributes = usable(fields);
-  for (const key in attributes)
-    if (attributes[key] !== began[key]) span.setAttribute(key, attributes[key] as AttributeValue);
-  span.end(endTime);
-}
-
-/** One failing processor, the app's or a guard, must not keep a span from the others. */
-function quietly<First, Second>(step: (first: First, second: Second) => void, first: First, second: Second): void {
+function endTwin({ span, began }: Twin, fields: Fields, endTime: HrTime): void {
   try {
-    step(first, second);
+    for (const [key, value] of Object.entries(usable(fields))) {
+      if (value !== began[key]) span.setAttribute(key, value as AttributeValue);
+    }
+    span.end(endTime);
   } catch (error) {
     reportFault("end a span", error);
   }

@@ -1,6 +1,7 @@
 import {
   type Attributes,
   type AttributeValue,
+  type Context,
   type Exception,
   type HrTime,
   type Link,
@@ -14,7 +15,7 @@ import {
 import { hrTimeDuration, isAttributeValue } from "@opentelemetry/core";
 import type { ReadableSpan, Span, SpanProcessor, TimedEvent } from "@opentelemetry/sdk-trace-node";
 import { JoinedText } from "../capture/joined-text.ts";
-import { errorType } from "../log.ts";
+import { errorType, reportFault } from "../log.ts";
 import { now, secondsBetween, toHrTime } from "../pipeline/clock.ts";
 
 /** What all the spans that go one way have in common. */
@@ -46,6 +47,23 @@ export function usable(given: Fields | undefined, maxLength?: number): Attribute
     else if (typeof value === "number" || (value != null && isAttributeValue(value))) attributes[key] = value;
   }
   return attributes;
+}
+
+export const showSpan = (processor: SpanProcessor, span: OwnSpan): void => processor.onEnd(span);
+
+/** One failing listener must not keep a span's end from the others. */
+export function tellEach<Listener, News>(
+  listeners: readonly Listener[],
+  tell: (listener: Listener, news: News) => void,
+  news: News,
+): void {
+  for (let index = 0; index < listeners.length; index++) {
+    try {
+      tell(listeners[index] as Listener, news);
+    } catch (error) {
+      reportFault("end a span", error);
+    }
+  }
 }
 
 /**
@@ -80,6 +98,13 @@ export class OwnSpan implements Span {
     this.endTime = this.startTime;
     this.ids = ids;
     this.route = route;
+  }
+
+  /** Shows the span to its processors. */
+  start(context: Context): this {
+    const { processors } = this.route;
+    for (let index = 0; index < processors.length; index++) processors[index]?.onStart(this, context);
+    return this;
   }
 
   get attributes(): Attributes {
@@ -158,6 +183,6 @@ export class OwnSpan implements Span {
     const endTime = Array.isArray(time) ? time : toHrTime(now());
     if (secondsBetween(this.startTime, endTime) > 0) this.endTime = endTime;
     if (this.route.maxValueLength) this.fields = this.attributes;
-    for (const processor of this.route.processors) processor.onEnd(this);
+    tellEach(this.route.processors, showSpan, this);
   }
 }

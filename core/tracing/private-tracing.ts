@@ -36,8 +36,7 @@ export class PrivateTracing implements Tracing {
   startSpans(name: string, options: SpanOptions, context: Context): StartedSpans {
     const parent = trace.getSpanContext(context);
     const ids = { traceId: parent?.traceId ?? randomHex(32), spanId: randomHex(16), traceFlags: TraceFlags.SAMPLED };
-    const own = new OwnSpan(name, options, ids, parent, this.route);
-    for (const processor of this.route.processors) processor.onStart(own, context);
+    const own = new OwnSpan(name, options, ids, parent, this.route).start(context);
     return { exported: own, own };
   }
 }

@@ -29,12 +29,14 @@ function learn(key: string): KnownKey {
 function writeJoined(writer: ProtobufWriter, { pieces, tail }: JoinedText): void {
   const mark = writer.open(1);
   for (const { lead, shared } of pieces) {
-    writer.text(lead);
-    // A text that comes only once is not worth keeping.
-    if (shared.uses++ === 0) writer.text(shared.text);
-    else {
-      shared.bytes ??= Buffer.from(shared.text);
+    if (shared.lead === lead) {
+      shared.bytes ??= Buffer.from(lead + shared.text);
       writer.raw(shared.bytes);
+    } else {
+      writer.text(lead);
+      writer.text(shared.text);
+      shared.lead = lead;
+      shared.bytes = undefined;
     }
   }
   writer.text(tail);
@@ -54,7 +56,7 @@ function writeValue(
     else writer.double(4, value);
   } else if (Array.isArray(value)) {
     const list = writer.open(5);
-    for (const item of value) writeValue(writer, 1, item);
+    for (let index = 0; index < value.length; index++) writeValue(writer, 1, value[index]);
     writer.close(list);
   } else if (value) writeJoined(writer, value);
   writer.close(mark);

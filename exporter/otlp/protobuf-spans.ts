@@ -4,19 +4,8 @@ import { fieldsOf } from "../../core/tracing/own-span.ts";
 import { writeAttributes } from "./protobuf-attributes.ts";
 import { ProtobufWriter } from "./protobuf-writer.ts";
 
-function writeSpan(writer: ProtobufWriter, span: ReadableSpan): void {
-  const mark = writer.open(2);
-  const { traceId, spanId, traceState } = span.spanContext();
-  writer.hex(1, traceId);
-  writer.hex(2, spanId);
-  if (traceState) writer.string(3, traceState.serialize());
-  if (span.parentSpanContext) writer.hex(4, span.parentSpanContext.spanId);
-  writer.string(5, span.name);
-  // The wire keeps zero for an unspecified kind.
-  writer.integer(6, span.kind + 1);
-  writer.time(7, span.startTime);
-  writer.time(8, span.endTime);
-  writeAttributes(writer, 9, fieldsOf(span));
+/** What most spans lack. */
+function writeRarities(writer: ProtobufWriter, span: ReadableSpan): void {
   if (span.droppedAttributesCount) writer.integer(10, span.droppedAttributesCount);
   for (const { time, name, attributes } of span.events) {
     const event = writer.open(11);
@@ -40,6 +29,23 @@ function writeSpan(writer: ProtobufWriter, span: ReadableSpan): void {
     writer.integer(3, span.status.code);
     writer.close(status);
   }
+}
+
+function writeSpan(writer: ProtobufWriter, span: ReadableSpan): void {
+  const mark = writer.open(2);
+  const { traceId, spanId, traceState } = span.spanContext();
+  writer.hex(1, traceId);
+  writer.hex(2, spanId);
+  if (traceState) writer.string(3, traceState.serialize());
+  if (span.parentSpanContext) writer.hex(4, span.parentSpanContext.spanId);
+  writer.string(5, span.name);
+  // The wire keeps zero for an unspecified kind.
+  writer.integer(6, span.kind + 1);
+  writer.time(7, span.startTime);
+  writer.time(8, span.endTime);
+  writeAttributes(writer, 9, fieldsOf(span));
+  const dropped = span.droppedAttributesCount + span.droppedEventsCount + span.droppedLinksCount;
+  if (span.status.code || span.events.length + span.links.length + dropped > 0) writeRarities(writer, span);
   writer.close(mark);
 }
 

@@ -46,6 +46,24 @@ function finalOutput(output: unknown): unknown {
   return isAsyncIterable(output) ? new Previews().drain(output, false) : output;
 }
 
+/** Tools that a spread copies whole. Most are offered again on every run. */
+const plainTools = new WeakSet<Tool>();
+
+function withExecute(tool: Tool, execute: Tool["execute"]): Tool {
+  if (plainTools.has(tool)) return { ...tool, execute };
+  const prototype: object | null = Object.getPrototypeOf(tool);
+  const fields = Object.getOwnPropertyDescriptors(tool);
+  const isData = (key: PropertyKey): boolean => {
+    const field = (fields as PropertyDescriptorMap)[key] as PropertyDescriptor;
+    return field.enumerable === true && "value" in field;
+  };
+  if (prototype === Object.prototype && Reflect.ownKeys(fields).every(isData)) plainTools.add(tool);
+  return Object.create(prototype, {
+    ...fields,
+    execute: { value: execute, enumerable: true, writable: true, configurable: true },
+  });
+}
+
 function gateTool(name: string, tool: Tool, run: Operation): Tool {
   const { execute, toModelOutput } = tool;
   if (typeof execute !== "function") {
@@ -78,10 +96,7 @@ function gateTool(name: string, tool: Tool, run: Operation): Tool {
     return previews ? previews.relay(result) : result;
   }
 
-  const copy: Tool = Object.create(Object.getPrototypeOf(tool), {
-    ...Object.getOwnPropertyDescriptors(tool),
-    execute: { value: gated, enumerable: true, writable: true, configurable: true },
-  });
+  const copy = withExecute(tool, gated);
   if (!toModelOutput) return copy;
   // The tool's own converter expects its own shape, and would crash on a guard's text.
   const convert: Tool["toModelOutput"] = (options) =>

@@ -1,3 +1,4 @@
+import { mapList } from "../../core/lists.ts";
 import { type Message, mediaPart, type Part, type Role, type Usage } from "../../core/messages.ts";
 import type { ModelResponse } from "../../core/pipeline/model.ts";
 
@@ -57,18 +58,22 @@ export function callsIn({ tool_calls: calls, function_call: legacy }: ChatMessag
 }
 
 export function toMessage(message: ChatMessage): Message {
-  const { content, refusal, tool_call_id: id, name } = message;
+  const { content } = message;
   const role = toRole(message.role);
-  if (role === "tool") {
-    return { role, parts: [{ type: "tool_call_response", id, name, response: content }] };
-  }
+  const isPlain = role !== "tool" && !message.tool_calls && !message.function_call && !message.refusal;
+  return { role, parts: isPlain && typeof content === "string" ? [{ type: "text", content }] : partsOf(message, role) };
+}
+
+function partsOf(message: ChatMessage, role: Role): Part[] {
+  const { content, refusal, tool_call_id: id, name } = message;
+  if (role === "tool") return [{ type: "tool_call_response", id, name, response: content }];
   const parts: Part[] = typeof content === "string" ? [{ type: "text", content }] : (content?.map(toPart) ?? []);
   if (refusal) parts.push({ type: "text", content: refusal });
   for (const { id, function: called, custom } of callsIn(message)) {
     const name = called?.name ?? custom?.name ?? "";
     parts.push({ type: "tool_call", id, name, arguments: called?.arguments ?? custom?.input });
   }
-  return { role, parts };
+  return parts;
 }
 
 function toUsage(usage: ChatUsage): Usage {
@@ -81,11 +86,15 @@ function toUsage(usage: ChatUsage): Usage {
   };
 }
 
+function toAnswer({ message, finish_reason: finish }: NonNullable<ChatCompletion["choices"]>[number]): Message {
+  const { role, parts } = toMessage(message);
+  return {
+    role,
+    parts,
+    finish_reason: finish === "tool_calls" || finish === "function_call" ? "tool_call" : (finish ?? undefined),
+  };
+}
+
 export function toChatResponse({ id, model, choices, usage }: ChatCompletion): ModelResponse {
-  const messages = (choices ?? []).map(({ message, finish_reason: finish }) => {
-    const mapped = toMessage(message);
-    mapped.finish_reason = finish === "tool_calls" || finish === "function_call" ? "tool_call" : (finish ?? undefined);
-    return mapped;
-  });
-  return { id, model, messages, usage: usage ? toUsage(usage) : undefined };
+  return { id, model, messages: mapList(choices ?? [], toAnswer), usage: usage ? toUsage(usage) : undefined };
 }

@@ -59,6 +59,15 @@ function idsUnder(parent: SpanContext | undefined): SpanContext {
   };
 }
 
+function startOn(provider: TracerProvider, name: string, options: SpanOptions, context: Context): Span | undefined {
+  try {
+    return provider.getTracer(NAME, VERSION).startSpan(name, options, context);
+  } catch (error) {
+    reportFault("start a span on the app's tracer provider", error);
+    return undefined;
+  }
+}
+
 /** Sends spans to the app's tracer provider whenever it has one, and to Belay's own exporters otherwise. */
 export class SharedTracing implements Tracing {
   /** What the OpenTelemetry API answers with for each slot that the app has not filled. */
@@ -111,19 +120,14 @@ export class SharedTracing implements Tracing {
 
   startSpans(name: string, options: SpanOptions, context: Context): StartedSpans {
     const appProvider = this.assignedProvider ?? appGlobals()?.trace;
-    let decided: Span | undefined;
-    try {
-      decided = (appProvider ?? this.sampler)?.getTracer(NAME, VERSION).startSpan(name, options, context);
-    } catch (error) {
-      reportFault("start a span on the app's tracer provider", error);
-    }
+    const decider = appProvider ?? this.sampler;
+    const decided = decider && startOn(decider, name, options, context);
     const parentSpan = context.getValue(SPAN_KEY) as Span | undefined;
     const parent = parentSpan instanceof OwnSpan ? parentSpan.spanContext() : validIds(parentSpan?.spanContext());
     const ids = validIds(decided?.spanContext()) ?? idsUnder(parent);
     const isSampled = ids.traceFlags & TraceFlags.SAMPLED && !isTracingSuppressed(context);
     const route = appProvider ? this.besideApp : isSampled ? this.sampled : this.unsampled;
-    const own = new OwnSpan(name, options, ids, parent, route);
-    for (const processor of route.processors) processor.onStart(own, context);
+    const own = new OwnSpan(name, options, ids, parent, route).start(context);
     return { exported: (appProvider && decided) || own, own };
   }
 }

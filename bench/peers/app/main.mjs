@@ -28,7 +28,7 @@ if (warmUp === 0) {
 } else {
   await play(0, warmUp);
   await globalThis.flushSpans?.();
-  globalThis.gc();
+  // No forced collection here: it would throw away the compiled code that the warm-up is for.
   const before = process.cpuUsage();
   await play(warmUp, warmUp + operations);
   await globalThis.flushSpans?.();

@@ -6,11 +6,30 @@ import { load } from "../own-modules.mjs";
 
 startSdk(NodeSDK, trace);
 const tracer = trace.getTracer("floor");
+
+/** Watches the chunks from the side, with no error handling. */
+function follow(stream, end) {
+  const chunks = stream[Symbol.asyncIterator]();
+  let text = "";
+  const read = ({ done, value }) => {
+    if (done) end(text);
+    else text += value.choices[0]?.delta.content ?? "";
+  };
+  const next = () => {
+    const step = chunks.next();
+    step.then(read);
+    return step;
+  };
+  return { [Symbol.asyncIterator]: () => ({ next }) };
+}
+
 const { prototype } = (await load("openai")).OpenAI.Chat.Completions;
 const { create } = prototype;
 prototype.create = async function traced(body, options) {
   const span = tracer.startSpan("chat", { attributes: { "gen_ai.input.messages": JSON.stringify(body.messages) } });
-  const completion = await create.call(this, body, options);
-  span.setAttribute("gen_ai.output.messages", JSON.stringify(completion.choices)).end();
-  return completion;
+  const end = (answer) => span.setAttribute("gen_ai.output.messages", JSON.stringify(answer)).end();
+  const result = await create.call(this, body, options);
+  if (body.stream) return follow(result, end);
+  end(result.choices);
+  return result;
 };
