@@ -1,4 +1,6 @@
 import type { ClientRequest } from "node:http";
+import type { RequestOptions } from "node:https";
+import { urlToHttpOptions } from "node:url";
 import { NAME, VERSION } from "../../core/version.ts";
 import type { Destination, Reply } from "./types.ts";
 
@@ -33,20 +35,42 @@ function gzipped(body: Uint8Array): Promise<Uint8Array> {
   return process.getBuiltinModule("node:util").promisify(process.getBuiltinModule("node:zlib").gzip)(body);
 }
 
-/** One POST, which never keeps the process alive. Redirects are not followed: they would take the credentials along. */
-export async function post(destination: Destination, body: Uint8Array, signal: AbortSignal): Promise<Reply> {
-  const { url, protocol, gzip, tls, timeoutMs } = destination;
-  const client = process.getBuiltinModule(url.startsWith("https:") ? "node:https" : "node:http");
-  const sent = gzip ? await gzipped(body) : body;
+interface Target {
+  readonly client: typeof import("node:https");
+  readonly options: RequestOptions;
+}
+
+const targets = new WeakMap<Destination, Target>();
+
+function targetOf(destination: Destination): Target {
+  const known = targets.get(destination);
+  if (known) return known;
+  const { url, protocol, gzip, tls } = destination;
   const headers = {
     "user-agent": `${NAME}/${VERSION}`,
     ...destination.headers,
     "content-type": protocol === "http/protobuf" ? "application/x-protobuf" : "application/json",
     ...(gzip && { "content-encoding": "gzip" }),
   };
+  const { protocol: scheme, hostname, port, path, auth } = urlToHttpOptions(new URL(url));
+  const target = {
+    client: process.getBuiltinModule(scheme === "https:" ? "node:https" : "node:http") as Target["client"],
+    options: { hostname, port, path, auth, method: "POST", headers, ...tls },
+  };
+  targets.set(destination, target);
+  return target;
+}
+
+/** One POST, which never keeps the process alive. Redirects are not followed: they would take the credentials along. */
+export async function post(destination: Destination, body: Uint8Array, signal: AbortSignal): Promise<Reply> {
+  const { client, options } = targetOf(destination);
+  const sent = destination.gzip ? await gzipped(body) : body;
+  signal.throwIfAborted();
   return new Promise((resolve, reject) => {
-    const request = (client as typeof import("node:https")).request(url, { method: "POST", headers, signal, ...tls });
-    const timer = setTimeout(() => request.destroy(new Error("timed out")), timeoutMs).unref();
+    const request = client.request(options);
+    // The `signal` option would watch the whole stream, at a good part of the request's cost.
+    signal.addEventListener("abort", () => request.destroy(signal.reason));
+    const timer = setTimeout(() => request.destroy(new Error("timed out")), destination.timeoutMs).unref();
     giveWayToExit(request);
     request.on("error", reject).on("close", () => clearTimeout(timer));
     request.on("response", (response) => {
