@@ -15,7 +15,9 @@ const FULL_SESSIONS = 100_000;
 const SAMPLES = 200;
 const PRINTED_SAMPLES = 20;
 const FILLING_SHARE = 0.3;
-const REVIEWED_EVERY = 4;
+/** Every session is reviewed until the reviewer's cache of opinions is full, and a share of them from then on. */
+const ALWAYS_REVIEWED = 21_000;
+const REVIEWED_EVERY = 10;
 /** Each ledgered call waits for the disk several times. */
 const LEDGERED_EVERY = 20;
 /** Less than the smallest thing that could be kept for each session, which is its id. */
@@ -87,7 +89,7 @@ async function converse(n) {
     messages.push(message);
     return message;
   };
-  const read = n % REVIEWED_EVERY ? "read_page" : "read_mail";
+  const read = n < ALWAYS_REVIEWED || n % REVIEWED_EVERY === 1 ? "read_mail" : "read_page";
   const asked = { [read]: { url: `https://www.example.com/${n}` }, get_customer: { id: `c${n}` } };
   for (const [name, args] of Object.entries(asked)) {
     const [{ id }] = (await ask(toolReply(`${n}_${name}`, name, args))).tool_calls;
@@ -158,7 +160,7 @@ console.log(
     `${reviews} results were reviewed, and ${prompts} prompts and ${replies} replies arrived, in ${spans} spans.\n` +
     `Method: a session is one agent run of ${CALLS_A_SESSION} calls, ${MODEL_CALLS_A_SESSION} to a scripted model through openai and the rest to ` +
     `tools, under an enforcing policy, with capture and export on. One session in ${LEDGERED_EVERY} has a ledgered call with a receipt, ` +
-    `and one in ${REVIEWED_EVERY} a result for the reviewer, which is a mock on loopback. Memory is sampled ${SAMPLES} times after garbage ` +
+    `and the first ${ALWAYS_REVIEWED} and one in ${REVIEWED_EVERY} of the rest a result for the reviewer, which is a mock on loopback. Memory is sampled ${SAMPLES} times after garbage ` +
     `collection. A trend is the least-squares slope once the bounded caches are full, over the last ${100 - FILLING_SHARE * 100}% of the run. Over ` +
     `${MAX_HEAP_TREND} bytes a session fails, or ${MAX_NATIVE_TREND} of native memory. --leak keeps each session's id, to show that it does.`,
 );
