@@ -44,7 +44,7 @@ function requestOf(events: readonly QueuedEvent[], numberOf = (event: QueuedEven
   return Buffer.from(`${JSON.stringify(events[0]?.envelope).slice(0, -1)},"events":[${items.join(",")}]}`);
 }
 
-function answerOf(reply: Reply): { accepted?: number; skipped?: unknown[] } {
+function answerOf(reply: Reply): { accepted?: number; skipped?: unknown } {
   try {
     return JSON.parse(reply.body.toString()) ?? {};
   } catch {
@@ -91,8 +91,9 @@ async function sendSession(key: string, events: QueuedEvent[], attempt: Attempt)
     if (tooMany && batch.length > 1) continue;
     if (status >= 300) attempt.dropped(spansIn(batch), `HTTP ${status}`);
     else {
-      const { accepted, skipped = [] } = answerOf(reply);
-      if (skipped.length > 0) attempt.dropped(skipped.length, "MIMORI skipped their events as invalid");
+      const { accepted, skipped } = answerOf(reply);
+      const lost = Array.isArray(skipped) ? Math.min(skipped.length, batch.length) : 0;
+      if (lost > 0) attempt.dropped(lost, "MIMORI skipped their events as invalid");
       else if (block !== undefined && accepted === 0 && block < sequence.firstBlockFor(first.timeMs) + MAX_CLAIMS) {
         first.block = block + 1;
         continue;

@@ -87,6 +87,8 @@ export function parseYaml<Value>(
     lineCounter: lines,
     prettyErrors: false,
     merge: true,
+    // It would warn on stderr of a key that is a mapping, which the schema reports with its line.
+    logLevel: "error",
   });
   const at = (offset: number, problem: string): string => `${name}:${lines.linePos(offset).line}: ${problem}`;
 

@@ -18,8 +18,10 @@ function expectAnswerOr(errorClass, read) {
   }
 }
 
-test("a spool file gives every frame before a cut, and damage never makes it longer", () => {
-  const parcels = fc.array(fc.record({ body: fc.uint8Array(), count: fc.integer({ min: 1, max: 512 }) }));
+test("a spool file gives every frame before a cut, and after damage only bodies that were written", () => {
+  const parcels = fc.array(fc.record({ body: fc.uint8Array(), count: fc.integer({ min: 1, max: 512 }) }), {
+    maxLength: 5,
+  });
   const fileOf = (list) => Buffer.concat(list.flatMap(frameOf));
   const property = fc.property(parcels, fc.nat(), byteDamage, (list, place, spoil) => {
     const file = fileOf(list);
@@ -29,7 +31,9 @@ test("a spool file gives every frame before a cut, and damage never makes it lon
     expect(parcel.body).toEqual(Buffer.concat(kept.map(({ body }) => body)));
     expect(parcel.count).toBe(kept.reduce((sum, { count }) => sum + count, 0));
     expect(torn > 0).toBe(cut > fileOf(kept).length);
-    expect(parseFrames(spoil(file)).parcel.body.length).toBeLessThanOrEqual(spoil(file).length);
+    const choices = [Buffer.alloc(0)];
+    for (const { body } of list) choices.push(...choices.map((start) => Buffer.concat([start, body])));
+    expect(choices).toContainEqual(parseFrames(spoil(file)).parcel.body);
   });
   fc.assert(property, SEARCH);
 });
