@@ -13,11 +13,13 @@ const { values: options } = parseArgs({
     only: { type: "string", default: "" },
     profile: { type: "boolean" },
     rounds: { type: "string", default: "5" },
-    "block-ms": { type: "string", default: "70" },
+    "block-ms": { type: "string", default: "50" },
   },
 });
 const [ROUNDS, BLOCK_MS] = [Number(options.rounds), Number(options["block-ms"])];
 const WARM_UP_BLOCKS = 10;
+/** Beside such a turn, what Belay adds is lost in the noise. */
+const SLOWEST_TURN_MICROS = 1_000_000;
 const format = options.cjs ? "cjs" : "esm";
 
 const USUAL = { messages: 20, hits: 8, tools: 10, chunks: 0 };
@@ -90,6 +92,7 @@ async function measure(adapter, alone, traced) {
   let total;
   async function block(size, ms) {
     const plain = await alone.play({ size, ms });
+    if (plain.micros > SLOWEST_TURN_MICROS && plain.total > plain.turns) return [plain.micros];
     const guarded = await traced.play({ size, turns: plain.turns });
     total = guarded.total;
     return [plain.micros, guarded.micros];
@@ -97,8 +100,10 @@ async function measure(adapter, alone, traced) {
   await block(USUAL, BLOCK_MS * WARM_UP_BLOCKS);
   for (let round = -1; round < ROUNDS; round++) {
     for (const [name, size] of sizes) {
+      if (figures[name].tooSlow) continue;
       const [plain, guarded] = await block(size, BLOCK_MS);
-      if (round < 0) continue;
+      if (guarded === undefined) figures[name].tooSlow = plain;
+      if (round < 0 || guarded === undefined) continue;
       figures[name].alone.push(plain);
       figures[name].added.push(guarded - plain);
     }
@@ -107,13 +112,15 @@ async function measure(adapter, alone, traced) {
   const [{ prompts, replies }] = await once(sink, "message");
   if (prompts < total || replies < total)
     throw new Error(`of ${total} turns, ${prompts} prompts and ${replies} replies arrived`);
-  if (options.profile) for (const [name, size] of sizes) await printProfile(traced, name, size);
+  if (options.profile)
+    for (const [name, size] of sizes) if (!figures[name].tooSlow) await printProfile(traced, name, size);
   return figures;
 }
 
 function cellsOf(figures) {
   return Object.keys(SIZES).map((name) => {
     if (!figures[name]) return "";
+    if (figures[name].tooSlow) return `not timed, on ${whole(figures[name].tooSlow)}`;
     const [added, alone] = [median(figures[name].added), median(figures[name].alone)];
     const from = figures[GROWN_FROM[name]];
     const steep = from && Math.min(...figures[name].added) > 10 * Math.max(...from.added);

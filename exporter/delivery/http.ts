@@ -72,8 +72,16 @@ export async function post(destination: Destination, body: Uint8Array, signal: A
     signal.addEventListener("abort", () => request.destroy(signal.reason));
     const timer = setTimeout(() => request.destroy(new Error("timed out")), destination.timeoutMs).unref();
     giveWayToExit(request);
-    request.on("error", reject).on("close", () => clearTimeout(timer));
+    let answered = false;
+    request.on("close", () => clearTimeout(timer));
+    request.on("error", (error: NodeJS.ErrnoException) => {
+      // The server closed an idle connection just as it was taken up again, which says nothing of the server's health.
+      const wasStale = request.reusedSocket && !answered && (error.code === "ECONNRESET" || error.code === "EPIPE");
+      if (wasStale) resolve(post(destination, body, signal));
+      else reject(error);
+    });
     request.on("response", (response) => {
+      answered = true;
       const chunks: Buffer[] = [];
       let size = 0;
       response.on("error", reject).on("data", (chunk: Buffer) => {

@@ -131,6 +131,17 @@ test("a destination that hangs does not hold up another", async () => {
   expect([hung.spans, app.child.exitCode]).toEqual([[], null]);
 });
 
+test("a connection that the server closes between requests is replaced in silence", async () => {
+  const used = new WeakSet();
+  const endpoint = await startEndpoint((response) => {
+    if (used.has(response.socket)) return hangsUp(response);
+    used.add(response.socket);
+  });
+  const source = `${PRELUDE} for (const _ of [1, 2, 3]) { await call({}); await flush(); }`;
+  const { stderr } = await runApp(source, { env: endpoint.env });
+  expect([stderr, endpoint.spans.length, endpoint.attempts.length > 3]).toEqual(["", 3, true]);
+});
+
 test("Retry-After is honoured", async () => {
   const endpoint = await startEndpoint(
     (response) => endpoint.attempts.length === 1 && answers(429, { "retry-after": "2" })(response),
