@@ -1,13 +1,5 @@
 import { randomUUID } from "node:crypto";
-import {
-  type Attributes,
-  type AttributeValue,
-  type Context,
-  type HrTime,
-  type Span,
-  SpanKind,
-  SpanStatusCode,
-} from "@opentelemetry/api";
+import { type Attributes, type Context, type HrTime, SpanKind, SpanStatusCode } from "@opentelemetry/api";
 import * as attr from "../attributes.ts";
 import type { ContentRecorder } from "../capture/recorder.ts";
 import { VetoError } from "../errors.ts";
@@ -15,7 +7,7 @@ import { errorMessage, errorType, reportFault } from "../log.ts";
 import { redact } from "../redaction/index.ts";
 import { type Runtime, runtime, type Tracing } from "../runtime.ts";
 import { ContextWith, SPAN_KEY } from "../tracing/context-with.ts";
-import { type Fields, type OwnSpan, showSpan, tellEach, usable } from "../tracing/own-span.ts";
+import { type Fields, type OwnSpan, showSpan, type Twin, tellEach } from "../tracing/own-span.ts";
 import { now, toHrTime } from "./clock.ts";
 import { failedClosed, Gate } from "./gate.ts";
 import { type Guard, type GuardDefinition, OPERATION_KEY } from "./guard.ts";
@@ -37,12 +29,6 @@ export interface OperationOptions {
   readonly runtime?: OperationRuntime;
   /** The `sessionKey` of a call with no session id, where a server knows better than to use its process's. */
   readonly anonymousKey?: string;
-}
-
-/** The span on the app's own provider, and the attributes that it began with. */
-interface Twin {
-  readonly span: Span;
-  readonly began: Fields;
 }
 
 /** The start of a span's attributes. The rest are assigned too: V8 builds a literal with computed keys in its slow runtime. */
@@ -129,7 +115,7 @@ export class Operation {
     const { exported, own } = (this.runtime.tracing as Tracing).startSpans(this.name, options, context);
     this.span = own;
     this.fields = own.fields;
-    if (exported !== own) this.twin = { span: exported, began: { ...attributes } };
+    if (exported !== own) this.twin = { span: exported, copied: { ...attributes } };
     this.context = new ContextWith(context, SPAN_KEY, exported);
     this.place = this.runtime.openOperations.add(this);
     if (!enforcement.idle || addedGuards.length > 0)
@@ -172,6 +158,7 @@ export class Operation {
 
   setAttributes(attributes: Attributes): void {
     this.span?.setAttributes(attributes);
+    if (this.twin) this.span?.copyTo(this.twin);
   }
 
   addEvent(name: string, attributes: Attributes): void {
@@ -190,6 +177,7 @@ export class Operation {
     if (!this.recorder || !this.fields) return;
     try {
       write(this.fields, this.recorder, this);
+      if (this.twin) this.span?.copyTo(this.twin);
     } catch (error) {
       reportFault("record content", error);
     }
@@ -248,7 +236,7 @@ export class Operation {
     this.runtime.openOperations.remove(this.place as OpenPlace);
     if (holds.length > 0) tellEach(holds, tellEnded, this);
     const endTime = toHrTime(now());
-    if (this.twin) endTwin(this.twin, span.fields, endTime);
+    if (this.twin) endTwin(this.twin, span, endTime);
     this.fields = undefined;
     span.end(endTime);
     if (!this.enforcement.idle) tellEach(this.enforcement.guards, showSpan, span);
@@ -258,13 +246,10 @@ export class Operation {
 
 const tellEnded = (guard: GuardDefinition, operation: Operation): void => guard.ended?.(operation);
 
-/** Only what is new is copied, since the app's own processors may have changed the rest. */
-function endTwin({ span, began }: Twin, fields: Fields, endTime: HrTime): void {
+function endTwin(twin: Twin, own: OwnSpan, endTime: HrTime): void {
+  own.copyTo(twin);
   try {
-    for (const [key, value] of Object.entries(usable(fields))) {
-      if (value !== began[key]) span.setAttribute(key, value as AttributeValue);
-    }
-    span.end(endTime);
+    twin.span.end(endTime);
   } catch (error) {
     reportFault("end a span", error);
   }

@@ -1,4 +1,5 @@
 import {
+  type Span as ApiSpan,
   type Attributes,
   type AttributeValue,
   type Context,
@@ -32,6 +33,12 @@ const UNSET: SpanStatus = { code: SpanStatusCode.UNSET };
 
 /** Attributes as they were written. Some may be undefined or, where a provider sent something odd, of no valid type. */
 export type Fields = Record<string, AttributeValue | JoinedText | undefined>;
+
+/** The same span on the app's own provider, and the fields that it has been given. */
+export interface Twin {
+  readonly span: ApiSpan;
+  readonly copied: Fields;
+}
 
 /** For a reader that can skip the unusable ones itself, and so spare the span a copy. */
 export function fieldsOf(span: ReadableSpan): Fields {
@@ -105,6 +112,17 @@ export class OwnSpan implements Span {
     const { processors } = this.route;
     for (let index = 0; index < processors.length; index++) processors[index]?.onStart(this, context);
     return this;
+  }
+
+  /** Only what is new is copied, since the app may have changed the rest. */
+  copyTo({ span, copied }: Twin): void {
+    const news: Fields = {};
+    for (const key in this.fields) if (this.fields[key] !== copied[key]) news[key] = copied[key] = this.fields[key];
+    try {
+      span.setAttributes(usable(news));
+    } catch (error) {
+      reportFault("describe a span on the app's tracer provider", error);
+    }
   }
 
   get attributes(): Attributes {

@@ -29,13 +29,16 @@ function learn(key: string): KnownKey {
 function writeJoined(writer: ProtobufWriter, { pieces, tail }: JoinedText): void {
   const mark = writer.open(1);
   for (const { lead, shared } of pieces) {
-    if (shared.lead === lead) {
-      shared.bytes ??= Buffer.from(lead + shared.text);
+    // A lead can be a whole history of short messages, and the cache that keeps it counts only the text.
+    const kept = lead.length > shared.text.length ? "" : lead;
+    if (shared.lead === kept) {
+      if (kept !== lead) writer.text(lead);
+      shared.bytes ??= Buffer.from(kept + shared.text);
       writer.raw(shared.bytes);
     } else {
       writer.text(lead);
       writer.text(shared.text);
-      shared.lead = lead;
+      shared.lead = kept;
       shared.bytes = undefined;
     }
   }

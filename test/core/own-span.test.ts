@@ -2,7 +2,7 @@ import { createContextKey, ROOT_CONTEXT, trace } from "@opentelemetry/api";
 import { ProtobufTraceSerializer } from "@opentelemetry/otlp-transformer";
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-node";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { decodeProtobuf } from "../../collector/ingest/otlp-protobuf.ts";
 import { ContentRecorder } from "../../core/capture/recorder.ts";
 import { OpenOperations } from "../../core/pipeline/open-operations.ts";
@@ -90,6 +90,50 @@ test("the app's span gets what is learnt later, and keeps what its own processor
     "gen_ai.tool.call.result": '"done"',
     "belay.guard.action": "allow",
   });
+});
+
+function useAppProvider() {
+  usePipeline({ capture: true });
+  const memory = new InMemorySpanExporter();
+  runtime.tracing.assignedProvider = new NodeTracerProvider({ spanProcessors: [new SimpleSpanProcessor(memory)] });
+  return () => memory.getFinishedSpans()[0].attributes;
+}
+
+const activeSpan = () => trace.getSpan(runtime.tracing.activeContext());
+
+test("what a tool masks on the app's span stays masked", async () => {
+  const attributes = useAppProvider();
+  await callTool("pay", { patient: "Ada" }, () => void activeSpan().setAttribute("gen_ai.tool.call.arguments", "{}"));
+  expect(attributes()["gen_ai.tool.call.arguments"]).toBe("{}");
+});
+
+test("a span that the app ends itself has what was known by then", async () => {
+  const attributes = useAppProvider();
+  await callTool("pay", { amount: 1 }, () => activeSpan().end());
+  expect(attributes()["gen_ai.tool.call.arguments"]).toBe('{"amount":1}');
+});
+
+test("a second copy of Belay, as in a bundled app, gives the app's span its long messages", async () => {
+  const attributes = useAppProvider();
+  vi.resetModules();
+  const { ModelOperation } = await import("../../core/pipeline/model.ts");
+  const history = [{ role: "user", parts: [{ type: "text", content: "long ".repeat(100) }] }];
+  const call = new ModelOperation({ operation: "chat", history, format: { toMessage: (item) => item } });
+  call.admit();
+  call.end();
+  expect(attributes()["gen_ai.input.messages"]).toBe(JSON.stringify(history));
+});
+
+test("a cached text does not keep the many short messages that came before it", () => {
+  const said = (content) => ({ role: "user", parts: [{ type: "text", content }] });
+  const examples = Array.from({ length: 1000 }, (_, index) => said(`example ${index}`));
+  const messages = [...examples, said("question ".repeat(100))];
+  const joined = new ContentRecorder(100_000).messages(messages);
+  for (let turn = 0; turn < 3; turn++) {
+    expect(JSON.parse(onTheWire(endedSpan({ joined }))[0].attributes.joined)).toEqual(messages);
+  }
+  const [{ shared }] = joined.pieces;
+  expect((shared.lead?.length ?? 0) + shared.bytes.length).toBeLessThan(3 * shared.text.length);
 });
 
 test("open operations may end in any order, and more than once", () => {
