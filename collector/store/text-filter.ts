@@ -5,6 +5,7 @@
  * A run sets three bits in one word of one part, so a reader needs four bytes of one stored row to test it. A change to
  * the hashes needs a migration that empties the index.
  */
+import { endianness } from "node:os";
 
 /** Two parts fill a page of SQLite's, and PostgreSQL keeps one in its row. */
 const PART_WORDS = 480;
@@ -28,7 +29,13 @@ const runOf3 = (first: number): number => mix(first & 0xffffff, 0x27d4eb2f);
 const runOf4 = (first: number): number => mix(first, 0x9e3779b1);
 const runOf6 = (ofFour: number, last: number): number => mix(ofFour + last, 0x85ebca6b);
 
-const padded = (text: string): DataView => viewOf(Buffer.from(text + " ".repeat(READ_BYTES)));
+function padded(texts: readonly string[]): DataView {
+  const bytes = Buffer.alloc(texts.reduce((sum, text) => sum + Buffer.byteLength(text), READ_BYTES));
+  let at = 0;
+  for (const text of texts) at += bytes.write(text, at);
+  return viewOf(bytes);
+}
+
 const fourAt = (text: DataView, at: number): number => text.getInt32(at, true) | CASE_BITS;
 
 export const partOf = (run: number, parts: number): number => run & (parts - 1);
@@ -49,7 +56,7 @@ export function holds(word: ArrayBuffer | Uint8Array, run: number): boolean {
 
 /** The runs that a text must have to hold `phrase`. */
 export function runsOf(phrase: string): { short: number[]; long: number[] } {
-  const text = padded(phrase);
+  const text = padded([phrase]);
   const starts = (length: number): number[] =>
     Array.from({ length: text.byteLength - READ_BYTES - length + 1 }, (_, at) => at);
   return {
@@ -95,18 +102,15 @@ function addRuns(words: Int32Array, parts: number, text: DataView): void {
   }
 }
 
-/** The parts of a text's filter. Their number is a power of two. */
-export function filterOf(given: string): Buffer[] {
-  const text = padded(given);
+/** The parts of the filter of some texts. Their number is a power of two. */
+export function filterOf(texts: readonly string[]): Buffer[] {
+  const text = padded(texts);
   const parts = Math.min(MAX_PARTS, 2 ** Math.round(Math.log2(1 + text.byteLength / TEXT_BYTES_PER_PART)));
   const words = new Int32Array(parts * PART_WORDS);
   addRuns(words, parts, text);
   const kept = folded(words);
-  return Array.from({ length: kept.length / PART_WORDS }, (_, part) => {
-    const stored = Buffer.alloc(PART_WORDS * WORD_BYTES);
-    const view = viewOf(stored);
-    for (let at = 0; at < PART_WORDS; at++)
-      view.setInt32(at * WORD_BYTES, kept[part * PART_WORDS + at] as number, true);
-    return stored;
-  });
+  const bytes = Buffer.from(kept.buffer);
+  if (endianness() === "BE") bytes.swap32();
+  const size = PART_WORDS * WORD_BYTES;
+  return Array.from({ length: bytes.length / size }, (_, part) => bytes.subarray(part * size, (part + 1) * size));
 }

@@ -3,8 +3,8 @@
  * blocks that may hold its text, and of the spans that are in no block yet, so the index is never the cause of a miss.
  */
 import { sql } from "kysely";
-import { among, insertRows } from "./bulk.ts";
-import type { Database } from "./database.ts";
+import { among } from "./bulk.ts";
+import { type Database, isPostgres } from "./database.ts";
 import { filterOf, holds, MAX_PARTS, offsetOf, partOf, runsOf } from "./text-filter.ts";
 
 const BLOCK_BYTES = 512 * 1024;
@@ -45,18 +45,8 @@ async function blockEnd(db: Database, after: number): Promise<number | undefined
   })?.[0];
 }
 
-/**
- * Indexes the next block, and answers whether there was one. Spans get their ids under the write lock, so none can
- * appear later inside a block. Collectors that race make the same block, and one keeps it.
- */
-export async function indexText(db: Database): Promise<boolean> {
-  const after = await lastId(db, "text_blocks");
-  const id = await blockEnd(db, after);
-  if (id === undefined) return false;
-  const spans = db.selectFrom("spans").where("id", ">", after).where("id", "<=", id);
-  const { bodies } = await spans
-    .select(sql<string | null>`string_agg(body, '')`.as("bodies"))
-    .executeTakeFirstOrThrow();
+async function contentOf(db: Database, after: number, last: number): Promise<{ traces: number[]; parts: Buffer[] }> {
+  const spans = db.selectFrom("spans").where("id", ">", after).where("id", "<=", last);
   const traces = await db
     .selectFrom("traces")
     .select(["id", "name", "service", "version", "state"])
@@ -67,19 +57,31 @@ export async function indexText(db: Database): Promise<boolean> {
     ({ name, service, version, state }) =>
       name + labelled("service", service ?? "") + labelled("version", version ?? "") + state,
   );
-  const parts = filterOf(summaries.join("") + (bodies ?? ""));
-  const block = { id, after_id: after, parts: parts.length, traces: JSON.stringify(traces.map((trace) => trace.id)) };
+  const joined = spans.select(sql<string | null>`string_agg(body, '')`.as("bodies"));
+  const { bodies } = await joined.executeTakeFirstOrThrow();
+  return { traces: traces.map(({ id }) => id), parts: filterOf([...summaries, bodies ?? ""]) };
+}
+
+/**
+ * Indexes the next block, and answers whether there was one. Spans get their ids under the write lock, so none can
+ * appear later inside a block. Collectors that race make the same block, and one keeps it.
+ */
+export async function indexText(db: Database): Promise<boolean> {
+  const after = await lastId(db, "text_blocks");
+  const id = await blockEnd(db, after);
+  if (id === undefined) return false;
+  const { traces, parts } = await contentOf(db, after, id);
+  const block = { id, after_id: after, parts: parts.length, traces: JSON.stringify(traces) };
+  // SQLite's thread would keep tens of megabytes of buffers before it collected any. It frees text at once.
+  const stored = (bits: Buffer) => (isPostgres(db) ? bits : sql<Uint8Array>`unhex(${bits.toString("hex")})`);
   await db.transaction().execute(async (tx) => {
-    const insert = tx.insertInto("text_blocks").values(block);
-    if (
-      !(await insert
-        .onConflict((conflict) => conflict.doNothing())
-        .returning("id")
-        .executeTakeFirst())
-    )
-      return;
-    const rows = parts.map((bits, part) => ({ id: partId(block, part), bits }));
-    await insertRows(tx, "text_filters", rows);
+    const insert = tx
+      .insertInto("text_blocks")
+      .values(block)
+      .onConflict((conflict) => conflict.doNothing());
+    if (!(await insert.returning("id").executeTakeFirst())) return;
+    const rows = parts.map((bits, part) => ({ id: partId(block, part), bits: stored(bits) }));
+    await tx.insertInto("text_filters").values(rows).execute();
   });
   return true;
 }
