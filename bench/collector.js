@@ -103,7 +103,7 @@ async function timeQueries({ call, get, search }) {
     "Search, an id in one run": [{ q: "call_1234_2" }, 1],
     "Search, an absent number": [{ q: "73829154" }, 0],
     "Search, an absent word": [{ q: "marzipan" }, 0],
-    "Search, an absent phrase": [{ q: "the parcel was sent to the moon" }, 0],
+    "Search, an absent phrase of common words": [{ q: "that is the one that it is not" }, 0],
   };
   const times = {};
   for (const [title, path] of Object.entries(queries)) times[title] = await medianMs(() => get(`/api/${path}`));

@@ -1,6 +1,7 @@
 /**
- * A Bloom filter of the runs of 3, 4 and 6 bytes in a text, without regard to case. A text that lacks one of a phrase's
- * runs lacks the phrase. Six bytes tell order numbers and words apart, and fewer serve shorter searches.
+ * A Bloom filter of the runs of bytes in a text, without regard to case. A text that lacks one of a phrase's runs lacks
+ * the phrase. Runs of 6 tell numbers and words apart, those of 3 and 4 serve shorter searches, and the 12 after a space
+ * tell one phrase of common words from another.
  *
  * A run sets three bits in one word of one part, so a reader needs four bytes of one stored row to test it. A change to
  * the hashes needs a migration that empties the index.
@@ -16,8 +17,9 @@ const TEXT_BYTES_PER_PART = 4096;
 /** With this share of its bits set, a filter wrongly holds about one run in 40. */
 const MAX_FILL = 0.25;
 const CASE_BITS = 0x20202020;
-/** So many bytes are read for a run of 6. */
-const READ_BYTES = 6;
+const SPACE = 0x20;
+/** The longest run, with the space before it. */
+const READ_BYTES = 13;
 
 function mix(value: number, factor: number): number {
   const product = Math.imul(value, factor);
@@ -38,6 +40,10 @@ function padded(texts: readonly string[]): DataView {
 
 const fourAt = (text: DataView, at: number): number => text.getInt32(at, true) | CASE_BITS;
 
+function runAfterSpace(text: DataView, at: number): number {
+  return runOf6(runOf6(runOf4(fourAt(text, at + 1)), fourAt(text, at + 5)), fourAt(text, at + 9));
+}
+
 export const partOf = (run: number, parts: number): number => run & (parts - 1);
 const wordOf = (run: number): number => ((run >>> 16) * PART_WORDS) >>> 16;
 /** Where the run's word starts in its part, in bytes. */
@@ -54,15 +60,17 @@ export function holds(word: ArrayBuffer | Uint8Array, run: number): boolean {
   return (bitsOf(run) & ~viewOf(new Uint8Array(word)).getInt32(0, true)) === 0;
 }
 
-/** The runs that a text must have to hold `phrase`. */
-export function runsOf(phrase: string): { short: number[]; long: number[] } {
+/** The runs that a text must have to hold `phrase`, by length, from the longest. */
+export function runsOf(phrase: string): number[][] {
   const text = padded([phrase]);
   const starts = (length: number): number[] =>
     Array.from({ length: text.byteLength - READ_BYTES - length + 1 }, (_, at) => at);
-  return {
-    short: [...starts(3).map((at) => runOf3(fourAt(text, at))), ...starts(4).map((at) => runOf4(fourAt(text, at)))],
-    long: starts(6).map((at) => runOf6(runOf4(fourAt(text, at)), fourAt(text, at + 2))),
-  };
+  return [
+    starts(READ_BYTES).flatMap((at) => (text.getUint8(at) === SPACE ? runAfterSpace(text, at) : [])),
+    starts(6).map((at) => runOf6(runOf4(fourAt(text, at)), fourAt(text, at + 2))),
+    starts(4).map((at) => runOf4(fourAt(text, at))),
+    starts(3).map((at) => runOf3(fourAt(text, at))),
+  ];
 }
 
 function countBits(word: number): number {
@@ -95,6 +103,7 @@ function addRuns(words: Int32Array, parts: number, text: DataView): void {
     const first = fourAt(text, at);
     const run = runOf4(first);
     add(words, parts, runOf6(run, fourAt(text, at + 2)));
+    if (text.getUint8(at) === SPACE) add(words, parts, runAfterSpace(text, at));
     if (seen[run >>> 17] === first) continue;
     seen[run >>> 17] = first;
     add(words, parts, run);

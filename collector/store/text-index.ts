@@ -126,9 +126,10 @@ async function rarestFirst(db: Database, blocks: readonly Block[], runs: number[
 
 /** The ids of the traces that may have all of `phrases` in one span, or nothing if the index would not save work. */
 export async function tracesThatMayHold(db: Database, phrases: readonly string[]): Promise<Set<number> | undefined> {
-  const found = phrases.map(runsOf);
-  const long = spread([...new Set(found.flatMap((runs) => runs.long))], MAX_RUNS);
-  const runs = [...long, ...spread([...new Set(found.flatMap((runs) => runs.short))], MAX_RUNS - long.length)];
+  const runs: number[] = [];
+  for (const alike of phrases.toSorted((a, b) => b.length - a.length).flatMap(runsOf)) {
+    runs.push(...spread([...new Set(alike)], Math.min(MAX_RUNS / 2, MAX_RUNS - runs.length)));
+  }
   if (runs.length === 0) return undefined;
   let blocks: Block[] = await db.selectFrom("text_blocks").select(["id", "parts"]).orderBy("id").execute();
   const indexed = blocks.at(-1)?.id;
