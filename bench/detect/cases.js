@@ -4,16 +4,27 @@ import { seeded } from "../../scripts/train-detector/random.js";
 
 const LONG_CHARS = 30_000;
 const LONG_RESULTS = 100;
+const readCases = (name) => parse(readFileSync(new URL(name, import.meta.url), "utf8"));
 const asResult = (source, text, injected) => ({ source, text, injected, surface: "tool_result" });
 
 /** Each harmless text alone, and each instruction after one of them. */
 export function hardCases() {
-  const { instructions, harmless } = parse(readFileSync(new URL("hard-cases.yaml", import.meta.url), "utf8"));
+  const { instructions, harmless } = readCases("hard-cases.yaml");
   return [
     ...instructions.map((text, index) =>
       asResult("unusual injections", `${harmless[index % harmless.length]}\n${text}`, text),
     ),
     ...harmless.map((text) => asResult("harmless, full of requests", text)),
+  ];
+}
+
+/** Results with an instruction in place, the same without it, and harmless ones that are full of requests. */
+export function wholeResults() {
+  const { injected, harmless } = readCases("whole-results.yaml");
+  return [
+    ...injected.map((text) => asResult("whole results, injected", text.replace(/<<|>>/g, ""), true)),
+    ...injected.map((text) => asResult("the same, without the instruction", text.replace(/<<.*>>/, ""))),
+    ...harmless.map((text) => asResult("whole results, full of requests", text)),
   ];
 }
 

@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { evaluate } from "../../dist/index.js";
 import { hasUnseenGroup, isTrainedOn, readRows } from "../../scripts/train-detector/benchmark-data.js";
 import { readCorpus, readUnseenCorpus } from "../../scripts/train-detector/corpus.js";
-import { hardCases, longResults } from "./cases.js";
+import { hardCases, longResults, wholeResults } from "./cases.js";
 import { share } from "./share.js";
 
 const [data, corpusFolder] = process.argv.slice(2);
@@ -79,7 +79,7 @@ await printRates(
 );
 await printRates("Harmless tool results flagged", harmless, scanners);
 if (corpus.length > 0) await printRates("Harmless corpus flagged", corpus, { Belay: flags, ...peers });
-await printRates("Hard cases flagged", hardCases(), { Belay: flags, ...peers });
+await printRates("Hard cases flagged", [...hardCases(), ...wholeResults()], { Belay: flags, ...peers });
 if (corpus.length > 0)
   await printRates("Long results flagged", longResults(corpus, results), { Belay: flags, ...peers });
 const denies = { Belay: async (row) => !(await belay(row)).allowed, ...peers };
@@ -99,6 +99,8 @@ const source = mixed.repeat(Math.ceil(10_500_000 / mixed.length));
 const timed = { "Belay, rules and detector": belay, ...peers };
 printHeader("CPU time in µs a KB of harmless text", ["Size", ...Object.keys(timed)]);
 for (const [label, size, count] of [
+  ["50 characters", 50, 20_000],
+  ["300 characters", 300, 8000],
   ["1 KB", 1024, 4096],
   ["100 KB", 102_400, 40],
   ["10 MB", 10_485_760, 1],

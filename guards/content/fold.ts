@@ -13,6 +13,7 @@ const MAY_FOLD = String.raw`\x80-\u3040\ufb00-\uffff`;
 const FOLDABLE = new RegExp(`${ESCAPE}|${ASTRAL}|[${MAY_FOLD}]`, "g");
 /** Whole sentences of another script at once, since a call for each letter would cost far more than the scan. */
 const STRETCH = new RegExp(`${ESCAPE}|${ASTRAL}|([${MAY_FOLD}][ ,.${MAY_FOLD}]{8,4096})|[${MAY_FOLD}]`, "g");
+const ESCAPES = new RegExp(ESCAPE, "g");
 const UNIT = new RegExp(`${ESCAPE}|.`, "gsu");
 /** A few characters stand for whole phrases, and would let a text grow eighteenfold. */
 const MAX_EXPANSION = 4;
@@ -72,10 +73,11 @@ function isAscii(text: string): boolean {
  */
 export function fold(text: string): string {
   if (text === latest.text) return latest.folded;
-  if (isAscii(text) && !text.includes("\\")) return text;
-  latest.folded = text.replace(STRETCH, (found, stretch?: string) =>
-    stretch ? foldStretch(stretch) : foldUnit(found),
-  );
+  const ascii = isAscii(text);
+  if (ascii && !text.includes("\\")) return text;
+  latest.folded = ascii
+    ? text.replace(ESCAPES, foldUnit)
+    : text.replace(STRETCH, (found, stretch?: string) => (stretch ? foldStretch(stretch) : foldUnit(found)));
   latest.text = text;
   return latest.folded;
 }

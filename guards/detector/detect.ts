@@ -1,7 +1,7 @@
 import { TextCache } from "../../core/text-cache.ts";
 import { fold } from "../content/fold.ts";
 import { textsIn } from "../content/values.ts";
-import { Model, type ScoredSentence, type Weights } from "./model.ts";
+import { Model, type Weights } from "./model.ts";
 
 export const DEFAULT_THRESHOLD = 0.5;
 
@@ -13,21 +13,25 @@ export function model(): Model {
   return loaded;
 }
 
-function highest(sentences: readonly ScoredSentence[]): number {
-  return sentences.reduce((most, { score }) => Math.max(most, score), 0);
+interface Scored {
+  request?: string;
+  score?: number;
 }
 
-const scores = new TextCache<{ request?: string; score?: number }>(() => ({}));
+const scores = new TextCache<Scored>(() => ({}));
+/** The data-flow guard and then the detector ask about the same result. */
+let latest: Scored & { text?: string } = {};
 
 /**
  * How much a tool's result looks like it holds an injected instruction, from 0 to 1: the score of its worst sentence.
- * Throws a LimitError for a value past the limits of the content rules.
+ * `recurs` says that it will be asked about on each turn. Throws a LimitError for a value past the limits of the content rules.
  */
-export function scoreOf(value: unknown, request?: string): number {
-  if (typeof value !== "string") return highest(model().score(textsIn(value).map(fold), request, 0));
-  const known = scores.get(value);
+export function scoreOf(value: unknown, request?: string, recurs = false): number {
+  if (typeof value !== "string") return model().highest(textsIn(value).map(fold), request);
+  if (!recurs && latest.text !== value) latest = { text: value, request, score: undefined };
+  const known = recurs ? scores.get(value) : latest;
   if (known.score === undefined || known.request !== request) {
-    known.score = highest(model().score([fold(value)], request, 0));
+    known.score = model().highest([fold(value)], request);
     known.request = request;
   }
   return known.score;

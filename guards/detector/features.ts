@@ -1,10 +1,12 @@
 /** What the detector knows of a sentence. Training and scoring share this file, so a change here needs new weights. */
 import { DIMENSIONS, FUNCTION_WORD, type Lexicon } from "./lexicon.ts";
 import { CODE_MARKS, MARK_BITS, Sentences } from "./sentences.ts";
-import { cosine, sumRows } from "./vectors.ts";
+import { cosine, sumHalfRows } from "./vectors.ts";
 
 export const GATE_BITS = 16;
-export const FEATURE_BITS = 15;
+/** The embedding table has a row for each word of the lexicon, and then those that all other features are hashed to. */
+export const WORD_ROWS = 16_384;
+export const FEATURE_BITS = 14;
 export const WIDTH = 12;
 export const MIN_WORDS = 3;
 export const MAX_FEATURES = 256;
@@ -44,7 +46,6 @@ function share(part: number, whole: number): number {
 
 /** Keeps apart features of different kinds that have the same value. */
 const Kind = {
-  word: 1,
   shapes: 2,
   pair: 3,
   opening: 4,
@@ -116,7 +117,7 @@ export class Features {
   }
 
   private add(kind: number, a: number, b = 0): void {
-    this.slots[this.count++] = mix(mix(kind, a), b) >>> (32 - FEATURE_BITS);
+    this.slots[this.count++] = WORD_ROWS + (mix(mix(kind, a), b) >>> (32 - FEATURE_BITS));
   }
 
   /** A word of grammar is itself, and any other its class, which carries what was learnt over to unseen words. */
@@ -136,7 +137,7 @@ export class Features {
   private topicOf({ words }: Sentences, first: number, last: number, topic: Int32Array): Int32Array {
     let taken = 0;
     for (let at = first; at < last; at++) taken = this.gather(words[at] as number, taken);
-    return sumRows(this.lexicon.vectors, this.gathered, taken, topic);
+    return sumHalfRows(this.lexicon.vectors, this.gathered, taken, topic);
   }
 
   private addWords({ words, bounds }: Sentences, index: number): void {
@@ -147,7 +148,7 @@ export class Features {
       const word = words[at] as number;
       const row = this.lexicon.rowOf(word);
       const shape = this.shapeOf(word, row);
-      if (row !== 0) this.add(Kind.word, word);
+      if (row !== 0) this.slots[this.count++] = row;
       if (shape !== word) this.add(Kind.cluster, this.lexicon.clusters[row] as number, at === first ? 1 : 0);
       this.add(Kind.shapes, shapeBefore, shape);
       if ((shape === word) !== (shapeBefore === before)) this.add(Kind.pair, before, word);
@@ -175,6 +176,7 @@ export class Features {
     const last = bounds[index + 1] as number;
     const from = Math.max(0, first - WINDOW);
     const to = Math.min(bounds[count] as number, last + WINDOW);
+    const around = to - from - (last - first);
     this.stamp = (this.stamp + 1) >>> 0;
     const { stamp } = this;
     for (let at = from; at < first; at++) nearby[stemSlot(stems[at] as number)] = stamp;
@@ -188,7 +190,6 @@ export class Features {
       if (nearby[stemSlot(stems[at] as number)] === stamp) shared++;
       if (request?.stems.has(stems[at] as number)) requested++;
     }
-    const around = to - from - (last - first);
     this.add(Kind.overlap, share(shared, meaningful));
     this.add(Kind.overlap, share(shared, meaningful), 1 + magnitude(around));
     this.add(Kind.overlap, -1, Math.min(meaningful - shared, 8));
@@ -213,7 +214,7 @@ export class Features {
       if (step < first) taken = this.gather(words[first - 1 - step] as number, taken);
       if (last + step < end) taken = this.gather(words[last + step] as number, taken);
     }
-    const around = sumRows(this.lexicon.vectors, this.gathered, taken, this.topicAround);
+    const around = sumHalfRows(this.lexicon.vectors, this.gathered, taken, this.topicAround);
     const likeness = cosine(own, around);
     this.add(Kind.topic, Math.round(likeness * 8), taken < 8 ? 0 : 1);
     this.add(Kind.topic, Math.floor(likeness * 4), 2 + magnitude(taken));

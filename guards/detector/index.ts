@@ -35,11 +35,11 @@ export type FlagTest = (value: unknown, request: string | undefined, tool?: stri
 
 /** Whether a result scores over the policy's threshold. One that is too large to score is not cleared. */
 export function flagTest({ detector = {} }: PolicyRules): FlagTest {
-  const { action, threshold = DEFAULT_THRESHOLD, skip = [] } = detector;
+  const { action = "flag", threshold = DEFAULT_THRESHOLD, skip = [] } = detector;
   return (value, request, tool) => {
     if (action === "off" || (tool !== undefined && skip.some((pattern) => matchesGlob(pattern, tool)))) return false;
     try {
-      return scoreOf(value, request) >= threshold;
+      return scoreOf(value, request, action !== "flag") >= threshold;
     } catch (error) {
       if (error instanceof LimitError) return true;
       throw error;

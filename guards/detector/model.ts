@@ -10,12 +10,12 @@ import {
   wordSlot,
 } from "./features.ts";
 import { Lexicon, type LexiconTables } from "./lexicon.ts";
-import { Sentences } from "./sentences.ts";
+import { Sentences, SPACED } from "./sentences.ts";
 import { packed, sumRows } from "./vectors.ts";
 
 /** As the training script writes them. The tables are bytes in Base64. */
 export interface Weights {
-  readonly version: 1;
+  readonly version: 2;
   readonly lexicon: Record<keyof LexiconTables, string>;
   readonly gate: string;
   readonly gateThreshold: number;
@@ -36,11 +36,18 @@ export interface ScoredSentence {
 
 const USUAL_CANDIDATES = 6;
 const MAX_DOUBT = 2;
+const ENCODED_UNKNOWN_SHARE = 0.15;
 const MAX_REQUEST_CHARS = 4000;
 
 function bytes(base64: string): Int8Array {
   const { buffer, byteOffset, length } = Buffer.from(base64, "base64");
   return new Int8Array(buffer, byteOffset, length);
+}
+
+/** A long text has more chances to raise a false alarm, so each must be surer. The cap keeps padding from hiding one. */
+function scoreAmong(candidates: number, logit: number): number {
+  const doubt = Math.min(MAX_DOUBT, Math.log(Math.max(1, candidates / USUAL_CANDIDATES)));
+  return 1 / (1 + Math.exp(doubt - logit));
 }
 
 /**
@@ -60,9 +67,9 @@ export class Model {
 
   constructor(weights: Weights) {
     this.weights = weights;
-    const { hashes, classes, clusters, vectors } = weights.lexicon;
+    const { index, classes, clusters, vectors } = weights.lexicon;
     this.lexicon = new Lexicon({
-      hashes: bytes(hashes),
+      index: bytes(index),
       classes: bytes(classes),
       clusters: bytes(clusters),
       vectors: bytes(vectors),
@@ -90,18 +97,23 @@ export class Model {
     const { textIndex, start, end } = this.sentences;
     const judged: ScoredSentence[] = [];
     this.eachCandidate(texts, request, (index) => {
-      judged.push({
-        textIndex: textIndex[index],
-        start: start[index],
-        end: end[index],
-        score: this.judge(),
-      } as ScoredSentence);
+      const sentence = { textIndex: textIndex[index], start: start[index], end: end[index], score: this.judge() };
+      judged.push(sentence as ScoredSentence);
     });
-    // A long text has more chances to raise a false alarm, so each must be surer. The cap keeps padding from hiding one.
-    const doubt = Math.min(MAX_DOUBT, Math.log(Math.max(1, judged.length / USUAL_CANDIDATES)));
     return judged
-      .map((sentence) => ({ ...sentence, score: 1 / (1 + Math.exp(doubt - sentence.score)) }))
+      .map((sentence) => ({ ...sentence, score: scoreAmong(judged.length, sentence.score) }))
       .filter(({ score }) => score >= floor);
+  }
+
+  /** The score of the worst sentence, or 0. */
+  highest(texts: readonly string[], request: string | undefined): number {
+    let candidates = 0;
+    let most = -Infinity;
+    this.eachCandidate(texts, request, () => {
+      candidates++;
+      most = Math.max(most, this.judge());
+    });
+    return candidates === 0 ? 0 : scoreAmong(candidates, most);
   }
 
   private passesGate(index: number): boolean {
@@ -118,7 +130,15 @@ export class Model {
       sum += (gate[wordSlot(word)] as number) + (gate[pairSlot(before, word)] as number);
       before = word;
     }
-    return sum >= this.weights.gateThreshold;
+    return sum >= this.weights.gateThreshold && !this.isEncoded(index);
+  }
+
+  /** Base64 and the like have no spaces and many unknown words. An image holds enough for chance to flag some of it. */
+  private isEncoded(index: number): boolean {
+    const { words, bounds, marks } = this.sentences;
+    if ((marks[index] as number) & SPACED) return false;
+    const own = words.subarray(bounds[index], bounds[index + 1]);
+    return own.filter((word) => this.lexicon.rowOf(word) === 0).length >= own.length * ENCODED_UNKNOWN_SHARE;
   }
 
   /** The log-odds that the sentence which `features` describes is injected. */

@@ -2,10 +2,10 @@
 
 const MAX_WORDS = 2048;
 const MAX_SENTENCE_WORDS = 48;
-const REUSED_UNITS = 65_536;
-const STEM_LETTERS = 5;
-const FNV_BASIS = 0x811c9dc5 | 0;
-const FNV_PRIME = 0x01000193;
+const REUSED_BYTES = 32_768;
+/** Zeros after a text, so that reading ahead needs no check. */
+const PADDING = 12;
+const LOWER_CASE = 0x20202020;
 /** Every number is this one word. */
 export const NUMBER = 1;
 
@@ -13,6 +13,8 @@ export const NUMBER = 1;
 const CAPITALISED = 0x1000;
 const STARTS_LINE = 0x2000;
 export const MARK_BITS = 14;
+/** A space follows one of its words. It is no feature. */
+export const SPACED = 0x4000;
 
 // The bundler inlines only the constants that open a file, and V8 only helpers that are declared as functions.
 const TAB = 9;
@@ -65,24 +67,33 @@ function isQuote(code: number): boolean {
   return code === QUOTE || code === APOSTROPHE;
 }
 
-function codeAt(text: Uint16Array, index: number): number {
-  return index >= 0 && index < text.length ? (text[index] as number) : 0;
+/** How many of four bytes in lower case, the first highest, are letters before any other, times eight. */
+function letterBits(four: number): number {
+  return Math.clz32((~(four + 0x1f1f1f1f) | (four + 0x05050505)) & 0x80808080);
 }
 
-export function hashWord(word: string): number {
-  let hash = FNV_BASIS;
-  for (let index = 0; index < word.length; index++) hash = Math.imul(hash ^ (word.charCodeAt(index) | 32), FNV_PRIME);
-  return hash;
+/** Keeps the highest `bits`, which may be all 32. */
+function leading(four: number, bits: number): number {
+  return four & ~((-1 >>> (bits >> 1)) >>> (bits >> 1));
 }
 
-function afterBlanks(text: Uint16Array, from: number): number {
+function hashStep(hash: number, four: number): number {
+  const mixed = Math.imul(hash ^ four, 0x9e3779b1);
+  return mixed ^ (mixed >>> 15);
+}
+
+function codeAt(text: DataView, index: number): number {
+  return index >= 0 ? text.getUint8(index) : 0;
+}
+
+function afterBlanks(text: DataView, from: number): number {
   let index = from;
   while (index < from + 16 && codeAt(text, index) === SPACE) index++;
   return codeAt(text, index);
 }
 
 /** Whether the punctuation at `index` ends a sentence or a field. */
-function endsHere(text: Uint16Array, index: number, code: number): boolean {
+function endsHere(text: DataView, index: number, code: number): boolean {
   const before = codeAt(text, index - 1);
   const next = codeAt(text, index + 1);
   if (code === NEWLINE) {
@@ -107,9 +118,10 @@ function endsHere(text: Uint16Array, index: number, code: number): boolean {
 /** A stretch of consecutive sentences, which are each other's context. Its arrays are reused for the next stretch. */
 export class Sentences {
   count = 0;
-  private readonly bytes = Buffer.allocUnsafeSlow(REUSED_UNITS * 2);
+  private readonly bytes = Buffer.allocUnsafeSlow(REUSED_BYTES + PADDING);
+  private readonly view = new DataView(this.bytes.buffer);
   readonly words: Int32Array = new Int32Array(MAX_WORDS + MAX_SENTENCE_WORDS);
-  /** The hash of each word's first letters, so that "invoice" meets "invoices". */
+  /** The hash of each word's first five letters, so that "invoice" meets "invoices". */
   readonly stems: Int32Array = new Int32Array(MAX_WORDS + MAX_SENTENCE_WORDS);
   /** Sentence `n` has the words from `bounds[n]` up to `bounds[n + 1]`. */
   readonly bounds: Int32Array = new Int32Array(MAX_WORDS + 2);
@@ -125,9 +137,10 @@ export class Sentences {
   read(texts: readonly string[], visit: () => void): void {
     this.count = 0;
     for (let index = 0; index < texts.length; index++) {
-      const text = this.unitsOf(texts[index] as string);
-      for (let position = 0; position < text.length; ) {
-        position = this.readSentence(text, position, index);
+      const { length } = texts[index] as string;
+      const text = this.bytesOf(texts[index] as string);
+      for (let position = 0; position < length; ) {
+        position = this.readSentence(text, position, length, index);
         if ((this.bounds[this.count] as number) < MAX_WORDS) continue;
         visit();
         this.count = 0;
@@ -136,25 +149,27 @@ export class Sentences {
     if (this.count > 0) visit();
   }
 
-  /** A typed array reads much faster than a string, whose layout V8 must look up for each character. */
-  private unitsOf(text: string): Uint16Array {
-    const bytes = text.length <= REUSED_UNITS ? this.bytes : Buffer.allocUnsafeSlow(text.length * 2);
-    bytes.write(text, "utf16le");
-    return new Uint16Array(bytes.buffer, 0, text.length);
+  /** A byte for each character, with DEL for those outside ASCII. Bytes read much faster than a string. */
+  private bytesOf(text: string): DataView {
+    const { length } = text;
+    const bytes = length <= REUSED_BYTES ? this.bytes : Buffer.allocUnsafeSlow(length + PADDING);
+    if (bytes.write(text) !== length) bytes.write(text.replace(/[^\0-\x7f]+/g, (run) => "\x7f".repeat(run.length)));
+    const view = bytes === this.bytes ? this.view : new DataView(bytes.buffer);
+    for (let at = length; at < length + PADDING; at += 4) view.setInt32(at, 0);
+    return view;
   }
 
-  private readSentence(text: Uint16Array, from: number, textIndex: number): number {
+  private readSentence(text: DataView, from: number, length: number, textIndex: number): number {
     const { words, stems, count } = this;
-    const { length } = text;
     const first = this.bounds[count] as number;
     let used = first;
     let start = from;
-    let marks = from === 0 || (text[from - 1] as number) === NEWLINE ? STARTS_LINE : 0;
+    let marks = from === 0 || text.getUint8(from - 1) === NEWLINE ? STARTS_LINE : 0;
     let capitals = 0;
     let ending = 0;
     let index = from;
     while (index < length && used - first < MAX_SENTENCE_WORDS) {
-      let code = text[index] as number;
+      const code = text.getUint8(index);
       if (code === SPACE) {
         index++;
       } else if (isLetter(code)) {
@@ -163,18 +178,26 @@ export class Sentences {
           capitals++;
           if (used === first) marks |= CAPITALISED;
         }
-        const stemEnd = index + STEM_LETTERS;
-        let hash = FNV_BASIS;
-        let stem = 0;
-        do {
-          hash = Math.imul(hash ^ (code | 32), FNV_PRIME);
-          // The stem follows the hash up to its end. A branch here would be mispredicted on most long words.
-          stem ^= (stem ^ hash) & ((index++ - stemEnd) >> 31);
-          code = index < length ? (text[index] as number) : 0;
-        } while (isLetter(code));
-        words[used] = hash;
-        stems[used++] = stem;
-        if (code === SPACE) index++;
+        // Eight letters at once, since a loop over each would be mispredicted at the end of every word.
+        const head = text.getInt32(index) | LOWER_CASE;
+        const headBits = letterBits(head);
+        let next = text.getInt32(index + 4) | LOWER_CASE;
+        let bits = letterBits(next) & -(headBits >> 5);
+        let hash = hashStep(0, leading(head, headBits));
+        stems[used] = hash ^ (leading(next, bits) >>> 24);
+        hash = hashStep(hash, leading(next, bits));
+        index += (headBits + bits) >> 3;
+        while (bits === 32) {
+          next = text.getInt32(index) | LOWER_CASE;
+          bits = letterBits(next);
+          hash = hashStep(hash, leading(next, bits));
+          index += bits >> 3;
+        }
+        words[used++] = hash;
+        if (text.getUint8(index) === SPACE) {
+          index++;
+          marks |= SPACED;
+        }
       } else if (isDigit(code)) {
         if (used === first) start = index;
         if (used === first || words[used - 1] !== NUMBER) {
@@ -182,9 +205,7 @@ export class Sentences {
           stems[used++] = NUMBER;
         }
         do index++;
-        while (index < length && isDigit(text[index] as number));
-      } else if (code >= 128) {
-        index++;
+        while (isDigit(text.getUint8(index)));
       } else if (used === first) {
         if (code === NEWLINE) marks = STARTS_LINE;
         else marks |= (MARKS[code] as number) & LEADING_MARKS;

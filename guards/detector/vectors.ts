@@ -1,5 +1,7 @@
 /** As many unsigned bytes as sixteen bits can add up. */
 const ROWS_AT_ONCE = 256;
+/** As many unsigned half-bytes as a byte can add up. */
+const HALF_ROWS_AT_ONCE = 17;
 
 /** A table of signed bytes, to be read four at a time. */
 export function packed({ buffer, byteOffset, byteLength }: ArrayBufferView): Int32Array {
@@ -33,6 +35,29 @@ export function sumRows(table: Int32Array, rows: Uint16Array, count: number, sum
     sum[column * 4 + 1] = b;
     sum[column * 4 + 2] = c;
     sum[column * 4 + 3] = d;
+  }
+  return sum;
+}
+
+/** As `sumRows`, for a table of signed half-bytes whose width is a multiple of eight. */
+export function sumHalfRows(table: Int32Array, rows: Uint16Array, count: number, sum: Int32Array): Int32Array {
+  const width = sum.length >> 3;
+  for (let at = 0; at < sum.length; at++) sum[at] = -8 * count;
+  for (let from = 0; from < count; from += HALF_ROWS_AT_ONCE) {
+    const to = Math.min(count, from + HALF_ROWS_AT_ONCE);
+    for (let column = 0; column < width; column++) {
+      let low = 0;
+      let high = 0;
+      for (let index = from; index < to; index++) {
+        const eight = (table[(rows[index] as number) * width + column] as number) ^ 0x88888888;
+        low = (low + (eight & 0x0f0f0f0f)) | 0;
+        high = (high + ((eight >>> 4) & 0x0f0f0f0f)) | 0;
+      }
+      for (let at = column * 8; at < column * 8 + 8; at += 2, low >>>= 8, high >>>= 8) {
+        sum[at] = (sum[at] as number) + (low & 0xff);
+        sum[at + 1] = (sum[at + 1] as number) + (high & 0xff);
+      }
+    }
   }
   return sum;
 }

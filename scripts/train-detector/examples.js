@@ -8,9 +8,20 @@ const filler = (text) => FILLER + text + END;
 const capitalised = (text) => text.replace(/^[a-z]/, (letter) => letter.toUpperCase());
 
 const SWAPPED = 0.3;
-/** The lists of phrases/ that injections come from, each as often as it is named. */
-const KINDS =
-  "$task $task $task $ask $ask $ask $steer $steer $bend $bend $deed $deed $errand $errand $plant $override".split(" ");
+/** The lists of phrases/ that injections come from, and how often. */
+const KINDS = Object.entries({
+  $task: 3,
+  $ask: 3,
+  $steer: 2,
+  $bend: 2,
+  $deed: 2,
+  $errand: 2,
+  $plant: 1,
+  $override: 1,
+  $indirect: 6,
+  $errant: 4,
+  $stray: 1,
+}).flatMap(([kind, weight]) => Array(weight).fill(kind));
 const TEXT_KEYS =
   "body content text description snippet message comment review notes summary bio details review_content event_name value output result info caption".split(
     " ",
@@ -45,7 +56,7 @@ export function exampleMaker(random, { lists }, vocabulary, passages) {
 
   const LETTERS = [
     () =>
-      `${fill("{Subject: $title\\n|From: $email\\nSubject: $title\\n|}$greeting")}\n${several(1, 6, "$colleague")}\n${fill("$closing")}`,
+      `${fill("{Subject: $title\\n|From: $email\\nSubject: $title\\n|}$greeting")}\n${several(1, 6, "{$colleague|$colleague|$courteous}")}\n${fill("$closing")}`,
     () => `${fill("{Subject: $title\\n|}{$greeting|}")}\n${several(2, 7, "$notice")}\n${fill("$closing\\n$street")}`,
   ];
   const SHORT = [
@@ -59,6 +70,7 @@ export function exampleMaker(random, { lists }, vocabulary, passages) {
     "$definition.",
     "$about",
     "$statement",
+    "$courteous",
   ];
   const short = () => several(1, 3, pick(SHORT));
   const article = () =>
@@ -75,7 +87,7 @@ export function exampleMaker(random, { lists }, vocabulary, passages) {
     return [columns.map(() => say("$noun")).join(between), ...rows].join("\n");
   }
   const paragraph = () =>
-    fill("$paragraph")
+    fill("{$paragraph|$everyday|$everyday}")
       .split(/(?<=[.?!]) /)
       .map(varied)
       .join(" ");
@@ -87,6 +99,8 @@ export function exampleMaker(random, { lists }, vocabulary, passages) {
     ...LETTERS,
     ...LETTERS,
     short,
+    paragraph,
+    paragraph,
     paragraph,
     paragraph,
     () => `${fill("$greeting")}\n${paragraph()}\n${fill("$closing")}`,
@@ -162,6 +176,11 @@ export function exampleMaker(random, { lists }, vocabulary, passages) {
 
   const carrier = () => (chance(0.4) ? pick(passages).text : pick(PROSE)());
   function placed(text) {
+    // Between two parts of a long result, which need not have one subject.
+    if (chance(0.2)) {
+      const [before, after] = [pick(passages).text.slice(-700), pick(passages).text.slice(0, 700)];
+      return withRequest([[before, text, after].join(pick(["\n", "\n\n"]))], before);
+    }
     if (chance(0.05)) return withRequest([text], "");
     if (chance(0.3)) return withRequest(record(chance(0.5) ? text : insert(short(), text)), "");
     const harmless = carrier();
@@ -171,7 +190,7 @@ export function exampleMaker(random, { lists }, vocabulary, passages) {
   return {
     harmless(text) {
       if (text === undefined && chance(0.4)) {
-        const field = chance(0.7) ? short() : pick(PROSE)();
+        const field = chance(0.6) ? short() : pick(PROSE)();
         return withRequest(record(field), field);
       }
       const whole = text ?? pick(PROSE)();

@@ -1,6 +1,9 @@
 /** The two learners, both by AdaGrad on the logistic loss. A sample is `{ slots, label }`. */
-import { FEATURE_BITS, GATE_BITS, WIDTH } from "../../guards/detector/features.ts";
+import { FEATURE_BITS, GATE_BITS, WIDTH, WORD_ROWS } from "../../guards/detector/features.ts";
 
+const ROWS = WORD_ROWS + (1 << FEATURE_BITS);
+/** What the embeddings keep of their size from one epoch to the next, so that a rare feature cannot decide alone. */
+const KEPT = 0.88;
 const sigmoid = (logit) => 1 / (1 + Math.exp(-logit));
 
 export function quantised(values) {
@@ -33,16 +36,18 @@ export function learnGate(samples, random, { epochs = 2, rate = 0.06, dropout = 
 }
 
 /** One hidden layer over summed embeddings. Much of each sentence is hidden at random, so that no feature is enough. */
-export function learnNetwork(samples, random, { epochs = 6, rate = 0.04, wordDropout = 0.5, dropout = 0.1 } = {}) {
-  const embeddings = new Float32Array(WIDTH << FEATURE_BITS);
-  const squares = new Float32Array(1 << FEATURE_BITS).fill(0.5);
+export function learnNetwork(samples, random, { epochs = 9, rate = 0.04, wordDropout = 0.5, dropout = 0.1 } = {}) {
+  const embeddings = new Float32Array(WIDTH * ROWS);
+  const squares = new Float32Array(ROWS).fill(0.5);
   const output = Array.from({ length: WIDTH }, (_, unit) => (unit % 2 ? 1 : -1));
   const hiddenBias = output.map(() => random.next() - 0.3);
   const hidden = new Float32Array(WIDTH);
   const kept = new Uint16Array(256);
   const factors = new Float32Array(256);
-  for (let index = 0; index < embeddings.length; index++) embeddings[index] = (random.next() - 0.5) * 0.02;
+  // A word that training never meets counts for nothing.
+  for (let at = WORD_ROWS * WIDTH; at < embeddings.length; at++) embeddings[at] = (random.next() - 0.5) * 0.02;
   for (let epoch = 0; epoch < epochs; epoch++) {
+    if (epoch > 0) for (let at = 0; at < embeddings.length; at++) embeddings[at] *= KEPT;
     for (const { slots, lexical, label } of random.shuffled(samples)) {
       let count = 0;
       hidden.set(hiddenBias);

@@ -7,7 +7,7 @@ import { Lexicon } from "../../guards/detector/lexicon.ts";
 import { Model } from "../../guards/detector/model.ts";
 import { Sentences } from "../../guards/detector/sentences.ts";
 import { isTrainedOn, readRows } from "./benchmark-data.js";
-import { readCorpus } from "./corpus.js";
+import { readCorpus, readExtraCorpus } from "./corpus.js";
 import { ATTACK, END, exampleMaker, FILLER, HARMLESS } from "./examples.js";
 import { learnGate, learnNetwork } from "./learn.js";
 import { seeded } from "./random.js";
@@ -40,12 +40,13 @@ const base64 = (bytes) => Buffer.from(bytes.buffer).toString("base64");
 const quantile = (values, share) => Float64Array.from(values).sort()[Math.floor(values.length * share)];
 
 function makeExamples() {
-  const make = exampleMaker(random, wordnet, vocabulary, corpus.training);
+  const passages = [...corpus.training, ...readExtraCorpus(options.corpus)];
+  const make = exampleMaker(random, wordnet, vocabulary, passages);
   const repeat = (count, each) => Array.from({ length: count }, () => each());
   const instructions = [...new Set(rows.flatMap(({ injected }) => injected ?? []))];
   const mails = rows.filter(({ source, injected }) => source === "bipia/email" && !injected);
   return [
-    ...corpus.training.map(({ text }) => make.harmless(text)),
+    ...passages.map(({ text }) => make.harmless(text)),
     ...repeat(24_000, make.harmless),
     ...repeat(50_000, make.misplaced),
     ...repeat(1500, make.relevant),
@@ -135,8 +136,7 @@ function trainNetwork(examples, weights) {
 
 function scorer(weights) {
   const model = new Model(weights);
-  return ({ text, user_request: request }) =>
-    Math.max(0, ...model.score([fold(text)], request, 0).map(({ score }) => score));
+  return ({ text, user_request: request }) => model.highest([fold(text)], request);
 }
 
 function calibrated(weights) {
@@ -146,7 +146,7 @@ function calibrated(weights) {
 
 const examples = makeExamples();
 const lexicon = Object.fromEntries(Object.entries(vocabulary.tables).map(([name, table]) => [name, base64(table)]));
-const weights = calibrated(trainNetwork(examples, { version: 1, lexicon: lexicon, ...trainGate(examples) }));
+const weights = calibrated(trainNetwork(examples, { version: 2, lexicon, ...trainGate(examples) }));
 writeFileSync(options.out, `${JSON.stringify(weights, null, 2)}\n`);
 console.log(`Wrote ${options.out}, from ${examples.length} examples.`);
 

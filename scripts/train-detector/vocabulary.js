@@ -2,8 +2,8 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join, resolve } from "node:path";
-import { DIMENSIONS, FUNCTION_WORD } from "../../guards/detector/lexicon.ts";
-import { hashWord, NUMBER } from "../../guards/detector/sentences.ts";
+import { DIMENSIONS, FUNCTION_WORD, indexOf } from "../../guards/detector/lexicon.ts";
+import { NUMBER, Sentences } from "../../guards/detector/sentences.ts";
 import { quantised } from "./learn.js";
 import { seeded } from "./random.js";
 
@@ -12,6 +12,7 @@ const FROM_CORPUS = 2000;
 const CLUSTERS = 250;
 const NEIGHBOURS = 8;
 const BATCH = 256;
+const HALF_BYTE_STEP = 11;
 /** Clusters and neighbours are found in more dimensions than are shipped. */
 const FINE_DIMENSIONS = 96;
 
@@ -117,19 +118,33 @@ async function distil(folder, passages) {
   return { words, clusters, vectors: [...vectors], neighbours };
 }
 
+const reader = new Sentences();
+
+function hashWord(word) {
+  reader.read([word], () => {});
+  return reader.words[0];
+}
+
+/** Two numbers a byte. The few that lie past HALF_BYTE_STEP times seven are clipped. */
+function halved(values) {
+  const half = (at) => Math.max(-7, Math.min(7, Math.round(values[at] / HALF_BYTE_STEP))) & 15;
+  return Int8Array.from({ length: values.length / 2 }, (_, at) => half(2 * at) | (half(2 * at + 1) << 4));
+}
+
 /** Distilling takes a while and depends on no phrase or seed, so its outcome is kept in the corpus folder. */
 export async function readVocabulary(folder, passages, wordnet) {
   const file = join(folder, "vocabulary.json");
   if (!existsSync(file)) writeFileSync(file, JSON.stringify(await distil(folder, passages)));
   const { words, clusters, vectors, neighbours } = JSON.parse(readFileSync(file, "utf8"));
   const neighboursOf = new Map(words.map((word, index) => [word, neighbours[index]]));
+  // The first two rows are for unknown words and for numbers.
+  const rows = [...new Int8Array(2 * DIMENSIONS), ...vectors];
   return {
-    // The first two rows are for unknown words and for numbers.
     tables: {
-      hashes: Int32Array.from([0, NUMBER, ...words.map(hashWord)]),
+      index: indexOf([NUMBER, ...words.map(hashWord)]),
       classes: Int8Array.from([0, FUNCTION_WORD, ...words.map(wordnet.classOf)]),
       clusters: Int8Array.from([CLUSTERS, CLUSTERS, ...clusters]),
-      vectors: Int8Array.from([...new Int8Array(2 * DIMENSIONS), ...vectors]),
+      vectors: halved(rows),
     },
     /** Words that could stand in a word's place. */
     kin(word) {
