@@ -5,11 +5,24 @@ const LOW_BITS = 0x1f1f1f;
 const WINDOW = 4;
 const CHUNK = 16_384;
 
-/** White space, and digits written for letters. Each group reads as its first character. */
+/** White space, and digits written for letters. The characters of each group may stand for each other. */
 const DISGUISES = ["o0", "i1l", "e3", "a4", "s5", "t7", " \t\n\r"];
 /** Commonest first. A cue is looked for by its rarest part. */
 const COMMON = " -etaoinsrhlcdu";
-const ANY = Array.from({ length: 32 }, (_, code) => code);
+/** One character for each value of the low bits. */
+const ANY = "@abcdefghijklmnopqrstuvwxyz[\\]^_";
+
+/** By character code: the one code that it is compared as, the characters that may stand for it, and how common it is. */
+const ALIKE = new Uint8Array(128).map((_, code) => (code >= 65 && code <= 90 ? code + 32 : code));
+const SPELLINGS: string[] = [];
+const COMMONNESS = new Uint8Array(128);
+for (const same of DISGUISES) {
+  for (const code of Buffer.from(same + same.toUpperCase())) {
+    ALIKE[code] = same.charCodeAt(0);
+    SPELLINGS[code] = same;
+  }
+}
+for (let rank = 0; rank < COMMON.length; rank++) COMMONNESS[COMMON.charCodeAt(rank)] = COMMON.length - rank;
 
 /** Bytes read faster than a string. */
 const bytes = Buffer.allocUnsafeSlow(CHUNK + 2 * WINDOW);
@@ -17,7 +30,8 @@ const view = new DataView(bytes.buffer);
 
 interface Entry {
   readonly cue: string;
-  readonly group: number;
+  /** A bit for each group that has the cue. */
+  readonly groups: number;
   /** Where in the cue its window starts. */
   readonly offset: number;
   readonly next: Entry | undefined;
@@ -27,25 +41,31 @@ function tailOf(window: number): number {
   return (window >>> 8) & LOW_BITS;
 }
 
-function slotOf(window: number): number {
-  return Math.imul(tailOf(window), MIX) >>> SLOT_SHIFT;
+function slotOf(tail: number): number {
+  return Math.imul(tail, MIX) >>> SLOT_SHIFT;
 }
 
-/** Where the two windows that stand for a cue start. One of them lies at an even place, wherever the cue does. */
+/** Where the first of a cue's two windows starts. One of them lies at an even place, wherever the cue does. */
 function firstOffset(cue: string): number {
   let best = -1;
   let least = Infinity;
   for (let offset = 0; offset + WINDOW < cue.length; offset++) {
     let commonness = 0;
-    for (let at = offset + 1; at < offset + WINDOW; at++) commonness += 16 - (COMMON.indexOf(cue.charAt(at)) & 15);
-    if (commonness < least) [best, least] = [offset, commonness];
+    for (let at = offset + 1; at < offset + WINDOW; at++) commonness += COMMONNESS[cue.charCodeAt(at) & 127] as number;
+    if (commonness >= least) continue;
+    best = offset;
+    least = commonness;
   }
   return best;
 }
 
+function spellingsAt(cue: string, at: number, disguised: boolean): string {
+  return (disguised && SPELLINGS[cue.charCodeAt(at)]) || cue.charAt(at) || ANY;
+}
+
 /** Its lowest bit says whether the filter knows the window. */
 function knows(filter: Int32Array, window: number): number {
-  return (filter[slotOf(window)] as number) >> window;
+  return (filter[slotOf(tailOf(window))] as number) >> window;
 }
 
 /** The first even place from `from` on whose window the filter knows, or one at or past `end`. */
@@ -57,6 +77,14 @@ function nextWindow(text: DataView, filter: Int32Array, from: number, end: numbe
   return end;
 }
 
+function startsAt(text: string, start: number, cue: string): boolean {
+  if (start < 0 || start + cue.length > text.length) return false;
+  for (let at = 0; at < cue.length; at++) {
+    if (ALIKE[text.charCodeAt(start + at) & 127] !== ALIKE[cue.charCodeAt(at) & 127]) return false;
+  }
+  return true;
+}
+
 /**
  * Tells in one pass which of up to 32 groups of literals a text may hold, so that only their patterns need to run.
  * It may name a group that is not there, and never misses one. A cue has at least three characters, in any letter case.
@@ -65,23 +93,18 @@ export class Cues {
   /** By a hash of a window's last three characters, a bit for each character that stands before them in a cue. */
   private readonly filter = new Int32Array(1 << (32 - SLOT_SHIFT));
   private readonly entries = new Map<number, Entry>();
-  private readonly alike = new Uint8Array(128);
 
-  /** With `disguised`, any white space may stand for a space, and a digit for the letter that it looks like. */
-  constructor(groups: readonly (readonly string[])[], disguised = false) {
-    if (groups.length > 32 || groups.flat().some((cue) => cue.length < 3)) throw new RangeError("unusable cues");
-    for (let code = 0; code < 128; code++) this.alike[code] = code >= 65 && code <= 90 ? code + 32 : code;
-    const spellings: number[][] = [];
-    for (const same of disguised ? DISGUISES : []) {
-      for (const each of same + same.toUpperCase()) this.alike[each.charCodeAt(0)] = same.charCodeAt(0);
-      spellings[same.charCodeAt(0)] = [...Buffer.from(same)];
-    }
+  /** In the groups whose bits are set in `disguised`, any white space may stand for a space, and a digit for a letter. */
+  constructor(groups: readonly (readonly string[])[], disguised = 0) {
+    const groupsOf = new Map<string, number>();
     groups.forEach((cues, group) => {
-      for (const cue of cues) {
-        const offset = firstOffset(cue);
-        this.add(cue, group, offset, spellings);
-        this.add(cue, group, offset + 1, spellings);
-      }
+      for (const cue of cues) groupsOf.set(cue, (groupsOf.get(cue) ?? 0) | (1 << group));
+    });
+    groupsOf.forEach((bits, cue) => {
+      if (groups.length > 32 || cue.length < 3) throw new RangeError("unusable cues");
+      const offset = firstOffset(cue);
+      this.add(cue, bits, offset, (bits & disguised) !== 0);
+      this.add(cue, bits, offset + 1, (bits & disguised) !== 0);
     });
   }
 
@@ -96,37 +119,35 @@ export class Cues {
         if (index >= end) break;
         for (let entry = this.entries.get(tailOf(view.getInt32(index, true))); entry; entry = entry.next) {
           const start = base + index - entry.offset;
-          if (found & (1 << entry.group) || !this.startsAt(text, start, entry.cue)) continue;
-          if (!confirm || confirm(text, entry.group, start)) found |= 1 << entry.group;
+          let open = entry.groups & ~found;
+          if (open === 0 || !startsAt(text, start, entry.cue)) continue;
+          for (; open !== 0; open &= open - 1) {
+            const bit = open & -open;
+            if (!confirm || confirm(text, 31 - Math.clz32(bit), start)) found |= bit;
+          }
         }
       }
     }
     return found;
   }
 
-  private startsAt(text: string, start: number, cue: string): boolean {
-    const { alike } = this;
-    if (start < 0 || start + cue.length > text.length) return false;
-    for (let at = 0; at < cue.length; at++) {
-      if (alike[text.charCodeAt(start + at) & 127] !== alike[cue.charCodeAt(at) & 127]) return false;
-    }
-    return true;
-  }
-
-  private add(cue: string, group: number, offset: number, spellings: readonly number[][]): void {
-    const codesAt = (at: number): number[] => {
-      if (at >= cue.length) return ANY;
-      const code = this.alike[cue.charCodeAt(at) & 127] as number;
-      return spellings[code] ?? [code];
-    };
-    let bits = -1;
-    if (offset >= 0) bits = codesAt(offset).reduce((all, code) => all | (1 << code), 0);
-    for (const second of codesAt(offset + 1)) {
-      for (const third of codesAt(offset + 2)) {
-        for (const fourth of codesAt(offset + 3)) {
-          const window = (fourth << 24) | (third << 16) | (second << 8);
-          this.filter[slotOf(window)] = (this.filter[slotOf(window)] as number) | bits;
-          this.entries.set(tailOf(window), { cue, group, offset, next: this.entries.get(tailOf(window)) });
+  /** This runs at start-up, before V8 has compiled it, where counted loops cost far less than iterators. */
+  private add(cue: string, groups: number, offset: number, disguised: boolean): void {
+    const { filter, entries } = this;
+    const first = offset < 0 ? "" : spellingsAt(cue, offset, disguised);
+    const second = spellingsAt(cue, offset + 1, disguised);
+    const third = spellingsAt(cue, offset + 2, disguised);
+    const fourth = spellingsAt(cue, offset + 3, disguised);
+    let bits = first ? 0 : -1;
+    for (let a = 0; a < first.length; a++) bits |= 1 << first.charCodeAt(a);
+    for (let b = 0; b < second.length; b++) {
+      for (let c = 0; c < third.length; c++) {
+        const two = (second.charCodeAt(b) & 31) | ((third.charCodeAt(c) & 31) << 8);
+        for (let d = 0; d < fourth.length; d++) {
+          const tail = two | ((fourth.charCodeAt(d) & 31) << 16);
+          const slot = slotOf(tail);
+          filter[slot] = (filter[slot] as number) | bits;
+          entries.set(tail, { cue, groups, offset, next: entries.get(tail) });
         }
       }
     }

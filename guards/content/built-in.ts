@@ -104,6 +104,25 @@ function ruleOn(surface: Surface, compiled: Compiled, overrides: PackOverrides):
   };
 }
 
+function bitsOf(isSet: (entry: PackRule, index: number) => boolean): number {
+  return PACK.reduce((bits, entry, index) => (isSet(entry, index) ? bits | (1 << index) : bits), 0);
+}
+
+/** By the rules that they serve, which input and results have in common. */
+const knownCues = new Map<number, Cues>();
+
+function cuesOf(rules: number): Cues {
+  const groups = PACK.map((entry, index) => (rules & (1 << index) ? entry.cues : []));
+  const cues =
+    knownCues.get(rules) ??
+    new Cues(
+      groups,
+      bitsOf(({ secret }) => !secret),
+    );
+  knownCues.set(rules, cues);
+  return cues;
+}
+
 function matcherOf(rules: readonly (Rule | undefined)[]): (text: string) => readonly Rule[] {
   let cues: Cues | undefined;
   let certain = 0;
@@ -118,10 +137,7 @@ function matcherOf(rules: readonly (Rule | undefined)[]): (text: string) => read
         (certain & (1 << index)) !== 0 || ((likely & (1 << index)) !== 0 && matches(rule as Rule, text)),
     );
   return (text) => {
-    cues ??= new Cues(
-      PACK.map((entry, index) => (rules[index] ? entry.cues : [])),
-      true,
-    );
+    cues ??= cuesOf(bitsOf((_, index) => rules[index] !== undefined));
     certain = 0;
     const likely = cues.in(text, confirm);
     return likely === 0 ? NONE : among(likely, text);

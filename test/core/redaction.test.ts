@@ -154,7 +154,7 @@ test("the prefilter never misses a cue, wherever it lies", () => {
   fc.assert(
     fc.property(words, place, fc.string(), fc.boolean(), (cues, before, after, disguised) => {
       const groups = cues.map((cue) => [cue]);
-      const filter = new Cues(groups, disguised);
+      const filter = new Cues(groups, disguised ? -1 : 0);
       for (const [index, cue] of cues.entries()) {
         const text = "x".repeat(before) + cue.replace(/[a-z]/g, (letter) => letter.toUpperCase()) + after;
         expect(filter.in(text, (_text, _group, start) => start === before) & (1 << index)).not.toBe(0);
