@@ -6,13 +6,20 @@ const PASS_FOR = "aeopcyxijsdhlqwABEKMHOPCTXYIJSaeikvoptuABEZHIKMNOPTYXig''\"\"-
 const ESCAPED: Record<string, string> = { n: "\n", r: "\r", t: "\t" };
 const TAG_BLOCK = 0xe0000;
 
-const ESCAPE = String.raw`\\(?:u[\da-fA-F]{4}|[nrt"/\\])`;
+const AFTER_BACKSLASH = String.raw`(?:u[\da-fA-F]{4}|[nrt"/\\])`;
+const ESCAPE = String.raw`\\${AFTER_BACKSLASH}`;
 const ASTRAL = String.raw`[\ud800-\udbff][\udc00-\udfff]`;
 // Kana, Han and Hangul stay as they are.
 const MAY_FOLD = String.raw`\x80-\u3040\ufb00-\uffff`;
 const FOLDABLE = new RegExp(`${ESCAPE}|${ASTRAL}|[${MAY_FOLD}]`, "g");
-/** Whole sentences of another script at once, since a call for each letter would cost far more than the scan. */
-const STRETCH = new RegExp(`${ESCAPE}|${ASTRAL}|([${MAY_FOLD}][ ,.${MAY_FOLD}]{8,4096})|[${MAY_FOLD}]`, "g");
+/**
+ * What FOLDABLE finds, but whole sentences of another script at once, since a call for each letter would cost far more
+ * than the scan. It opens with one class, which V8 searches for much faster than for alternatives.
+ */
+const STRETCH = new RegExp(
+  String.raw`[\\\ud800-\udbff${MAY_FOLD}](?:(?<=\\)${AFTER_BACKSLASH}|(?<=[\ud800-\udbff])[\udc00-\udfff]|(?<=[${MAY_FOLD}])([ ,.${MAY_FOLD}]{8,4096})?)`,
+  "g",
+);
 const ESCAPES = new RegExp(ESCAPE, "g");
 const UNIT = new RegExp(`${ESCAPE}|.`, "gsu");
 /** A few characters stand for whole phrases, and would let a text grow eighteenfold. */
@@ -77,7 +84,7 @@ export function fold(text: string): string {
   if (ascii && !text.includes("\\")) return text;
   latest.folded = ascii
     ? text.replace(ESCAPES, foldUnit)
-    : text.replace(STRETCH, (found, stretch?: string) => (stretch ? foldStretch(stretch) : foldUnit(found)));
+    : text.replace(STRETCH, (found, stretch?: string) => (stretch ? foldStretch(found) : foldUnit(found)));
   latest.text = text;
   return latest.folded;
 }

@@ -2,7 +2,7 @@
 
 const MAX_WORDS = 2048;
 const MAX_SENTENCE_WORDS = 48;
-const REUSED_BYTES = 32_768;
+const REUSED_BYTES = 262_144;
 /** Zeros after a text, so that reading ahead needs no check. */
 const PADDING = 12;
 const LOWER_CASE = 0x20202020;
@@ -30,6 +30,8 @@ const COLON = 58;
 const QUERY = 63;
 const CLOSE_BRACKET = 93;
 const CLOSE_BRACE = 125;
+const DELETE = 127;
+const NOT_ASCII = /[^\0-\x7f]+/g;
 
 /** What a sentence holds besides words. Each is one bit of its marks. */
 const MARKED = ["@", "$", "/", "=;{}", "()", "_", "`", "\"'", ",", "#*", "[]", "."];
@@ -153,7 +155,12 @@ export class Sentences {
   private bytesOf(text: string): DataView {
     const { length } = text;
     const bytes = length <= REUSED_BYTES ? this.bytes : Buffer.allocUnsafeSlow(length + PADDING);
-    if (bytes.write(text) !== length) bytes.write(text.replace(/[^\0-\x7f]+/g, (run) => "\x7f".repeat(run.length)));
+    if (bytes.write(text) !== length) {
+      bytes.write(text, "latin1");
+      for (const { 0: run, index } of text.matchAll(NOT_ASCII)) {
+        for (let at = index; at < index + run.length; at++) bytes[at] = DELETE;
+      }
+    }
     const view = bytes === this.bytes ? this.view : new DataView(bytes.buffer);
     for (let at = length; at < length + PADDING; at += 4) view.setInt32(at, 0);
     return view;
