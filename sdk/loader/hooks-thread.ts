@@ -1,11 +1,13 @@
 /** The module hooks for a Node that runs them on a thread of their own. */
-import { createRequire, type InitializeHook, type LoadHook, type ResolveHook } from "node:module";
+import { readFileSync } from "node:fs";
+import { createRequire, type InitializeHook, type LoadHook, type LoadHookContext, type ResolveHook } from "node:module";
 import { pathToFileURL } from "node:url";
 import type { MessagePort } from "node:worker_threads";
 import type { HookedModule } from "../../core/patcher.ts";
 import { runtime } from "../../core/runtime.ts";
 import type { Mode } from "../../core/settings.ts";
 import { ImportRoutes } from "./import-routes.ts";
+import { packagePattern } from "./patterns.ts";
 import { packageWatcher } from "./watch-packages.ts";
 import { type HookFactory, type WrappingHooks, wrappingHooks } from "./wrapping-hooks.ts";
 
@@ -20,6 +22,7 @@ export interface HooksData {
 
 let routes: ImportRoutes;
 let importers: MessagePort;
+let frameworkFiles: RegExp;
 /** Loaded when a module first needs a wrapper. Many frameworks have none that does. */
 let wrapping: WrappingHooks | undefined;
 
@@ -27,6 +30,7 @@ export const initialize: InitializeHook<HooksData> = (data) => {
   runtime.enforcement = { mode: data.mode, guards: [] };
   routes = new ImportRoutes(data.hooked, packageWatcher(data.frameworks));
   importers = data.importers;
+  frameworkFiles = packagePattern(data.frameworks);
 };
 
 export const resolve: ResolveHook = async (specifier, context, next) => {
@@ -44,5 +48,21 @@ export const resolve: ResolveHook = async (specifier, context, next) => {
   return resolved;
 };
 
-export const load: LoadHook = async (url, context, next) =>
-  routes.loaded(url, await (wrapping ? wrapping.load(url, context, next) : next(url, context)));
+/**
+ * Node takes a source that it is given. Its own read makes several trips to the thread pool for each of a framework's
+ * hundreds of files, while the app waits.
+ */
+function withSource(url: string, context: LoadHookContext): LoadHookContext & { source?: Buffer } {
+  if (context.format !== "module" || url.includes("?") || !frameworkFiles.test(url)) return context;
+  try {
+    return { ...context, source: readFileSync(new URL(url)) };
+  } catch {
+    // Another loader may serve it, as Yarn does from an archive.
+    return context;
+  }
+}
+
+export const load: LoadHook = async (url, given, next) => {
+  const context = withSource(url, given);
+  return routes.loaded(url, await (wrapping ? wrapping.load(url, context, next) : next(url, context)));
+};
