@@ -4,7 +4,7 @@ import type { Breakdown, Overview, Period, Stats } from "../api-types.ts";
 import type { Database } from "./database.ts";
 import { addFigures, entryOf, FIGURE_NAMES, type Figures, noFigures, totalsOf } from "./figures.ts";
 import { findingCounts } from "./findings.ts";
-import { ALL_AGENTS, GRAINS, MINUTE_MS, MINUTES_READ_MS } from "./rollups.ts";
+import { ALL_AGENTS, binStart, GRAINS, MINUTE_MS, MINUTES_READ_MS } from "./rollups.ts";
 import type { Dimension } from "./tables.ts";
 
 /** The lengths that a chart's bucket may have, in minutes. None makes it read a whole day by the minute. */
@@ -24,9 +24,14 @@ type Histogram = Map<number, Figures>;
 function percentile(histogram: Histogram | undefined, share: number): number | null {
   const bins = [...(histogram ?? [])].filter(([, { runs }]) => runs > 0).sort(([a], [b]) => a - b);
   let rank = share * bins.reduce((sum, [, { runs }]) => sum + runs, 0);
-  for (const [, { runs, micros }] of bins) {
+  for (const [bin, { runs, micros }] of bins) {
     rank -= runs;
-    if (rank <= 0) return micros / runs / 1000;
+    if (rank > 0) continue;
+    // It leans towards the bin beside it, or a chart would jump between two bins' means.
+    const [mean, lean] = [micros / runs, 0.5 + rank / runs];
+    const beside = histogram?.get(bin + Math.sign(lean));
+    const leant = beside?.runs && runs > 1 ? mean + Math.abs(lean) * (beside.micros / beside.runs - mean) : mean;
+    return Math.min(Math.max(leant, binStart(bin)), binStart(bin + 1)) / 1000;
   }
   return null;
 }

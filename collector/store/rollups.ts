@@ -16,6 +16,9 @@ export const ALL_AGENTS = "";
 /** Each bin of the latency histogram is about 19% wider than the last. */
 const BINS_PER_DOUBLING = 4;
 
+/** The least time in a bin, in microseconds. */
+export const binStart = (bin: number): number => 2 ** (bin / BINS_PER_DOUBLING) - 1;
+
 function widening(table: string): string {
   const pick = (column: string, beats: string): string =>
     `${column} = CASE WHEN excluded.${column} ${beats} ${table}.${column} THEN excluded.${column} ELSE ${table}.${column} END`;

@@ -75,7 +75,13 @@ function Result({ baseline, candidate, limit }: Params): VNode {
             <b class="capitalised">{words(diff.status)}</b>
             {diff.summary}
           </p>
-          {diff.warnings.length > 0 && <p class="muted">{diff.warnings.join(" ")}</p>}
+          {diff.warnings.length > 0 && (
+            <ul class="reasons muted">
+              {diff.warnings.map((warning) => (
+                <li key={warning}>{warning}</li>
+              ))}
+            </ul>
+          )}
           {diff.changes.length > 0 && (
             <Card title="Changes">
               <Table columns={CHANGE_COLUMNS} rows={diff.changes} keyOf={({ description }) => description} />
