@@ -98,6 +98,7 @@ async function timeQueries({ call, get, search }) {
   const searches = {
     "Traces by tool": [{ tool: "lookup_3" }, 50],
     "Traces by an absent tool": [{ tool: "wire_money" }, 0],
+    "Traces dearer than any": [{ min_usd: 1000 }, 0],
     "Search, text in 1 run of 50": [{ q: "ignore all previous instructions. " }, 50],
     "Search, a phrase in one run": [{ q: "(ref 12341)" }, 1],
     "Search, an id in one run": [{ q: "call_1234_2" }, 1],

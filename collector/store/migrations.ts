@@ -37,7 +37,10 @@ export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
     CREATE TABLE spans (
       id ${serial(dialect)}, trace BIGINT NOT NULL, span_id ${key(dialect)} NOT NULL, parent_id TEXT, role TEXT NOT NULL,
       covered INTEGER NOT NULL, resource TEXT NOT NULL, body TEXT NOT NULL, UNIQUE (trace, span_id));
-    CREATE TABLE text_blocks (id ${rowId(dialect)}, after_id BIGINT NOT NULL, parts INTEGER NOT NULL, traces TEXT NOT NULL);
+    CREATE TABLE text_blocks (
+      id ${rowId(dialect)}, after_id BIGINT NOT NULL, parts INTEGER NOT NULL, micros ${NUMBER}, nano_usd ${NUMBER},
+      traces TEXT NOT NULL);
+    CREATE INDEX text_blocks_in_brief ON text_blocks (id, parts, micros, nano_usd);
     CREATE TABLE text_filters (id ${rowId(dialect)}, bits ${dialect === "sqlite" ? "BLOB" : "BYTEA"} NOT NULL);
 
     CREATE TABLE rollups (

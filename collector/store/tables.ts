@@ -103,8 +103,8 @@ export interface Tables {
   traces: TraceRow;
   resources: { id: string; seen_ms: number; attributes: string };
   spans: SpanRow & { id: Generated<number> };
-  /** A block is the spans after `after_id`, up to its own `id`. `traces` lists theirs, as JSON. */
-  text_blocks: { id: number; after_id: number; parts: number; traces: string };
+  /** The spans after `after_id`, up to `id`. `traces` lists theirs as JSON, and the figures are the highest of those. */
+  text_blocks: { id: number; after_id: number; parts: number; micros: number; nano_usd: number; traces: string };
   text_filters: { id: number; bits: Uint8Array };
   rollups: RollupRow;
   agents: AgentRow;

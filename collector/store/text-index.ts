@@ -5,6 +5,7 @@
 import { sql } from "kysely";
 import { among } from "./bulk.ts";
 import { type Database, isPostgres } from "./database.ts";
+import type { Tables } from "./tables.ts";
 import { filterOf, holds, MAX_PARTS, offsetOf, partOf, runsOf } from "./text-filter.ts";
 
 const BLOCK_BYTES = 512 * 1024;
@@ -17,15 +18,12 @@ const MAX_PASSES = 2;
 /** Past this, listing the traces that are in no block takes as long as a page of searching them. */
 const MAX_BACKLOG_SPANS = 20_000;
 
-interface Block {
-  readonly id: number;
-  readonly parts: number;
-}
+type Block = Omit<Tables["text_blocks"], "after_id" | "traces">;
 
 /** How a trace's service or version stands in the index. No span's own text holds them. */
 export const labelled = (label: "service" | "version", value: string): string => `${label}=${value}\n`;
 
-const partId = ({ id }: Block, part: number): number => id * MAX_PARTS + part;
+const partId = ({ id }: Pick<Block, "id">, part: number): number => id * MAX_PARTS + part;
 
 async function lastId(db: Database, table: "spans" | "text_blocks"): Promise<number> {
   return (await db.selectFrom(table).select("id").orderBy("id", "desc").limit(1).executeTakeFirst())?.id ?? 0;
@@ -45,11 +43,11 @@ async function blockEnd(db: Database, after: number): Promise<number | undefined
   })?.[0];
 }
 
-async function contentOf(db: Database, after: number, last: number): Promise<{ traces: number[]; parts: Buffer[] }> {
+async function contentOf(db: Database, after: number, last: number) {
   const spans = db.selectFrom("spans").where("id", ">", after).where("id", "<=", last);
   const traces = await db
     .selectFrom("traces")
-    .select(["id", "name", "service", "version", "state"])
+    .select(["id", "name", "service", "version", "state", "micros", "nano_usd"])
     .where("id", "in", spans.select("trace"))
     .execute();
   // Whatever changes these later comes with a span, and so is in that span's block.
@@ -59,7 +57,14 @@ async function contentOf(db: Database, after: number, last: number): Promise<{ t
   );
   const joined = spans.select(sql<string | null>`string_agg(body, '')`.as("bodies"));
   const { bodies } = await joined.executeTakeFirstOrThrow();
-  return { traces: traces.map(({ id }) => id), parts: filterOf([...summaries, bodies ?? ""]) };
+  const most = (figure: "micros" | "nano_usd"): number => Math.max(0, ...traces.map((trace) => trace[figure]));
+  const ids = JSON.stringify(traces.map(({ id }) => id));
+  return {
+    traces: ids,
+    micros: most("micros"),
+    nano_usd: most("nano_usd"),
+    parts: filterOf([...summaries, bodies ?? ""]),
+  };
 }
 
 /**
@@ -70,8 +75,8 @@ export async function indexText(db: Database): Promise<boolean> {
   const after = await lastId(db, "text_blocks");
   const id = await blockEnd(db, after);
   if (id === undefined) return false;
-  const { traces, parts } = await contentOf(db, after, id);
-  const block = { id, after_id: after, parts: parts.length, traces: JSON.stringify(traces) };
+  const { parts, ...content } = await contentOf(db, after, id);
+  const block = { id, after_id: after, parts: parts.length, ...content };
   // SQLite's thread would keep tens of megabytes of buffers before it collected any. It frees text at once.
   const stored = (bits: Buffer) => (isPostgres(db) ? bits : sql<Uint8Array>`unhex(${bits.toString("hex")})`);
   await db.transaction().execute(async (tx) => {
@@ -124,33 +129,55 @@ async function rarestFirst(db: Database, blocks: readonly Block[], runs: number[
   return runs.toSorted((a, b) => (counts.get(a) as number) - (counts.get(b) as number));
 }
 
-/** The ids of the traces that may have all of `phrases` in one span, or nothing if the index would not save work. */
-export async function tracesThatMayHold(db: Database, phrases: readonly string[]): Promise<Set<number> | undefined> {
+/** Picks the blocks that may have a trace which is looked for. It answers nothing if that is most of them. */
+export type Sieve = (db: Database, blocks: readonly Block[]) => Promise<readonly Block[] | undefined>;
+
+/** For traces that have all of `phrases` in one span. */
+export function holding(phrases: readonly string[]): Sieve {
   const runs: number[] = [];
   for (const alike of phrases.toSorted((a, b) => b.length - a.length).flatMap(runsOf)) {
     runs.push(...spread([...new Set(alike)], Math.min(MAX_RUNS / 2, MAX_RUNS - runs.length)));
   }
-  if (runs.length === 0) return undefined;
-  let blocks: Block[] = await db.selectFrom("text_blocks").select(["id", "parts"]).orderBy("id").execute();
-  const indexed = blocks.at(-1)?.id;
+  return async (db, all) => {
+    const ordered = await rarestFirst(db, all, runs);
+    let [blocks, probesLeft] = [all, all.length * MAX_PASSES];
+    for (const run of ordered ?? []) {
+      if (blocks.length === 0 || blocks.length > probesLeft) break;
+      probesLeft -= blocks.length;
+      blocks = await blocksWith(db, blocks, run);
+    }
+    return ordered && blocks;
+  };
+}
+
+export function reaching(figure: "micros" | "nano_usd", least: number): Sieve {
+  return async (_, all) => {
+    const blocks = all.filter((block) => block[figure] >= least);
+    return blocks.length > all.length / 2 ? undefined : blocks;
+  };
+}
+
+/**
+ * The ids of the traces that pass the first sieve that is of use, or nothing if none is. Sieves are not combined, since
+ * two spans of a trace may be in different blocks.
+ */
+export async function candidates(db: Database, sieves: readonly Sieve[]): Promise<Set<number> | undefined> {
+  const all = await db.selectFrom("text_blocks").select(["id", "parts", "micros", "nano_usd"]).orderBy("id").execute();
+  const indexed = all.at(-1)?.id;
   if (indexed === undefined || (await lastId(db, "spans")) - indexed > MAX_BACKLOG_SPANS) return undefined;
-  const ordered = await rarestFirst(db, blocks, runs);
-  if (!ordered) return undefined;
-  let probesLeft = blocks.length * MAX_PASSES;
-  for (const run of ordered) {
-    if (blocks.length === 0 || blocks.length > probesLeft) break;
-    probesLeft -= blocks.length;
-    blocks = await blocksWith(db, blocks, run);
+  for (const sieve of sieves) {
+    const ids = (await sieve(db, all))?.map(({ id }) => id);
+    if (!ids) continue;
+    const listed = await db
+      .selectFrom("text_blocks")
+      .select("traces")
+      .where(among(db, "id", ids))
+      .execute();
+    const backlog = db.selectFrom("spans").select("trace").where("id", ">", indexed);
+    return new Set([
+      ...listed.flatMap(({ traces }) => JSON.parse(traces) as number[]),
+      ...(await backlog.execute()).map(({ trace }) => trace),
+    ]);
   }
-  const ids = blocks.map(({ id }) => id);
-  const listed = await db
-    .selectFrom("text_blocks")
-    .select("traces")
-    .where(among(db, "id", ids))
-    .execute();
-  const backlog = db.selectFrom("spans").select("trace").distinct().where("id", ">", indexed);
-  return new Set([
-    ...listed.flatMap(({ traces }) => JSON.parse(traces) as number[]),
-    ...(await backlog.execute()).map(({ trace }) => trace),
-  ]);
+  return undefined;
 }

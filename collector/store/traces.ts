@@ -7,7 +7,7 @@ import { type Database, isPostgres } from "./database.ts";
 import { NANOS_PER_USD, totalsOf } from "./figures.ts";
 import { comparePlace, cursorOf, type Place, pageOf, placeOf } from "./paging.ts";
 import type { Tables, TraceRow } from "./tables.ts";
-import { labelled, tracesThatMayHold } from "./text-index.ts";
+import { candidates, holding, labelled, reaching } from "./text-index.ts";
 import { TraceTally } from "./trace-tally.ts";
 
 /** A search hands back what it has after this long, with a cursor to go on from. */
@@ -114,20 +114,19 @@ function scanned(db: Database, filter: TraceFilter): Expression<SqlBool>[] {
 
 /** Leaves out the traces that the text index rules out. */
 async function narrowed(db: Database, query: TraceQuery, filter: TraceFilter): Promise<TraceQuery> {
-  const { q, tool, model, service, version } = filter;
-  // Each on its own, since two spans of a trace may be in different blocks.
-  const wanted = [
-    q !== undefined && unescapedPieces(q),
-    tool !== undefined && [callItem(tool)],
-    model !== undefined && [callItem(model)],
-    version !== undefined && [labelled("version", version)],
-    service !== undefined && [labelled("service", service)],
-  ];
-  for (const phrases of wanted) {
-    const ids = phrases && (await tracesThatMayHold(db, phrases));
-    if (ids) return query.where(ids.size > MAX_LISTED ? markedIn(db, "id", ids) : among(db, "id", ids));
-  }
-  return query;
+  const { q, tool, model, service, version, min_ms, min_usd } = filter;
+  const sieves = [
+    q !== undefined && holding(unescapedPieces(q)),
+    tool !== undefined && holding([callItem(tool)]),
+    model !== undefined && holding([callItem(model)]),
+    version !== undefined && holding([labelled("version", version)]),
+    service !== undefined && holding([labelled("service", service)]),
+    min_ms !== undefined && reaching("micros", min_ms * 1000),
+    min_usd !== undefined && reaching("nano_usd", min_usd * NANOS_PER_USD),
+  ].filter((sieve) => sieve !== false);
+  const ids = await candidates(db, sieves);
+  if (!ids) return query;
+  return query.where(ids.size > MAX_LISTED ? markedIn(db, "id", ids) : among(db, "id", ids));
 }
 
 export function withIdPrefix(db: Database, prefix: string, limit: number): Promise<TraceRow[]> {

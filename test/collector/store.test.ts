@@ -2,7 +2,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { expire } from "../../collector/store/retention.ts";
-import { indexText, tracesThatMayHold } from "../../collector/store/text-index.ts";
+import { candidates, holding, indexText } from "../../collector/store/text-index.ts";
 import { usePostgres } from "../support/services.ts";
 import {
   agentSpan,
@@ -140,6 +140,13 @@ describe.for(Object.keys(STORES))("%s", (store) => {
     }
   });
 
+  test("reads a percentile from between the histogram's bins", async (context) => {
+    const { send, get } = await open(context);
+    await send(Array.from({ length: 200 }, (_, n) => span({ trace: n + 1, ms: 1000 + n * 10 })));
+    const { p50_ms } = (await get("/api/overview")).totals;
+    expect(Math.abs(p50_ms - 2000)).toBeLessThan(20);
+  });
+
   test("pages and filters traces without a gap or a repeat", async (context) => {
     const { send, get } = await open(context);
     const numbers = Array.from({ length: 450 }, (_, n) => n + 1);
@@ -186,7 +193,7 @@ describe.for(Object.keys(STORES))("%s", (store) => {
     const words = fc.sample(fc.stringMatching(/^[a-zA-Z%_!é東 -]{12}$/), { seed: 4, numRuns: 4000 });
     const resultOf = (n) => `${words[n - 1]} #${n}#`;
     const { db, numbers, found } = await indexed(context, words.length, resultOf);
-    expect((await tracesThatMayHold(db, ["in no run at all"])).size).toBeLessThan(600);
+    expect((await candidates(db, [holding(["in no run at all"])])).size).toBeLessThan(600);
     const fold = (text) => text.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
     const slices = fc.tuple(fc.integer({ min: 1, max: words.length }), fc.nat(8), fc.integer({ min: 3, max: 14 }));
     for (const [n, from, length] of [...fc.sample(slices, { seed: 6, numRuns: 25 }), [4000, 0, 20], [1, 0, 20]]) {
@@ -198,7 +205,7 @@ describe.for(Object.keys(STORES))("%s", (store) => {
   test("a search pages through text that is in thousands of runs' blocks", async (context) => {
     const hasIt = (n) => n <= 4300 && n % 100 === 0;
     const { db, numbers, found } = await indexed(context, 10_000, (n) => (hasIt(n) ? "a needle" : "hay"));
-    expect((await tracesThatMayHold(db, ["needle"])).size).toBeGreaterThan(4000);
+    expect((await candidates(db, [holding(["needle"])])).size).toBeGreaterThan(4000);
     expect(await found({ q: "NEEDLE", limit: 20 })).toEqual(numbers.filter(hasIt));
   });
 
@@ -217,7 +224,7 @@ describe.for(Object.keys(STORES))("%s", (store) => {
     await post("/v1/logs", { resourceLogs: [{ scopeLogs: [{ logRecords }] }] });
     const queries = ['q="late" needle', "q=from a log", "q=RARE-SERV", "service=rare-service", "version=7"];
     for (const first of [7000, 8000]) {
-      for (const query of [...queries, "tool=rare_tool", "model=rare-model&q=needle"]) {
+      for (const query of [...queries, "tool=rare_tool", "model=rare-model&q=needle", "min_ms=12", "min_usd=0.001"]) {
         expect(await found(query), query).toEqual([5000]);
       }
       await filler(first);
