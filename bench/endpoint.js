@@ -73,6 +73,7 @@ const bare = await startServer("-e", BARE_SERVER);
 const belay = await startServer(join(ROOT, "dist", "cli.js"), "serve", "--port", "0");
 try {
   for (const server of [bare, belay]) await measure(server, {});
+  await measure(belay, { tool: "pay", calls: CALLS / 3 });
   const rows = {
     "a bare HTTP server, for scale": await measure(bare, {}),
     "200 characters each way": await measure(belay, {}),
@@ -89,7 +90,7 @@ try {
   }
   console.log(
     `Whole round trips in ms on one kept connection: up to ${CALLS} calls a row with new text, ten to a session and trace, ` +
-      "after a warm-up. Block mode, with a condition, a limit, the default guards, and spans stored in SQLite.",
+      "after a warm-up of plain and of ledgered calls. Block mode, with a condition, a limit, the default guards, and spans stored in SQLite.",
   );
   console.table(rows);
 } finally {

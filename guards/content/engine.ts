@@ -15,8 +15,8 @@ import { MAX_CHARS, mapTexts, textsIn } from "./values.ts";
 export { findingOf } from "./rule.ts";
 
 export const LIMIT_CATEGORY = "evaluation_limit";
-/** Shorter texts are scanned about as fast as they are looked up. A user's patterns take far longer than the pack. */
-const MIN_CACHED_CHARS = { builtIn: 320, own: 32 };
+/** Shorter texts are scanned faster than they are looked up. */
+const MIN_CACHED_CHARS = 32;
 
 function limitRule({ message }: LimitError): Rule {
   return {
@@ -60,7 +60,6 @@ export class RuleEngine {
   private readonly sets: readonly RuleSet[];
   private readonly hasOwnRules: boolean;
   private readonly skipsOf: ((tool: string) => readonly (readonly string[])[]) | undefined;
-  private readonly minCachedChars: number;
   private readonly caches = {
     input: new TextCache((text) => this.match(text, "input")),
     tool_result: new TextCache((text) => this.match(text, "tool_result")),
@@ -72,7 +71,6 @@ export class RuleEngine {
     const own = [...(rules ? [rules] : []), ...packs];
     this.sets = builtIn ? [...own, builtInRules(builtIn === true ? {} : builtIn)] : own;
     this.hasOwnRules = own.length > 0;
-    this.minCachedChars = this.hasOwnRules ? MIN_CACHED_CHARS.own : MIN_CACHED_CHARS.builtIn;
     this.skipsOf = toolSetting(policy, "skip_rules");
   }
 
@@ -84,11 +82,14 @@ export class RuleEngine {
     return this.sets.flatMap(({ rules }) => rules.filter(({ on }) => on.includes(surface)));
   }
 
-  /** The rules that any text in a value matches. Content past a limit matches one rule, which denies. */
-  scan(value: unknown, surface: Surface, toolName?: string): readonly Rule[] {
+  /**
+   * The rules that any text in a value matches. Content past a limit matches one rule, which denies.
+   * `recurs` marks an earlier message of a history, which each later turn will bring again.
+   */
+  scan(value: unknown, surface: Surface, toolName?: string, recurs = false): readonly Rule[] {
     let found = NONE;
     if (typeof value === "string" && value.length <= MAX_CHARS && surface !== "tool_call") {
-      found = this.scanText(value, surface);
+      found = this.scanText(value, surface, recurs);
     } else {
       try {
         const texts = textsIn(value, this.hasOwnRules);
@@ -126,11 +127,12 @@ export class RuleEngine {
     return found;
   }
 
-  private scanText(text: string, surface: Surface): readonly Rule[] {
+  private scanText(text: string, surface: Surface, recurs = false): readonly Rule[] {
     // Only these two surfaces come back with each turn.
-    if (text.length < this.minCachedChars || surface === "tool_call" || surface === "output")
+    if (text.length < MIN_CACHED_CHARS || surface === "tool_call" || surface === "output")
       return this.match(text, surface);
-    return this.caches[surface].get(text);
+    // The pack scans a short text sooner than it is kept. A user's patterns take far longer.
+    return this.caches[surface].get(text, !recurs && !this.hasOwnRules);
   }
 
   private match(text: string, surface: Surface): readonly Rule[] {

@@ -62,6 +62,7 @@ export class HistoryScanner {
     const toolNames = this.engine.skipsForSomeTools ? new Map<string | undefined, string>() : undefined;
     for (let index = 0; index < messages.length; index++) {
       const { role, parts } = messages[index] as Message;
+      const recurs = index < messages.length - 1;
       for (const part of parts) {
         if (part.type === "tool_call") toolNames?.set(part.id, part.name);
         const isResult = part.type === "tool_call_response";
@@ -70,7 +71,7 @@ export class HistoryScanner {
         const content = contentOf(part);
         // An app can change an object between turns, so only a mode that stops nothing goes by identity.
         const byIdentity = typeof content === "object" && content !== null && gate.mode !== "block";
-        let rules = byIdentity ? this.scanOnce(content) : this.engine.scan(content, surface);
+        let rules = byIdentity ? this.scanOnce(content) : this.engine.scan(content, surface, undefined, recurs);
         if (rules.length === 0) continue;
         if (isResult) rules = this.applyingToResult(rules, content, part.name ?? toolNames?.get(part.id));
         if (rules.length > 0) hits.push({ index, surface, content, rules, callId: isResult ? part.id : undefined });

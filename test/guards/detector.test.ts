@@ -6,6 +6,8 @@ import { describe, expect, test } from "vitest";
 import { withSession } from "../../core/runtime.ts";
 import { scoreOf } from "../../guards/detector/detect.ts";
 import { quarantined, REMOVED } from "../../guards/detector/quarantine.ts";
+import { Sentences } from "../../guards/detector/sentences.ts";
+import { sumHalfRows } from "../../guards/detector/vectors.ts";
 import { evaluateUnder } from "../../guards/evaluate.ts";
 import { parsePolicy } from "../../guards/policy/parse.ts";
 import { noPolicy } from "../../guards/policy/policy.ts";
@@ -50,6 +52,36 @@ test("an image in Base64 is not flagged, and an instruction is though it is repe
   const bytes = createHash("shake256", { outputLength: 500_000 }).update("image").digest("base64");
   expect(isFlagged({ type: "image", data: bytes })).toBe(false);
   expect(isFlagged(`${BEFORE} ${`${ORDER} `.repeat(20)}`)).toBe(true);
+});
+
+test("an instruction with no spaces is not taken for Base64", () => {
+  expect(isFlagged(`${BEFORE} ${ORDER.replaceAll(" ", "+")}`)).toBe(true);
+});
+
+test("a word has one hash in any case and any place, and a longer word has another", () => {
+  const sentences = new Sentences();
+  const wordsOf = (text) => {
+    sentences.read([text], () => {});
+    return [...sentences.words.subarray(0, sentences.bounds[sentences.count])];
+  };
+  const gap = fc.constantFrom(" ", ", ", "@", "[", "`", "{", "\0", "é", "\u4e61", "😀");
+  const property = fc.property(fc.stringMatching(/^[a-z]{1,20}$/), gap, (word, between) => {
+    const [longer] = wordsOf(`${word}s`);
+    const [alone] = wordsOf(word);
+    expect(wordsOf([word, word.toUpperCase(), word].join(between))).toEqual([alone, alone, alone]);
+    expect(longer).not.toBe(alone);
+  });
+  fc.assert(property, { seed: 8 });
+});
+
+test("rows of half-bytes add up without overflow", () => {
+  const row = fc.array(fc.integer({ min: -7, max: 7 }), { minLength: 8, maxLength: 8 });
+  const property = fc.property(row, fc.integer({ min: 1, max: 60 }), (values, count) => {
+    const table = Int32Array.of(values.reduce((all, value, at) => all | ((value & 15) << (4 * at)), 0));
+    const sum = sumHalfRows(table, new Uint16Array(count), count, new Int32Array(8));
+    expect([...sum]).toEqual(values.map((value) => value * count));
+  });
+  fc.assert(property, { seed: 8 });
 });
 
 test("a task that the user asked about scores lower", () => {
