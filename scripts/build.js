@@ -36,6 +36,7 @@ const { metafile } = await build({
   entryPoints: { host: "sdk/host.ts", cli: "cli/main.ts", "sqlite-writer": "collector/store/sqlite-writer.ts" },
   external: [...external, "./weights.json"],
   define: await constants(),
+  inject: ["core/native-promise.ts"],
   plugins: [libraryFiles],
 });
 const libraryInputs = await buildLibraries(COMMON_JS);

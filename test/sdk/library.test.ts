@@ -112,3 +112,17 @@ test("the instrumentations work as standard ones, and can be turned off", async 
     await new OpenAI().chat.completions.create({ model: "second", messages: [] });`;
   expect(await runApp(source, { preload: false })).toMatchObject({ stdout: "chat first\n", code: 0 });
 });
+
+test("guards that answer later still work once the app has replaced the global Promise", async () => {
+  const source = `
+    const { addGuard, tool } = await load("belay-otel");
+    const { OpenAI } = await load("openai");
+    globalThis.Promise = class extends Promise {};
+    addGuard({ name: "late", tool: (call) => Promise.resolve(call.tool !== "wipe"), output: async () => false });
+    const show = (pending) => pending.then(console.log, (error) => console.log(error.guard));
+    await show(tool("wipe", () => "wiped")({}));
+    await show(tool("send", () => "sent")({}));
+    await show(new OpenAI().chat.completions.create({ model: "gpt-4o", messages: [] }));`;
+  const run = await runApp(source, { policy: "tools: { send: { ledger: true } }" });
+  expect(run).toMatchObject({ stdout: "late\nsent\nlate\n", stderr: "", code: 0 });
+});
