@@ -18,7 +18,8 @@ export async function shellExitCode(child: ChildProcess, command: string, until:
     const [code, signal] = (await once(child, until)) as [number | null, NodeJS.Signals];
     return code ?? EXIT_SIGNAL_BASE + constants.signals[signal];
   } catch (error) {
-    warn(`cannot run ${command}: ${errorMessage(error)}`);
+    const fix = /\.[cm]?[jt]s$/.test(command) ? '. Put "node" before a script.' : "";
+    warn(`cannot run ${command}: ${errorMessage(error)}${fix}`);
     return EXIT_NOT_FOUND;
   }
 }

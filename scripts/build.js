@@ -68,9 +68,7 @@ const requireSibling = `import { createRequire } from "node:module";\ncreateRequ
 writeFileSync("dist/register.js", `${requireSibling}("./host.cjs").register();\n`);
 writeFileSync("dist/cli.js", `#!/usr/bin/env node\n${requireSibling}("./cli.cjs");\n`, { mode: 0o755 });
 
-// Node runs `--require` on its hooks thread too, which has no parent port.
-const inWorker = 'if (require("node:worker_threads").parentPort)';
-writeFileSync("dist/register-worker.cjs", `${inWorker} require("./host.cjs").register();\n`);
+writeFileSync("dist/register-worker.cjs", 'require("./host.cjs").register();\n');
 writeFileSync("dist/doctor-probe.cjs", 'require("./host.cjs").probe(process.argv[2]);\n');
 
 writeFileSync("dist/belay.schema.json", execFileSync(process.execPath, ["dist/cli.js", "init", "--schema"]));

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { isMainThread } from "node:worker_threads";
+import { isMainThread, parentPort } from "node:worker_threads";
 import { processWide, runtime } from "../core/runtime.ts";
 import { hookFrameworks } from "./loader/index.ts";
 import { reportUnseenRequests } from "./loader/unseen-requests.ts";
@@ -13,6 +13,8 @@ const LAUNCHER = /^(?:npm|npx|pnpm|pnpx|yarn|yarnpkg|corepack|belay)(?:-cli|-\d[
 /** What `--import belay-otel/register` does. */
 export function register(): void {
   if (isMainThread && LAUNCHER.test(basename(process.argv[1] ?? ""))) return;
+  // Node runs `--require` on its hooks thread too, which has no parent port.
+  if (!isMainThread && !parentPort) return;
   processWide("registered", () => {
     const { tracing } = start();
     hookFrameworks({ others: apiFallbackModules(tracing.fallbacks) });

@@ -151,6 +151,22 @@ test.each(["before", "after"])(
   },
 );
 
+test.each(["esm", "cjs"])("the preload guards when it is given with --require, %s", async (format) => {
+  const source = `const ai = await load("ai"); const { openai } = await load("@ai-sdk/openai"); ${AGENT} await run();`;
+  const nodeArgs = ["--require", "belay-otel/register"];
+  const run = await runApp(source, { format, nodeArgs, preload: false, policy: POLICY, turns });
+  expect(run).toMatchObject({ stdout: "", stderr: "", code: 0 });
+  expect(run.span("execute_tool pay").attributes["belay.guard.action"]).toBe("deny");
+});
+
+test.each([{ nodeArgs: ["--import", "belay-otel"] }, { env: { NODE_OPTIONS: "--import=belay-otel" } }])(
+  "the library in place of the preload stops the app before it runs unguarded: %j",
+  async (options) => {
+    const run = await runApp(`console.log("ran")`, { ...options, preload: false, policy: POLICY });
+    expect(run).toMatchObject({ stdout: "", stderr: expect.stringContaining("belay-otel/register"), code: 78 });
+  },
+);
+
 test("a package manager that inherits the preload is left alone", async () => {
   const folder = appFolder("oldest", { "npm-cli.js": "console.log('installing')" });
   const run = await runApp("", {
