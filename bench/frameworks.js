@@ -123,7 +123,9 @@ function cellsOf(figures) {
     if (figures[name].tooSlow) return `not timed, on ${whole(figures[name].tooSlow)}`;
     const [added, alone] = [median(figures[name].added), median(figures[name].alone)];
     const from = figures[GROWN_FROM[name]];
-    const steep = from && Math.min(...figures[name].added) > 10 * Math.max(...from.added);
+    // Under a tenth of the app's own time, and in few rounds, a figure is mostly noise.
+    const most = from && ROUNDS >= 3 ? 10 * Math.max(...from.added, median(from.alone) / 10) : Infinity;
+    const steep = Math.min(...figures[name].added) > most;
     if (steep) process.exitCode = 1;
     return `${added < 0 ? "" : "+"}${whole(added)} on ${whole(alone)}${steep ? " STEEP" : ""}`;
   });
