@@ -20,7 +20,7 @@ function boundHeap(): void {
   // Node 24's young generation grows to 128 MB, and only a flag at start bounds it. A parent's channel would not survive.
   const isBounded = /semi.space.size/.test(`${execArgv} ${env.NODE_OPTIONS}`);
   if (execve && !isBounded && platform !== "win32" && !process.send) {
-    execve(execPath, [execPath, "--max-semi-space-size=16", ...execArgv, ...argv.slice(1)]);
+    execve(execPath, [execPath, "--max-semi-space-size=8", ...execArgv, ...argv.slice(1)]);
   }
   // The old one grows to four times what is in use before it is collected.
   setFlagsFromString("--heap-growing-percent=100");
