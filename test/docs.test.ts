@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { policySchema } from "../guards/policy/schema.ts";
@@ -8,6 +8,7 @@ import { ROOT } from "./support/install-apps.ts";
 
 const PAGES = [
   "README.md",
+  "CONTRIBUTING.md",
   ...readdirSync(join(ROOT, "docs"))
     .filter((name) => name.endsWith(".md"))
     .map((name) => `docs/${name}`),
@@ -26,6 +27,12 @@ function anchorsOf(file) {
       .replaceAll(" ", "-"),
   );
 }
+
+test("the index leads to every page", () => {
+  const index = read(join(ROOT, "docs", "README.md"));
+  const unlisted = PAGES.filter((page) => dirname(page) === "docs" && !index.includes(`](${basename(page)})`));
+  expect(unlisted).toEqual(["docs/README.md"]);
+});
 
 describe.each(PAGES)("%s", (page) => {
   const file = join(ROOT, page);
