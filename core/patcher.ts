@@ -28,7 +28,7 @@ export interface HookedModule {
 }
 
 /** A function that Belay must wrap is not where it was. */
-export class MissingSeamError extends Error {
+class MissingSeamError extends Error {
   override readonly name = "MissingSeamError";
 }
 

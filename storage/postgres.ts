@@ -6,10 +6,7 @@ export type Postgres = Pool;
 const CONNECT_TIMEOUT_MS = 10_000;
 
 /** Commits what `work` did, or rolls it back if it throws. */
-export async function inTransaction<Result>(
-  pool: Postgres,
-  work: (client: PoolClient) => Promise<Result>,
-): Promise<Result> {
+async function inTransaction<Result>(pool: Postgres, work: (client: PoolClient) => Promise<Result>): Promise<Result> {
   const client = await pool.connect();
   // The query in flight reports a lost connection. With no listener, the event would also end the process.
   const ignore = (): void => {};

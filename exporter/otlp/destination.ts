@@ -20,7 +20,7 @@ export function otelNumber(name: string, least = 1): number | undefined {
 }
 
 /** A timeout from an OTEL_* variable, where zero means no limit. */
-export function otelTimeout(name: string): number | undefined {
+function otelTimeout(name: string): number | undefined {
   const ms = otelNumber(name, 0);
   return ms === 0 ? MAX_TIMER_MS : ms;
 }

@@ -1,4 +1,7 @@
-/** The built-in rules. Every repeat in a pattern is bounded, or runs over characters that nothing beside it matches. */
+/**
+ * The built-in rules. Every repeat in a pattern is bounded, or runs over characters that nothing beside it matches.
+ * Raise the version in docs/content-rules.md whenever a rule changes what it matches or does.
+ */
 import type { Severity, Surface } from "../../core/pipeline/verdict.ts";
 import {
   BEARER_TOKEN,
@@ -9,9 +12,6 @@ import {
   VENDOR_KEY,
 } from "../../core/redaction/secrets.ts";
 import type { RuleAction } from "./rule.ts";
-
-/** Goes up whenever a rule changes what it matches or does. */
-export const PACK_VERSION = "1.1.0";
 
 export interface PackRule {
   readonly name: string;

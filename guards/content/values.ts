@@ -1,7 +1,7 @@
 import { checkDepth, LimitError } from "../../core/limits.ts";
 
 export const MAX_CHARS = 20_000_000;
-export const MAX_VALUES = 5_000_000;
+const MAX_VALUES = 5_000_000;
 
 function isBinary(value: object): boolean {
   return ArrayBuffer.isView(value) || value instanceof ArrayBuffer;

@@ -9,7 +9,7 @@ export const WORD_ROWS = 16_384;
 export const FEATURE_BITS = 14;
 export const WIDTH = 12;
 export const MIN_WORDS = 3;
-export const MAX_FEATURES = 256;
+const MAX_FEATURES = 256;
 /** Stands in a pair for the edge of the sentence. */
 export const EDGE = 2;
 

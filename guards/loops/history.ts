@@ -1,4 +1,4 @@
-export const MAX_CYCLE = 20;
+const MAX_CYCLE = 20;
 
 interface Step {
   /** Cheap to make, and the same for equal calls. */

@@ -1,4 +1,4 @@
-export const VIOLATIONS = {
+const VIOLATIONS = {
   invalid_role: "has a role that the API does not know",
   missing_tool_call_id: "has a tool call or result with no id",
   duplicate_tool_call_blocks: "has both the partial and the final form of its tool calls",

@@ -10,5 +10,3 @@ export const receiptSchema = section({
   path: z.string().optional(),
   auto: z.boolean().optional(),
 });
-
-export type ReceiptRules = z.output<typeof receiptSchema>;

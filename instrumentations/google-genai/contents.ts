@@ -78,7 +78,7 @@ const FINISH_REASONS: Record<string, string> = {
 };
 
 /** The API also takes one text, one part or a list of parts, all as a user's turn. */
-export function toContents(given: unknown): readonly Content[] {
+function toContents(given: unknown): readonly Content[] {
   const items: unknown[] = Array.isArray(given) ? given : given == null ? [] : [given];
   if (items.length === 0 || Array.isArray((items[0] as Content | undefined)?.parts)) return items as Content[];
   return [
@@ -86,7 +86,7 @@ export function toContents(given: unknown): readonly Content[] {
   ];
 }
 
-export function isAnswerText(part: GeminiPart): part is GeminiPart & { text: string } {
+function isAnswerText(part: GeminiPart): part is GeminiPart & { text: string } {
   return typeof part.text === "string" && !part.thought;
 }
 

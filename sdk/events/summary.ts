@@ -39,7 +39,7 @@ export function durationOf(operation: Operation): number {
   return now() - operation.startedAt;
 }
 
-export function statusOf({ outcome, refusal }: ToolOperation): ToolCallSummary["status"] {
+function statusOf({ outcome, refusal }: ToolOperation): ToolCallSummary["status"] {
   return refusal && outcome?.status !== "denied" ? "withheld" : (outcome?.status ?? "unknown");
 }
 

@@ -2,7 +2,7 @@
 import { types } from "node:util";
 import { knownClasses } from "../../core/classes.ts";
 
-export const MAX_VALUE_CHARS = 32_000_000;
+const MAX_VALUE_CHARS = 32_000_000;
 
 type Field = readonly [name: string, value: unknown, isSymbol?: boolean];
 type Instance = readonly [className: string | undefined, fields: readonly Field[], json?: string];
@@ -10,7 +10,7 @@ type Instance = readonly [className: string | undefined, fields: readonly Field[
 const devalue = (): typeof import("devalue") => require("devalue");
 const SUPPORTED = /^\[object (Date|RegExp|Map|Set|URL|URLSearchParams|ArrayBuffer|DataView|\w*Array|Temporal\.\w+)]$/;
 
-export class UnstorableError extends Error {
+class UnstorableError extends Error {
   override readonly name = "UnstorableError";
 }
 

@@ -8,7 +8,7 @@ export const textOf = (pieces) =>
   fc.string({ unit: fc.oneof(fc.constantFrom(...pieces), fc.string({ unit: "binary", maxLength: 1 })), maxLength: 30 });
 
 /** A function that cuts from a list, and puts `pieces` into it, at a few places. */
-export const damage = (pieces) =>
+const damage = (pieces) =>
   fc
     .array(fc.tuple(fc.nat(), fc.nat(4), fc.array(pieces, { maxLength: 2 })), { minLength: 1, maxLength: 3 })
     .map(

@@ -60,7 +60,7 @@ async function uv(...args) {
 }
 
 /** The `bin` folder of a virtual environment with a recipe's requirements, at the versions of its lock. */
-export async function pythonEnvironment(recipe) {
+async function pythonEnvironment(recipe) {
   const [listed, lock] = [join(RECIPES, recipe, "requirements.txt"), join(LOCKS, `${recipe}.txt`)];
   // An environment that only tests use has a lock and no recipe.
   const requirements = existsSync(listed) ? listed : lock;

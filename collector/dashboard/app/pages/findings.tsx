@@ -15,7 +15,7 @@ import { useLoad, useQuery } from "../data/use-query.ts";
 import { plural, words } from "../format.ts";
 import { here, type Params, useParams, withParams } from "../router.ts";
 
-export const SOURCES = { guard: "Guard", collector: "Collector", judge: "Model review" } as const;
+const SOURCES = { guard: "Guard", collector: "Collector", judge: "Model review" } as const;
 const STATUSES = [
   ["", "Open"],
   ["resolved", "Resolved"],
