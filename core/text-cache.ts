@@ -1,6 +1,6 @@
 const SAMPLES = 12;
 /** What an entry costs beyond its text, so that many short texts are bounded too. */
-const ENTRY_OVERHEAD = 64;
+const ENTRY_OVERHEAD = 200;
 const WORTH_KEEPING = 512;
 const MAX_CHAIN = 8;
 /** A text of more than this share of a generation is kept apart, since a few would push out all the rest. */

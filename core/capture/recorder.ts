@@ -27,9 +27,11 @@ export class ContentRecorder {
   }
 
   /** Tool definitions, which repeat on every call but as new objects. */
-  definitions(tools: readonly ToolDefinition[]): string {
+  definitions(tools: readonly ToolDefinition[]): JoinedText | string {
     try {
-      return this.payloads.get(JSON.stringify(tools)).text;
+      const json = new JoinedText();
+      json.addShared(this.payloads.get(JSON.stringify(tools)));
+      return json.value;
     } catch {
       // A schema can refer to itself.
       return this.value(tools);
