@@ -43,6 +43,11 @@ export interface Usage {
   reasoning?: number;
 }
 
+/** Whether the user speaks here. A cut before such a message never parts a call from its result or its reasoning. */
+export function beginsTurn({ role, parts }: Message): boolean {
+  return role === "user" && !parts.some(({ type }) => type === "tool_call_response");
+}
+
 export function textOf(message: Message): string {
   let text = "";
   for (const part of message.parts) if (part.type === "text") text += part.content;

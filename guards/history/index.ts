@@ -1,4 +1,4 @@
-import type { Message } from "../../core/messages.ts";
+import { beginsTurn, type Message } from "../../core/messages.ts";
 import { agentOf } from "../../core/pipeline/agent.ts";
 import { defineGuard, type Guard } from "../../core/pipeline/guard.ts";
 import type { ModelOperation } from "../../core/pipeline/model.ts";
@@ -19,11 +19,6 @@ interface Conversation {
 
 function report(call: ModelOperation, rule: string): void {
   call.report({ rule, category: "invalid_history", severity: "low", surface: "input" });
-}
-
-/** A cut before a user's own message never parts a call from its result or its reasoning. */
-function beginsTurn({ role, parts }: Message): boolean {
-  return role === "user" && !parts.some(({ type }) => type === "tool_call_response");
 }
 
 /** The same message twice running, or the history's opening pasted in again. Saying "yes" twice is neither. */

@@ -1,3 +1,4 @@
+import { beginsTurn } from "../../core/messages.ts";
 import type { ModelOperation } from "../../core/pipeline/model.ts";
 import type { Operation } from "../../core/pipeline/operation.ts";
 import { processWide } from "../../core/runtime.ts";
@@ -7,8 +8,7 @@ import { SessionMap } from "../sessions/index.ts";
 function answersUser({ request: { history, format } }: ModelOperation): boolean {
   const last = history?.at(-1);
   if (!last || !format) return false;
-  const { role, parts } = format.toMessage(last as never);
-  return role === "user" && !parts.some(({ type }) => type === "tool_call_response");
+  return beginsTurn(format.toMessage(last as never));
 }
 
 /** State that lasts while an agent works on one request: an agent run or, with none, a session until its user speaks. */
