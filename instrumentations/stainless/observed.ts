@@ -56,6 +56,7 @@ export class Observer<Body, Result, Chunk> {
   private readonly endpoint: Endpoint<Body, Result, Chunk>;
   private readonly parseOriginal: Parse;
   private readonly rawOriginal: ApiPromise["asResponse"];
+  private readonly unwrapOriginal: ApiPromise["_thenUnwrap"];
 
   constructor(call: ModelOperation, client: Client, promise: ApiPromise, endpoint: Endpoint<Body, Result, Chunk>) {
     this.call = call;
@@ -65,11 +66,12 @@ export class Observer<Body, Result, Chunk> {
     this.endpoint = endpoint;
     this.parseOriginal = promise.parseResponse;
     this.rawOriginal = promise.asResponse;
+    this.unwrapOriginal = promise._thenUnwrap;
     // A derived promise that rethrows, so that a call which the app never awaits still rejects unhandled.
     promise.responsePromise = promise.responsePromise.then(this.answered.bind(this), this.fail.bind(this));
     promise.parseResponse = this.parse.bind(this);
-    promise.asResponse = this.asResponse.bind(this);
-    if (client.responsePromise) promise._thenUnwrap = this.thenUnwrap.bind(this);
+    promise.asResponse = this.asResponse.bind(this, promise);
+    promise._thenUnwrap = this.thenUnwrap.bind(this);
   }
 
   private answered(props: ResponseProps): ResponseProps {
@@ -118,14 +120,17 @@ export class Observer<Body, Result, Chunk> {
     return this.client.responsePromise?.(this.promise.responsePromise, this.promise.parseResponse);
   }
 
+  /** Helpers such as `parse` give the app a derived promise, whose raw response must pass the guards too. */
   private thenUnwrap(transform: unknown): ApiPromise {
-    return (this.anew() as ApiPromise)._thenUnwrap(transform);
+    const derived = this.anew()?._thenUnwrap(transform) ?? this.unwrapOriginal.call(this.promise, transform);
+    derived.asResponse = this.asResponse.bind(this, derived);
+    return derived;
   }
 
-  private asResponse(): Promise<Response> {
+  private asResponse(asked: ApiPromise): Promise<Response> {
     const { call, promise, reader } = this;
     const raw = this.anew()?.asResponse() ?? this.rawOriginal.call(promise);
-    if (this.endpoint.rewrite && !promise.parsedPromise && call?.holdsResponse) {
+    if (this.endpoint.rewrite && !asked.parsedPromise && call?.holdsResponse) {
       return Promise.all([raw, promise]).then(([response, result]) =>
         rebuiltResponse(response, result, reader !== undefined),
       );

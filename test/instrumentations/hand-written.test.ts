@@ -45,11 +45,13 @@ describe.each(["oldest", "newest"])("on openai, %s", (packages) => {
       print(summary(await completions.stream(body).finalChatCompletion()));
       print(summary((await completions.create(body).withResponse()).data));
       print(summary(await (await completions.create(body).asResponse()).json()));
+      print(summary(await (await completions.parse(body).asResponse()).json()));
+      print(summary((await completions.parse(body).withResponse()).data));
       print(await (await completions.create({ ...body, stream: true }).asResponse()).text());`;
     const seen = lines(await runApp(source, { ...options, turns: [{ text: "On it.", calls: [pay(5000)] }] }));
-    expect(seen.slice(0, 4)).toEqual(Array(4).fill([expect.stringMatching(/^On it\.\n\nBelay blocked/), 0, "stop"]));
-    expect(seen[4]).toMatch(/did not run.*data: \[DONE\]\n\n$/s);
-    expect(seen[4]).not.toContain("tool_calls");
+    expect(seen.slice(0, 6)).toEqual(Array(6).fill([expect.stringMatching(/^On it\.\n\nBelay blocked/), 0, "stop"]));
+    expect(seen[6]).toMatch(/did not run.*data: \[DONE\]\n\n$/s);
+    expect(seen[6]).not.toContain("tool_calls");
   });
 
   test.each([false, true])("a reasoning item keeps the call that followed it (stream: %s)", async (stream) => {

@@ -38,13 +38,15 @@ describe.each([
         async () => (await client.responses.stream({ model, input: "Hi" }).finalResponse()).id,
         async () => (await client.embeddings.create({ model: "text-embedding-3-small", input: "Hi" })).data,
         async () => (await completions.create(chat).asResponse()).json(),
+        async () => (await completions.parse(chat).asResponse()).json(),
+        async () => (await client.responses.parse({ model, input: "Hi" }).asResponse()).json(),
       ];
       for (const way of ways) console.log(JSON.stringify(await way()));`;
     const [traced, plain] = await runBoth(ways, { packages, format, turns: [{ text: '{"a":1}' }] });
     expect(plain).toMatchObject({ code: 0, stderr: "" });
     expect({ ...behaviour(traced), stderr: traced.stderr }).toEqual({ ...behaviour(plain), stderr: "" });
     const tokens = traced.spans.map(({ attributes }) => attributes["gen_ai.usage.input_tokens"]);
-    expect(tokens).toEqual([...Array(12).fill(100), undefined]);
+    expect(tokens).toEqual([...Array(12).fill(100), undefined, undefined, undefined]);
     expect(traced.spans[0].attributes["belay.cost.usd"]).toBeCloseTo((100 * 0.15 + 20 * 0.6) / 1e6, 12);
   });
 
