@@ -10,7 +10,8 @@ import { toKey } from "./signature.ts";
 
 export function readKey(file: string): KeyObject {
   try {
-    return toKey(readFileSync(file, "utf8"));
+    // A PEM key in another encoding would otherwise pass for an HMAC secret.
+    return toKey(new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file)));
   } catch (error) {
     throw new ConfigurationError(`${file}: cannot use this receipt key. ${errorMessage(error)}`);
   }

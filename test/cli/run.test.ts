@@ -39,6 +39,13 @@ test("with no collector listening, a temporary one stores the run for later comm
   expect((await (await startServe(env.BELAY_STATE_DIR)).get("/api/traces")).traces).toEqual(traces);
 });
 
+test("a script that is named without node gets the fix", async () => {
+  const cwd = appFolder("oldest", { "app.mjs": APP });
+  const { env } = await startServe(join(cwd, ".state"));
+  const run = await belay(["run", "app.mjs"], { cwd, env });
+  expect(run).toMatchObject({ code: 127, stderr: expect.stringContaining('Put "node" before a script') });
+});
+
 test("every command's help has an example", async () => {
   const names = (await belay(["--help"])).stdout.match(/(?<=^ {2})(?!help)[a-z]+/gm);
   expect(names).toContain("serve");

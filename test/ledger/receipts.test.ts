@@ -108,6 +108,12 @@ test.for([
   expect(effect).not.toHaveBeenCalled();
 });
 
+test("a key that was saved as UTF-16 stops the app, and is not taken for a secret", async () => {
+  const files = { "receipts.key": Buffer.from("\ufeff-----BEGIN PRIVATE KEY-----", "utf16le") };
+  const run = await runApp("", { files, policy: "audit_receipt: { signing_key_file: receipts.key }" });
+  expect(run).toMatchObject({ code: 78, stderr: expect.stringMatching(/receipts\.key: .*utf-8/) });
+});
+
 test("processes share a file, which the command verifies with the public key alone", async () => {
   const folder = appFolder("oldest");
   const receipts = (...args) => belay(["receipts", ...args], { cwd: folder });
