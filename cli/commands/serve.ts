@@ -15,12 +15,12 @@ type Options = Omit<CollectorOptions, "policy"> & { policy?: string };
 /** On a large machine, V8 takes far more memory than makes the collector faster. */
 function boundHeap(): void {
   const { execve, execPath, execArgv, argv, env, platform } = process as typeof process & {
-    execve?(file: string, args: string[]): never;
+    execve?(file: string, args: string[], env: NodeJS.ProcessEnv): never;
   };
   // Node 24's young generation grows to 128 MB, and only a flag at start bounds it. A parent's channel would not survive.
   const isBounded = /semi.space.size/.test(`${execArgv} ${env.NODE_OPTIONS}`);
   if (execve && !isBounded && platform !== "win32" && !process.send) {
-    execve(execPath, [execPath, "--max-semi-space-size=8", ...execArgv, ...argv.slice(1)]);
+    execve(execPath, [execPath, "--max-semi-space-size=8", ...execArgv, ...argv.slice(1)], env);
   }
   // The old one grows to four times what is in use before it is collected.
   setFlagsFromString("--heap-growing-percent=100");
