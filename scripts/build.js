@@ -3,12 +3,13 @@ import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "
 import { build } from "esbuild";
 import { constants } from "./constants.js";
 import { buildDashboard } from "./dashboard.js";
-import { buildLibraries, libraryFiles } from "./libraries.js";
+import { buildLibraries, builtInDebug, libraryFiles } from "./libraries.js";
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 
 // Every host process loads these at start-up, and one file loads far faster than their hundreds.
-const inlined = /^(@opentelemetry\/(api|core|resources|sdk-trace-node|context-async-hooks)|require-in-the-middle)$/;
+const inlined =
+  /^(@opentelemetry\/(api|core|resources|sdk-trace-node|context-async-hooks)|require-in-the-middle|fastest-levenshtein)$/;
 const optional = Object.keys(manifest.peerDependencies ?? {});
 const external = [...Object.keys(manifest.dependencies), ...optional].filter((name) => !inlined.test(name));
 
@@ -37,7 +38,7 @@ const { metafile } = await build({
   external: [...external, "./weights.json"],
   define: await constants(),
   inject: ["core/native-promise.ts"],
-  plugins: [libraryFiles],
+  plugins: [libraryFiles, builtInDebug],
 });
 const libraryInputs = await buildLibraries(COMMON_JS);
 

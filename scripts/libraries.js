@@ -20,6 +20,15 @@ export const libraryFiles = {
     })),
 };
 
+/** require-in-the-middle logs through `debug`, which would load the terminal's modules and search for a colour library. */
+export const builtInDebug = {
+  name: "built-in-debug",
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /node_modules[\\/]debug[\\/]src[\\/]index\.js$/ }, () => ({
+      contents: 'module.exports = require("node:util").debuglog;',
+    })),
+};
+
 /** Answers with the source files that went in. */
 export async function buildLibraries(options) {
   const entryPoints = Object.entries(FILES).map(([name, file]) => ({ in: name, out: file }));

@@ -1,5 +1,4 @@
 import { constants } from "node:os";
-import { isatty } from "node:tty";
 
 const SIGNALS: readonly unknown[] = ["SIGINT", "SIGTERM", "SIGHUP"] satisfies NodeJS.Signals[];
 
@@ -51,7 +50,7 @@ export function beforeFatalSignal(lastWords: () => void, isNeeded: () => boolean
   function die(signal: NodeJS.Signals): true {
     lastWords();
     // Node's default handler would have done this.
-    if (isatty(0) && process.stdin.isRaw) process.stdin.setRawMode(false);
+    if (process.getBuiltinModule("node:tty").isatty(0) && process.stdin.isRaw) process.stdin.setRawMode(false);
     letGo();
     kill?.call(process, process.pid, signal);
     // An app that has removed all of the process's listeners has removed Node's way to let go of a signal.
