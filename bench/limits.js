@@ -1,3 +1,4 @@
+/** What each bound and limit adds to a tool call. */
 import { spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 

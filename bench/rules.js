@@ -1,3 +1,4 @@
+/** What content rules and conditions add to a call. */
 import { rejects } from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
