@@ -50,6 +50,9 @@ export interface Client {
 export class Observer<Body, Result, Chunk> {
   private call: ModelOperation | undefined;
   private reader: StreamReader<Chunk> | undefined;
+  /** The reading of the body. One that the guards need for a raw response must serve the app's own later one too. */
+  private reading: { readonly props: ResponseProps; readonly result: Promise<unknown> } | undefined;
+  private readsForGuards = false;
   private parsing = false;
   private readonly client: Client;
   private readonly promise: ApiPromise;
@@ -87,9 +90,12 @@ export class Observer<Body, Result, Chunk> {
   }
 
   private parse(client: Client, props: ResponseProps): Promise<unknown> {
+    if (this.reading?.props === props) return this.reading.result;
     this.parsing = true;
     const parsed = Promise.resolve(this.parseOriginal.call(this.promise, client, props));
-    return parsed.then(this.deliver.bind(this), this.failUnlessRetried.bind(this, props));
+    const result = parsed.then(this.deliver.bind(this), this.failUnlessRetried.bind(this, props));
+    if (this.readsForGuards) this.reading = { props, result };
+    return result;
   }
 
   private failUnlessRetried(props: ResponseProps, error: unknown): never {
@@ -131,6 +137,7 @@ export class Observer<Body, Result, Chunk> {
     const { call, promise, reader } = this;
     const raw = this.anew()?.asResponse() ?? this.rawOriginal.call(promise);
     if (this.endpoint.rewrite && !asked.parsedPromise && call?.holdsResponse) {
+      this.readsForGuards = true;
       return Promise.all([raw, promise]).then(([response, result]) =>
         rebuiltResponse(response, result, reader !== undefined),
       );

@@ -47,11 +47,14 @@ describe.each(["oldest", "newest"])("on openai, %s", (packages) => {
       print(summary(await (await completions.create(body).asResponse()).json()));
       print(summary(await (await completions.parse(body).asResponse()).json()));
       print(summary((await completions.parse(body).withResponse()).data));
+      const both = completions.parse(body);
+      await both.asResponse();
+      print(summary(await both));
       print(await (await completions.create({ ...body, stream: true }).asResponse()).text());`;
     const seen = lines(await runApp(source, { ...options, turns: [{ text: "On it.", calls: [pay(5000)] }] }));
-    expect(seen.slice(0, 6)).toEqual(Array(6).fill([expect.stringMatching(/^On it\.\n\nBelay blocked/), 0, "stop"]));
-    expect(seen[6]).toMatch(/did not run.*data: \[DONE\]\n\n$/s);
-    expect(seen[6]).not.toContain("tool_calls");
+    expect(seen.slice(0, 7)).toEqual(Array(7).fill([expect.stringMatching(/^On it\.\n\nBelay blocked/), 0, "stop"]));
+    expect(seen[7]).toMatch(/did not run.*data: \[DONE\]\n\n$/s);
+    expect(seen[7]).not.toContain("tool_calls");
   });
 
   test.each([false, true])("a reasoning item keeps the call that followed it (stream: %s)", async (stream) => {
