@@ -9,18 +9,21 @@ import { parseArgs, promisify } from "node:util";
 import { installPeers } from "./peers/install.js";
 
 const OPENAI_PEERS = ["traceloop", "openinference"];
-const CHAT = { workload: "chat", peers: OPENAI_PEERS, floor: true };
-const HISTORY = { peers: OPENAI_PEERS, floor: true, warmUp: 300, operations: 1000, leastBytes: 99_000 };
-const START = { warmUp: 0, operations: 1, roundsTimes: 2 };
+const BARE_SPAN = { name: "one bare SDK span", preloads: ["./openinference/floor.mjs"] };
+const BARE_TURN = { name: "four bare SDK spans", preloads: ["./vercel/floor.mjs"] };
+const BARE_START = { name: "empty hooks, a request", preloads: ["./start-floor.mjs"], untraced: true };
+const CHAT = { workload: "chat", peers: OPENAI_PEERS, floor: BARE_SPAN };
+const HISTORY = { peers: OPENAI_PEERS, floor: BARE_SPAN, warmUp: 300, operations: 1000, leastBytes: 99_000 };
+const START = { warmUp: 0, operations: 1, roundsTimes: 2, floor: BARE_START };
 const ROWS = {
   chat: { title: "Small chat", ...CHAT, warmUp: 5000, operations: 12_000 },
   "chat-hot": { title: "Small chat, after 25,000 calls", ...CHAT, warmUp: 25_000, operations: 15_000 },
   history: { title: "100 messages, in memory", ...HISTORY },
   reloaded: { title: "100 messages, reloaded", ...HISTORY },
   unseen: { title: "100 messages, never seen", ...HISTORY, warmUp: 100, operations: 300 },
-  stream: { title: "Stream of 500 chunks", peers: OPENAI_PEERS, floor: true, warmUp: 150, operations: 400 },
+  stream: { title: "Stream of 500 chunks", peers: OPENAI_PEERS, floor: BARE_SPAN, warmUp: 150, operations: 400 },
   langchain: { title: "LangChain turn", peers: OPENAI_PEERS, warmUp: 400, operations: 500, leastSpans: 3 },
-  ai: { title: "AI SDK turn", peers: ["vercel"], warmUp: 1500, operations: 2500, leastSpans: 3 },
+  ai: { title: "AI SDK turn", peers: ["vercel"], floor: BARE_TURN, warmUp: 1500, operations: 2500, leastSpans: 3 },
   "start-chat": { title: "Start-up, openai", workload: "chat", peers: OPENAI_PEERS, ...START },
   "start-ai": { title: "Start-up, AI SDK", workload: "ai", peers: ["vercel"], ...START, leastSpans: 3 },
 };
@@ -67,11 +70,9 @@ writeFileSync(join(folder, "policy.yaml"), "tools:\n  look_up:\n    deny_if: siz
 function contenders({ peers, warmUp, floor }) {
   const belay = [dist("register.js"), ...(warmUp ? ["./belay-flush.mjs"] : [])];
   return [
-    { name: "app alone", preloads: [] },
+    { name: "app alone", preloads: [], untraced: true },
     ...peers.map((name) => ({ name, isPeer: true, preloads: [`./${name}/preload.mjs`], env: PEER_ENV })),
-    ...(floor && peers.length > 0
-      ? [{ name: "one bare SDK span", preloads: ["./openinference/floor.mjs"], env: PEER_ENV }]
-      : []),
+    ...(floor && peers.length > 0 ? [{ ...floor, env: PEER_ENV }] : []),
     { name: "Belay, mode off", preloads: belay, env: { BELAY_MODE: "off" } },
     { name: "Belay, default guards", preloads: belay },
     ...(warmUp ? [] : [{ name: "Belay, policy file", preloads: belay, env: { BELAY_CONFIG: "policy.yaml" } }]),
@@ -79,7 +80,7 @@ function contenders({ peers, warmUp, floor }) {
 }
 
 /** One run. `lost` says what did not reach the sink, in which case the run does not count. */
-async function measure(row, { preloads, env }) {
+async function measure(row, { preloads, env, untraced }) {
   const flags = preloads.flatMap((file) => ["--import", file]);
   const args = [...flags, "main.mjs", row.workload, row.warmUp, row.operations];
   const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: folder, env: { ...ENV, ...env } });
@@ -87,7 +88,7 @@ async function measure(row, { preloads, env }) {
   sink.send(total);
   const [{ spans, bytes, prompts, replies }] = await once(sink, "message");
   const whole = spans % total === 0 && spans / total >= row.leastSpans && bytes / total >= row.leastBytes;
-  const complete = preloads.length === 0 || (whole && prompts === total && replies === total);
+  const complete = untraced || (whole && prompts === total && replies === total);
   const lost = complete
     ? undefined
     : `${spans} spans, ${prompts} prompts and ${replies} replies of ${total} operations`;
