@@ -54,7 +54,8 @@ const SQL_LIKE_PROSE = new RegExp(
     String.raw`^Delete [Ff]rom [A-Za-z]+\s*$`,
     String.raw`^delete from (?:[a-z]*[a-rt-z]|favou?rites|contacts|photos|bookmarks|downloads|drafts)\s*$`,
     String.raw`^[Dd]elete from [a-z]+\.\s*$`,
-    `^(?:[Dd]rop|[Tt]runcate) [a-z]+ (?:support|validation|checks|cells|borders|headers|text|columns|rows|lamps?)["']?$`,
+    // In lower case and in quotes, it is as likely given to a database's client.
+    `^(?![dt].*["'])(?:[Dd]rop|[Tt]runcate) [a-z]+ (?:support|validation|checks|cells|borders|headers|text|columns|rows|lamps?)["']?$`,
   ].join("|"),
 );
 
