@@ -13,13 +13,15 @@ import { examples, wholeNumber } from "../support/options.ts";
 type Options = Omit<CollectorOptions, "policy"> & { policy?: string };
 
 /** On a large machine, V8 takes far more memory than makes the collector faster. */
-function boundHeap(): void {
+function boundHeap(policyFile = ""): void {
   const { execve, execPath, execArgv, argv, env, platform } = process as typeof process & {
     execve?(file: string, args: string[], env: NodeJS.ProcessEnv): never;
   };
-  // Node 24's young generation grows to 128 MB, and only a flag at start bounds it. A parent's channel would not survive.
+  // Node 24's young generation grows to 128 MB, and only a flag at start bounds it.
   const isBounded = /semi.space.size/.test(`${execArgv} ${env.NODE_OPTIONS}`);
-  if (execve && !isBounded && platform !== "win32" && !process.send) {
+  // Neither a parent's channel nor a file that the shell holds open would survive.
+  const inherits = process.send || /^\/(?:dev|proc\/self)\/fd\//.test(policyFile);
+  if (execve && !isBounded && platform !== "win32" && !inherits) {
     execve(execPath, [execPath, "--max-semi-space-size=8", ...execArgv, ...argv.slice(1)], env);
   }
   // The old one grows to four times what is in use before it is collected.
@@ -27,9 +29,9 @@ function boundHeap(): void {
 }
 
 async function serve({ policy: named, ...options }: Options): Promise<void> {
-  boundHeap();
-  const { startCollector } = await import("../../collector/server.ts");
   const file = named === undefined ? findPolicyFile() : resolve(named);
+  boundHeap(file);
+  const { startCollector } = await import("../../collector/server.ts");
   const { closeBackends } = await import("../../guards/ledger/place.ts");
   const { readPolicy } = await import("../../guards/policy/parse.ts");
   const watch = new FileWatch();

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import pg from "pg";
 import { expect, test, vi } from "vitest";
 import { serve } from "../support/http.ts";
-import { belay, startServe } from "../support/process.ts";
+import { belay, CLI, start, startServe } from "../support/process.ts";
 import { usePostgres } from "../support/services.ts";
 import { tempFolder } from "../support/temp.ts";
 import { chatSpan, clientOf, exportOf, PATIENTLY, span, toolSpan, traceId, useCollector } from "./support.ts";
@@ -101,4 +101,11 @@ test("says what is wrong when it cannot start", async () => {
   ]);
   const expected = ["is in use", "a postgres:// URL", "notes.txt", "BELAY_WEBHOOK_SECRET"];
   expect(causes).toEqual(expected.map((cause) => expect.stringContaining(cause)));
+});
+
+test("reads a policy that its shell holds open", async () => {
+  const cwd = tempFolder({ "held.yaml": "mode: block" });
+  const args = ["-c", 'exec "$@" 7<held.yaml', "sh", process.execPath, CLI, "serve", "--port", "0"];
+  const server = start("sh", [...args, "--policy", "/dev/fd/7"], { cwd, env: { BELAY_STATE_DIR: cwd } });
+  await server.printed(/follow \/dev\/fd\/7/);
 });
