@@ -150,6 +150,18 @@ export function holding(phrases: readonly string[]): Sieve {
   };
 }
 
+export function anyOf(sieves: readonly Sieve[]): Sieve {
+  return async (db, all) => {
+    const picked = new Set<Block>();
+    for (const sieve of sieves) {
+      const blocks = await sieve(db, all);
+      if (!blocks) return undefined;
+      for (const block of blocks) picked.add(block);
+    }
+    return [...picked];
+  };
+}
+
 export function reaching(figure: "micros" | "nano_usd", least: number): Sieve {
   return async (_, all) => {
     const blocks = all.filter((block) => block[figure] >= least);

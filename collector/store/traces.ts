@@ -7,7 +7,7 @@ import { type Database, isPostgres } from "./database.ts";
 import { NANOS_PER_USD, totalsOf } from "./figures.ts";
 import { comparePlace, cursorOf, type Place, pageOf, placeOf } from "./paging.ts";
 import type { Tables, TraceRow } from "./tables.ts";
-import { candidates, holding, labelled, reaching } from "./text-index.ts";
+import { anyOf, candidates, holding, labelled, reaching } from "./text-index.ts";
 import { TraceTally } from "./trace-tally.ts";
 
 /** A search hands back what it has after this long, with a cursor to go on from. */
@@ -74,14 +74,33 @@ function indexed(db: Database, { agent, session, run, has, from, to }: TraceFilt
   return query;
 }
 
-/** Stored spans are JSON, some of it nested, so a character that JSON escapes may have backslashes before it. */
-const unescapedPieces = (text: string): string[] => text.split(/["\\\p{Cc}]+/u);
+/** Python's JSON writes all but ASCII as escapes. Each JSON text that one stands in doubles its backslash. */
+const ESCAPE_BACKSLASHES = [2, 4, 8];
+const NOT_ASCII = /[\u0080-\uffff]/g;
+
+/**
+ * The ways in which a text may be stored, each as the pieces that must follow each other. Stored spans are JSON, some
+ * of it nested, so a character that JSON escapes may have backslashes before it.
+ */
+function spellingsOf(text: string): string[][] {
+  const pieces = text.split(/["\\\p{Cc}]+/u);
+  if (text.search(NOT_ASCII) < 0) return [pieces];
+  const escaped = ESCAPE_BACKSLASHES.map((count) => {
+    const asEscape = (unit: string): string =>
+      `${"\\".repeat(count)}u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+    return pieces.map((piece) => piece.replace(NOT_ASCII, asEscape));
+  });
+  return [pieces, ...escaped];
+}
 
 function mentions(db: Database, text: string): Expression<SqlBool> {
-  const pattern = `%${unescapedPieces(text.replace(/[!%_]/g, "!$&")).join("%")}%`;
+  const patterns = spellingsOf(text.replace(/[!%_]/g, "!$&")).map((pieces) => `%${pieces.join("%")}%`);
   // Folding the case of ASCII alone, as SQLite does, is several times faster.
-  const holds = (column: string) =>
-    sql`${sql.ref(column)} ${sql.raw(isPostgres(db) ? 'collate "C" ilike' : "like")} ${pattern} escape '!'`;
+  const like = sql.raw(isPostgres(db) ? 'collate "C" ilike' : "like");
+  const holds = (column: string) => {
+    const tests = patterns.map((pattern) => sql`${sql.ref(column)} ${like} ${pattern} escape '!'`);
+    return sql`(${sql.join(tests, sql` or `)})`;
+  };
   // With `exists`, PostgreSQL may search every stored span at once.
   const spans = sql`select count(*) from spans where spans.trace = traces.id and ${holds("body")}`;
   return sql`(${holds("name")} or ${holds("service")} or (${spans}) > 0)`;
@@ -116,7 +135,7 @@ function scanned(db: Database, filter: TraceFilter): Expression<SqlBool>[] {
 async function narrowed(db: Database, query: TraceQuery, filter: TraceFilter): Promise<TraceQuery> {
   const { q, tool, model, service, version, min_ms, min_usd } = filter;
   const sieves = [
-    q !== undefined && holding(unescapedPieces(q)),
+    q !== undefined && anyOf(spellingsOf(q).map(holding)),
     tool !== undefined && holding([callItem(tool)]),
     model !== undefined && holding([callItem(model)]),
     version !== undefined && holding([labelled("version", version)]),

@@ -202,6 +202,13 @@ describe.for(Object.keys(STORES))("%s", (store) => {
     }
   });
 
+  test("a search finds text that its sender's JSON wrote as escapes", async (context) => {
+    const escaped = String.raw`{"name": "M\u00fcller \ud83d\ude00"}`;
+    const results = { 700: "Müller 😀", 1400: escaped, 2100: JSON.stringify([escaped]), 2800: "M. Füller 😀" };
+    const { found } = await indexed(context, 4000, (n) => results[n] ?? "hay");
+    expect(await found({ q: "müller 😀" })).toEqual([700, 1400, 2100]);
+  });
+
   test("a search pages through text that is in thousands of runs' blocks", async (context) => {
     const hasIt = (n) => n <= 4300 && n % 100 === 0;
     const { db, numbers, found } = await indexed(context, 10_000, (n) => (hasIt(n) ? "a needle" : "hay"));
