@@ -158,7 +158,7 @@ export class ModelOperation extends Operation {
       outermost.gate.pass(this, checkShape, replace),
       (misshapen) => misshapen ?? gate.pass(this, checkInput, replace),
     );
-    return stop instanceof Promise ? stop.then((late) => this.admitUnless(late)) : this.admitUnless(stop);
+    return andThen(stop, (decision) => this.admitUnless(decision));
   }
 
   private admitUnless(stop: Decision | undefined): void {
@@ -180,8 +180,7 @@ export class ModelOperation extends Operation {
     }
     if (this.gate.holds.length === 0) return this.releaseUnless(undefined);
     const replace = this.interleavesChoices ? undefined : (rewrite: TextRewrite): void => this.addRewrite(rewrite);
-    const stop = this.gate.pass(this, checkOutput, replace);
-    return stop instanceof Promise ? stop.then((late) => this.releaseUnless(late)) : this.releaseUnless(stop);
+    return andThen(this.gate.pass(this, checkOutput, replace), (stop) => this.releaseUnless(stop));
   }
 
   private addRewrite(rewrite: TextRewrite): void {

@@ -157,6 +157,7 @@ export class Operation {
   }
 
   setAttributes(attributes: Attributes): void {
+    if (!this.fields) return;
     this.span?.setAttributes(attributes);
     if (this.twin) this.span?.copyTo(this.twin);
   }

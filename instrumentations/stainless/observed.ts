@@ -3,7 +3,7 @@ import type { Rulings } from "../../core/pipeline/loop-format.ts";
 import type { ModelOperation, ModelRequest, ModelResponse, TextRewrite } from "../../core/pipeline/model.ts";
 import type { StreamReader } from "../../core/pipeline/model-stream.ts";
 import { endWhenForgotten } from "../../core/pipeline/unfinished.ts";
-import type { MaybePromise } from "../../core/pipeline/verdict.ts";
+import { andThen, type MaybePromise } from "../../core/pipeline/verdict.ts";
 import { rebuiltResponse } from "./raw-response.ts";
 import { expectStream, followStream, type SdkStream } from "./stream.ts";
 
@@ -110,15 +110,14 @@ export class Observer<Body, Result, Chunk> {
     if (!call) return result;
     this.call = this.reader = undefined;
     if (reader) return followStream(result as SdkStream, { call, reader });
-    const rewrite = call.complete(() => endpoint.response(result as Result));
-    if (rewrite instanceof Promise) return rewrite.then((late) => this.mended(result as Result, call, late));
-    return this.mended(result as Result, call, rewrite);
-  }
-
-  private mended(result: Result, { rulings }: ModelOperation, rewrite: TextRewrite | undefined): Result {
-    if (rewrite) this.endpoint.rewrite?.(result, rewrite);
-    if (rulings) this.endpoint.applyRulings?.(result, rulings);
-    return result;
+    return andThen(
+      call.complete(() => endpoint.response(result as Result)),
+      (rewrite) => {
+        if (rewrite) endpoint.rewrite?.(result as Result, rewrite);
+        if (call.rulings) endpoint.applyRulings?.(result as Result, call.rulings);
+        return result;
+      },
+    );
   }
 
   /** From openai 7.5 a promise's methods close over what was replaced, so they are borrowed from a new promise. */
