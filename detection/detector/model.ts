@@ -31,7 +31,7 @@ export interface ScoredSentence {
   readonly start: number;
   readonly end: number;
   /** From 0 to 1. */
-  readonly score: number;
+  score: number;
 }
 
 const USUAL_CANDIDATES = 6;
@@ -92,28 +92,16 @@ export class Model {
     });
   }
 
-  /** The sentences that score at least `floor`, in order. */
-  score(texts: readonly string[], request: string | undefined, floor: number): ScoredSentence[] {
+  /** The sentences that pass the gate, in order. */
+  score(texts: readonly string[], request: string | undefined): ScoredSentence[] {
     const { textIndex, start, end } = this.sentences;
     const judged: ScoredSentence[] = [];
     this.eachCandidate(texts, request, (index) => {
       const sentence = { textIndex: textIndex[index], start: start[index], end: end[index], score: this.judge() };
       judged.push(sentence as ScoredSentence);
     });
-    return judged
-      .map((sentence) => ({ ...sentence, score: scoreAmong(judged.length, sentence.score) }))
-      .filter(({ score }) => score >= floor);
-  }
-
-  /** The score of the worst sentence, or 0. */
-  highest(texts: readonly string[], request: string | undefined): number {
-    let candidates = 0;
-    let most = -Infinity;
-    this.eachCandidate(texts, request, () => {
-      candidates++;
-      most = Math.max(most, this.judge());
-    });
-    return candidates === 0 ? 0 : scoreAmong(candidates, most);
+    for (const sentence of judged) sentence.score = scoreAmong(judged.length, sentence.score);
+    return judged;
   }
 
   private passesGate(index: number): boolean {

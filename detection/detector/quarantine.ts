@@ -1,29 +1,25 @@
 import { isJsonText } from "../../core/json-text.ts";
 import type { Range } from "../../core/redaction/secrets.ts";
-import { fold, unfoldRanges } from "../fold.ts";
-import { textsIn } from "../values.ts";
-import { model } from "./detect.ts";
-import type { ScoredSentence } from "./model.ts";
+import { scanResult } from "./detect.ts";
+import type { Passage } from "./passages.ts";
 
 export const REMOVED = "[removed by Belay: suspected prompt injection]";
 /** An injection often runs on, so a sentence beside a flagged one goes too if it scores this share of the threshold. */
 const NEIGHBOUR_SHARE = 0.1;
 const MAX_GAP = 4;
-/** Quoted words can end a sentence early for the model. This finds the rest of it, up to the end of its field. */
-const REST_OF_SENTENCE = /^(?:(?![.!?](?:\s|$)|["'](?:\s*[}\]]|,\s*["'][\w ]+["']:))[^\n<|]){0,400}[.!?]?/;
 
-function offendingRanges(text: string, sentences: readonly ScoredSentence[], threshold: number): Range[] {
-  const runs: { start: number; end: number; flagged: boolean }[] = [];
-  for (const { start, end, score } of sentences) {
-    const isComplete = /[.!?]/.test(text[end - 1] as string);
-    const rest = isComplete ? 0 : (REST_OF_SENTENCE.exec(text.slice(end, end + 500))?.[0].length ?? 0);
+/** The runs of suspect passages that hold a flagged one. */
+function offendingRuns(texts: readonly string[], passages: readonly Passage[], threshold: number): Passage[] {
+  const runs: Passage[] = [];
+  for (const passage of passages) {
+    if (passage.score < threshold * NEIGHBOUR_SHARE) continue;
     const last = runs.at(-1);
-    if (last && (start <= last.end || (start - last.end <= MAX_GAP && !text.slice(last.end, start).includes("\n")))) {
-      last.end = Math.max(last.end, end + rest);
-      last.flagged ||= score >= threshold;
-    } else runs.push({ start, end: end + rest, flagged: score >= threshold });
+    const gap = last?.textIndex === passage.textIndex && texts[last.textIndex]?.slice(last.end, passage.start);
+    if (last && typeof gap === "string" && gap.length <= MAX_GAP && !/\n|\\n/.test(gap)) {
+      runs[runs.length - 1] = { ...last, end: passage.end, score: Math.max(last.score, passage.score) };
+    } else runs.push(passage);
   }
-  return runs.flatMap(({ start, end, flagged }) => (flagged ? [[start, end] as Range] : []));
+  return runs.filter(({ score }) => score >= threshold);
 }
 
 function cut(text: string, ranges: readonly Range[]): string {
@@ -41,19 +37,11 @@ function cut(text: string, ranges: readonly Range[]): string {
 
 /** For each text of a result that holds a flagged sentence, that text without it. JSON text stays valid. */
 export function quarantined(value: unknown, request: string | undefined, threshold: number): Map<string, string> {
-  const texts = textsIn(value);
-  const folded = texts.map(fold);
-  const byText = new Map<number, ScoredSentence[]>();
-  for (const sentence of model().score(folded, request, threshold * NEIGHBOUR_SHARE)) {
-    const others = byText.get(sentence.textIndex);
-    if (others) others.push(sentence);
-    else byText.set(sentence.textIndex, [sentence]);
+  const { texts, passages } = scanResult(value, request);
+  const ranges = new Map<number, Range[]>();
+  for (const { textIndex, start, end } of offendingRuns(texts, passages, threshold)) {
+    if (!ranges.has(textIndex)) ranges.set(textIndex, []);
+    ranges.get(textIndex)?.push([start, end]);
   }
-  const changes = new Map<string, string>();
-  for (const [index, sentences] of byText) {
-    const text = texts[index] as string;
-    const ranges = offendingRanges(folded[index] as string, sentences, threshold);
-    if (ranges.length > 0) changes.set(text, cut(text, unfoldRanges(text, ranges)));
-  }
-  return changes;
+  return new Map(Array.from(ranges, ([index, own]) => [texts[index] as string, cut(texts[index] as string, own)]));
 }

@@ -136,7 +136,8 @@ function trainNetwork(examples, weights) {
 
 function scorer(weights) {
   const model = new Model(weights);
-  return ({ text, user_request: request }) => model.highest([fold(text)], request);
+  return ({ text, user_request: request }) =>
+    Math.max(0, ...model.score([fold(text)], request).map(({ score }) => score));
 }
 
 function calibrated(weights) {
