@@ -66,8 +66,10 @@ export interface Media {
 
 /** What a whole value holds, if it is media. `declared` comes from `declaredType`. */
 export function mediaIn(value: string, declared?: string): Media | undefined {
-  const [head = "", type = declared] = (value.startsWith("data:") && DATA_URL.exec(value)) || [];
+  const url = value.startsWith("data:") ? DATA_URL.exec(value) : null;
+  const type = url ? url[1] : declared;
   if (type === undefined && !isSigned(value)) return undefined;
+  const head = url?.[0] ?? "";
   const data = value.includes("\n") ? value.slice(head.length).replace(LINE_BREAKS, "") : value.slice(head.length);
   if (!isBase64(data) || !encodesBytes(data)) return undefined;
   const bytes = type && TEXT_TYPE.test(type) ? Buffer.from(data, "base64") : undefined;

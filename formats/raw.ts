@@ -2,7 +2,7 @@
 import type { Part } from "../core/messages.ts";
 import type { TextRewrite } from "../core/pipeline/model.ts";
 import type { TextVisitor } from "../core/pipeline/stream-texts.ts";
-import { type FieldVisitor, mapTexts, type TextPart, toTextPart, withParts } from "./texts.ts";
+import { type FieldVisitor, mapTexts, withOtherTexts } from "./texts.ts";
 
 interface Raw {
   type?: unknown;
@@ -38,13 +38,7 @@ function mapRaw<Value>(value: Value, visit: FieldVisitor): Value {
 
 /** An answer's `parts`, with a part for each other readable text in `sources`. */
 export function withRawTexts(parts: Part[], sources: readonly unknown[]): Part[] {
-  const found: TextPart[] = [];
-  const collect: FieldVisitor = (text, path, holder) => {
-    found.push(toTextPart(text, path, holder));
-    return text;
-  };
-  for (const source of sources) mapRaw(source, collect);
-  return withParts(parts, found);
+  return withOtherTexts(parts, sources, mapRaw);
 }
 
 export function rewriteRaw<Value>(value: Value, rewrite: TextRewrite): Value {

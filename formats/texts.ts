@@ -87,13 +87,17 @@ export function withParts(parts: Part[], found: readonly TextPart[]): Part[] {
 }
 
 /** An answer's `parts`, with a part for each other readable text in the objects that they were read from. */
-export function withOtherTexts(parts: Part[], sources: readonly object[]): Part[] {
+export function withOtherTexts<Source>(
+  parts: Part[],
+  sources: readonly Source[],
+  map: (source: Source & object, visit: FieldVisitor) => unknown = mapTexts,
+): Part[] {
   const first = parts[0] && contentOf(parts[0]);
   const found: TextPart[] = [];
   const collect: FieldVisitor = (text, path, holder) => {
     if (text !== first || path.endsWith("transcript") || holder.signature) found.push(toTextPart(text, path, holder));
     return text;
   };
-  for (const source of sources) mapTexts(source, collect);
+  for (const source of sources) if (typeof source === "object" && source) map(source, collect);
   return withParts(parts, found);
 }

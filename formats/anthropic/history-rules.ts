@@ -14,8 +14,8 @@ const STRANDED_CALL = /server_tool_use|srvtoolu_|mcptoolu_|without a correspondi
 
 /** Models from Claude Fable 5.1 on check the binding. */
 export function bindsThinking(model: string): boolean {
-  const [, major, minor = 0] = /claude-[a-z]+-(\d\d?)(?!\d)(?:[-.](\d)(?!\d))?/.exec(model) ?? [];
-  return Number(`${major}.${minor}`) > 5;
+  const version = /claude-[a-z]+-(\d\d?)(?!\d)(?:[-.](\d)(?!\d))?/.exec(model);
+  return version !== null && Number(`${version[1]}.${version[2] ?? 0}`) > 5;
 }
 
 /** Tells the calls of hosted tools that have no result among these blocks. */
