@@ -10,6 +10,7 @@ import { initCommand } from "./commands/init.ts";
 import { keysCommand } from "./commands/keys.ts";
 import { ledgerCommand } from "./commands/ledger.ts";
 import { mcpCommand } from "./commands/mcp.ts";
+import { operatorsCommand } from "./commands/operators.ts";
 import { proxyCommand } from "./commands/proxy.ts";
 import { receiptsCommand } from "./commands/receipts.ts";
 import { replayCommand } from "./commands/replay.ts";
@@ -30,6 +31,7 @@ const COMMANDS: readonly (() => Command)[] = [
   replayCommand,
   testCommand,
   keysCommand,
+  operatorsCommand,
   ledgerCommand,
   receiptsCommand,
   approvalsCommand,

@@ -1,16 +1,20 @@
 import { type Context, Hono } from "hono";
 import { secureHeaders } from "hono/secure-headers";
+import { z } from "zod";
 import { errorMessage, warnOnce } from "../core/log.ts";
 import { VERSION } from "../core/version.ts";
 import { agentsOnly, operatorsOnly, sameSiteOnly } from "./access/middleware.ts";
 import { drainBody } from "./drain-body.ts";
 import { Refusal } from "./http.ts";
-import { ROUTES } from "./routes/index.ts";
+import { type Address, type Declaration, routeOn } from "./route.ts";
+import { OLD_ROUTES, ROUTES } from "./routes/index.ts";
 import type { Env, Services } from "./services.ts";
 
 const SELF = ["'self'"];
 const NONE = ["'none'"];
 const RETRY_SECONDS = 2;
+
+const health = z.object({ ok: z.boolean(), name: z.string(), version: z.string() });
 
 /** Senders retry a 503 and drop their batch on a 500, so whatever was not foreseen counts as an outage. */
 function asRefusal(error: Error, c: Context<Env>): Refusal {
@@ -20,8 +24,9 @@ function asRefusal(error: Error, c: Context<Env>): Refusal {
   return new Refusal(503, "unavailable", "The collector could not use its store. Its log says why.", RETRY_SECONDS);
 }
 
-export function createApp(services: Services): Hono<Env> {
-  const app = new Hono<Env>();
+export function createApp(services: Services, declared = new Map<Address, Declaration>()): Hono<Env> {
+  const app = new Hono<Env>({ strict: false });
+  const route = routeOn(app, services, declared);
   const pageHeaders = secureHeaders({
     strictTransportSecurity: false,
     // Under `no-referrer` a browser may send its own requests with a null Origin.
@@ -43,11 +48,24 @@ export function createApp(services: Services): Hono<Env> {
     return next();
   });
   // Before the host check, since a probe asks by address.
-  app.get("/api/health", (c) => c.json({ ok: true, name: "belay", version: VERSION }));
+  route("GET /api/health", { access: "open", summary: "Say that the collector runs", answer: health }, () => ({
+    ok: true,
+    name: "belay",
+    version: VERSION,
+  }));
   app.use(sameSiteOnly(services));
 
-  const access = { agent: agentsOnly(services), operator: operatorsOnly(services) };
-  for (const routes of ROUTES) routes(app, services, access);
+  for (const routes of ROUTES) routes(route, services);
+  const [reading, changing] = [operatorsOnly(services, "viewer"), operatorsOnly(services, "admin")];
+  for (const routes of OLD_ROUTES) {
+    routes(app, services, {
+      agent: agentsOnly(services),
+      async operator(c, next) {
+        await services.decisions.spans.forceFlush();
+        return (c.req.method === "GET" ? reading : changing)(c, next);
+      },
+    });
+  }
 
   app.notFound((c) => c.json(new Refusal(404, "not_found", "There is no such route.").body, 404));
   app.onError((error, c) => {

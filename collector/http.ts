@@ -70,7 +70,8 @@ export function parseJson(bytes: Uint8Array): unknown {
 }
 
 export async function jsonOf<Value>(c: Context, schema: z.ZodType<Value>): Promise<Value> {
-  return validated(schema, parseJson(await bytesOf(c, MAX_JSON_BYTES)));
+  const bytes = await bytesOf(c, MAX_JSON_BYTES);
+  return validated(schema, bytes.length > 0 ? parseJson(bytes) : {});
 }
 
 /** Text that both databases can hold and compare. */

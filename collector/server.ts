@@ -12,6 +12,7 @@ import { Keys } from "./access/keys.ts";
 import { Logins } from "./access/logins.ts";
 import { isLoopback } from "./access/middleware.ts";
 import { operatorToken } from "./access/operator-token.ts";
+import { Operators } from "./access/operators.ts";
 import { createApp } from "./app.ts";
 import { Approvals } from "./approvals/store.ts";
 import { repeat } from "./background.ts";
@@ -101,6 +102,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     const writer = new TraceWriter(db, webhooks?.enqueue.bind(webhooks));
     const ingest = new Ingest(db, writer, policy?.rules ?? {});
     const approvals = new Approvals(db, webhooks?.enqueueDecision.bind(webhooks));
+    const operators = new Operators(db);
     const services: Services = {
       options,
       db,
@@ -110,7 +112,8 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
       approvals,
       decisions: new Decisions(db, ingest, approvals, policy ?? noPolicy()),
       keys: new Keys(db),
-      logins: new Logins(db, operatorToken()),
+      operators,
+      logins: new Logins(db, operatorToken(), operators),
       stopping: stop.signal,
     };
     const server = await listen(services);

@@ -3,6 +3,8 @@ import type { Hono, MiddlewareHandler } from "hono";
 import type { Policy } from "../guards/policy.ts";
 import type { Keys } from "./access/keys.ts";
 import type { Logins } from "./access/logins.ts";
+import type { Operators } from "./access/operators.ts";
+import type { Identity } from "./access/types.ts";
 import type { IngestKey } from "./api-types.ts";
 import type { Approvals } from "./approvals/store.ts";
 import type { Decisions } from "./decisions/index.ts";
@@ -39,6 +41,7 @@ export interface Services {
   readonly approvals: Approvals;
   readonly decisions: Decisions;
   readonly keys: Keys;
+  readonly operators: Operators;
   readonly logins: Logins;
   /** Aborted when the collector begins to stop. Long polls and timers end on it. */
   readonly stopping: AbortSignal;
@@ -46,7 +49,7 @@ export interface Services {
 
 export interface Env {
   Bindings: HttpBindings;
-  Variables: { key: IngestKey | undefined };
+  Variables: { key: IngestKey | undefined; operator: Identity };
 }
 
 /** Every route that is not open to all names one of these. */
@@ -55,4 +58,5 @@ export interface Access {
   readonly operator: MiddlewareHandler<Env>;
 }
 
+/** @deprecated Use `Routes` from route.ts. */
 export type Routes = (app: Hono<Env>, services: Services, access: Access) => void;

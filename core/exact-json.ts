@@ -23,6 +23,9 @@ export function parseExact(text: string): unknown {
   return /[:,[]\s*-?\d{16}/.test(text) ? JSON.parse(mapJsonText(text, mark), unmark) : rounded;
 }
 
-export function stringifyExact(value: unknown): string {
-  return JSON.stringify(value, (_, each) => (typeof each === "bigint" ? MARK + each : each))?.replace(MARKED, "$1");
+export function stringifyExact(value: unknown, indent?: number): string {
+  return JSON.stringify(value, (_, each) => (typeof each === "bigint" ? MARK + each : each), indent)?.replace(
+    MARKED,
+    "$1",
+  );
 }

@@ -1,8 +1,9 @@
-import { userInfo } from "node:os";
 import { Command } from "commander";
-import { type Approval, stateOf } from "../../collector/approvals/types.ts";
+import { stateOf } from "../../collector/approvals/state.ts";
+import type { Approval, ApprovalPage } from "../../collector/approvals/types.ts";
+import { stringifyExact } from "../../core/exact-json.ts";
 import { withCollector } from "../support/collector-client.ts";
-import { printable, printJson, table } from "../support/format.ts";
+import { printJson, table } from "../support/format.ts";
 import { examples, wholeNumber } from "../support/options.ts";
 
 const SHORT_ID_CHARS = 8;
@@ -16,6 +17,12 @@ function request<Answer>(path: string, body?: object): Promise<Answer> {
   return withCollector((client) => client.request<Answer>(`/api/approvals${path}`, body ? "POST" : "GET", body));
 }
 
+/** Writes as JSON escapes the characters that a terminal would hide or obey, so that an approver sees them. */
+function spelledOut(json: string): string {
+  const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return json.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{DI}]/gu, (char) => char.split("").map(escaped).join(""));
+}
+
 function describe(approval: Approval): string {
   const { status, caller, expires_ms, decided_by } = approval;
   const left = `${Math.max(0, Math.round((expires_ms - Date.now()) / 1000))} s left`;
@@ -26,15 +33,23 @@ function describe(approval: Approval): string {
 }
 
 function rowOf(approval: Approval): unknown[] {
-  const text = JSON.stringify(approval.arguments);
+  const text = spelledOut(stringifyExact(approval.arguments));
   const shown = text.length > LISTED_ARGUMENT_CHARS ? `${text.slice(0, LISTED_ARGUMENT_CHARS)}... (see: show)` : text;
   const { id, tool, agent, user_id: user } = approval;
   return [id.slice(0, SHORT_ID_CHARS), tool, agent ?? "-", user ?? "-", describe(approval), shown];
 }
 
-async function list({ all, limit, json }: Printing & { all?: boolean; limit: number }): Promise<void> {
-  const { approvals } = await request<{ approvals: Approval[] }>(`?status=${all ? "all" : "pending"}&limit=${limit}`);
+interface Listing extends Printing {
+  all?: boolean;
+  search?: string;
+  limit: number;
+}
+
+async function list({ all, search = "", limit, json }: Listing): Promise<void> {
+  const query = new URLSearchParams({ status: all || search ? "all" : "pending", q: search, limit: String(limit) });
+  const { approvals } = await request<ApprovalPage>(`?${query}`);
   if (json) printJson(approvals);
+  else if (approvals.length === 0 && search) console.log("No held call matches.");
   else if (approvals.length === 0) console.log(all ? "No call has been held." : "No call is waiting.");
   else console.log(table([["ID", "TOOL", "AGENT", "USER", "STATE", "ARGUMENTS"], ...approvals.map(rowOf)]));
 }
@@ -58,19 +73,19 @@ function print(approval: Approval, { json }: Printing): void {
     note,
   };
   console.log(table(Object.entries(facts).filter(([, value]) => value)));
-  console.log(JSON.stringify(approval.arguments, null, 2).split("\n").map(printable).join("\n"));
+  console.log(stringifyExact(approval.arguments, 2).split("\n").map(spelledOut).join("\n"));
 }
 
 function decision(verb: "approve" | "deny", description: string): Command {
   return new Command(verb)
     .description(description)
     .argument("<id>", "the approval's id, or its start")
-    .option("--by <name>", "who decides (default: your user name)")
+    .option("--by <name>", "a name for the audit log to keep beside yours")
     .option("--note <text>", verb === "deny" ? "why; the model is told" : "why")
     .option("--json", "print JSON")
-    .addHelpText("after", examples(`belay approvals ${verb} 3f2a91c0 --by dana`))
+    .addHelpText("after", examples(`belay approvals ${verb} 3f2a91c0 --note "Checked with the customer"`))
     .action(async (id: string, options: Printing & { by?: string; note?: string }) => {
-      const body = { by: options.by ?? userInfo().username, note: options.note };
+      const body = { by: options.by, note: options.note };
       print(await request<Approval>(`/${encodeURIComponent(id)}/${verb}`, body), options);
     });
 }
@@ -79,6 +94,7 @@ export function approvalsCommand(): Command {
   const listing = new Command("list")
     .description("List the calls that are waiting for a decision.")
     .option("--all", "include those that were decided, used, expired or withdrawn")
+    .option("--search <words>", "find held calls, in any state, that have all of these words")
     .option("--limit <count>", "how many, newest first", wholeNumber, 100)
     .option("--json", "print JSON")
     .addHelpText("after", examples("belay approvals list --all"))

@@ -33,6 +33,7 @@ async function serve({ policy: named, ...options }: Options): Promise<void> {
   const file = named === undefined ? findPolicyFile() : resolve(named);
   boundHeap(file);
   const { startCollector } = await import("../../collector/server.ts");
+  const { FIRST_ADMIN } = await import("../../collector/access/operators.ts");
   const { closeBackends } = await import("../../storage/location.ts");
   const { readPolicy } = await import("../../guards/parse-policy.ts");
   const watch = new FileWatch();
@@ -46,7 +47,7 @@ async function serve({ policy: named, ...options }: Options): Promise<void> {
   // A log is no place for a way in.
   if (process.stdout.isTTY) {
     lines.push(
-      `Dashboard (this link logs you in once): ${collector.url}/login/${await collector.services.logins.issue("link")}`,
+      `Dashboard (this link logs you in once): ${collector.url}/login/${await collector.services.logins.issue("link", FIRST_ADMIN)}`,
     );
   }
   if (!envText("BELAY_ADMIN_TOKEN")) lines.push(`The operator token is in ${tokenFile()}`);

@@ -1,4 +1,5 @@
 import { operatorToken } from "../../collector/access/operator-token.ts";
+import { parseExact } from "../../core/exact-json.ts";
 import { envText } from "../../core/settings.ts";
 
 export const DEFAULT_URL = "http://127.0.0.1:4318";
@@ -25,13 +26,19 @@ export class CollectorClient {
   }
 
   async request<Answer>(path: string, method = "GET", body?: unknown): Promise<Answer> {
+    const own = envText("BELAY_OPERATOR_TOKEN");
     const response = await fetch(this.url + path, {
       method,
-      headers: { authorization: `Bearer ${operatorToken()}`, "content-type": "application/json" },
+      headers: { authorization: `Bearer ${own ?? operatorToken()}`, "content-type": "application/json" },
       body: JSON.stringify(body),
     });
-    if (response.status === 401) throw new Error(`${this.url} refused the operator token. Set BELAY_ADMIN_TOKEN.`);
-    const answer = await response.json();
+    if (response.status === 401) {
+      const fix = own
+        ? "BELAY_OPERATOR_TOKEN, which may have been revoked."
+        : "the operator token. Set BELAY_ADMIN_TOKEN, or BELAY_OPERATOR_TOKEN to a token of your own.";
+      throw new Error(`${this.url} refused ${fix}`);
+    }
+    const answer = await (path.startsWith("/api/approvals") ? response.text().then(parseExact) : response.json());
     if (!response.ok) throw new Error((answer as { message?: string }).message ?? `HTTP ${response.status}`);
     return answer as Answer;
   }

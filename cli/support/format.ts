@@ -1,3 +1,5 @@
+import { stringifyExact } from "../../core/exact-json.ts";
+
 /** Traced text must not move the cursor or recolour the terminal. */
 export function printable(text: unknown): string {
   return String(text).replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, " ");
@@ -25,5 +27,5 @@ export function table(rows: readonly (readonly unknown[])[]): string {
 }
 
 export function printJson(value: unknown): void {
-  console.log(JSON.stringify(value, null, 2));
+  console.log(stringifyExact(value, 2));
 }

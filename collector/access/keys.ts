@@ -1,8 +1,10 @@
-import { createHash, randomBytes, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import type { CreatedKey, IngestKey } from "../api-types.ts";
 import { notFound, Refusal } from "../http.ts";
 import { type Database, touch } from "../store/database.ts";
 import type { KeyRow } from "../store/tables.ts";
+import type { Log } from "./audit-log.ts";
+import { digestOf, isUseNew, newSecret } from "./secrets.ts";
 
 const MINUTE_MS = 60_000;
 const DAY_MS = 86_400_000;
@@ -15,7 +17,6 @@ export interface KeyRequest {
   readonly spans_per_minute?: number;
 }
 
-const digestOf = (key: string): string => createHash("sha256").update(key).digest("hex");
 const published = ({ digest: _, ...key }: KeyRow): IngestKey => key;
 
 /** Ingest keys. Only their digests are stored. */
@@ -27,8 +28,8 @@ export class Keys {
     this.db = db;
   }
 
-  async create({ name, expires_in_days, spans_per_minute }: KeyRequest): Promise<CreatedKey> {
-    const key = `belay_${randomBytes(24).toString("hex")}`;
+  async create({ name, expires_in_days, spans_per_minute }: KeyRequest, log: Log): Promise<CreatedKey> {
+    const key = newSecret("belay_");
     const row: KeyRow = {
       id: randomUUID(),
       name,
@@ -40,8 +41,11 @@ export class Keys {
       last_used_ms: null,
       revoked_ms: null,
     };
-    await this.db.insertInto("ingest_keys").values(row).execute();
-    await touch(this.db, "keys");
+    await this.db.transaction().execute(async (tx) => {
+      await touch(tx, "keys");
+      await tx.insertInto("ingest_keys").values(row).execute();
+      await log(name, { prefix: row.prefix, expires_in_days, spans_per_minute }, tx);
+    });
     return { ...published(row), key };
   }
 
@@ -49,15 +53,18 @@ export class Keys {
     return (await this.db.selectFrom("ingest_keys").selectAll().orderBy("created_ms", "desc").execute()).map(published);
   }
 
-  async revoke(idOrPrefix: string): Promise<IngestKey> {
+  async revoke(idOrPrefix: string, log: Log): Promise<IngestKey> {
     const matches = (await this.list()).filter(({ id, prefix }) => id === idOrPrefix || prefix === idOrPrefix);
     const [key] = matches;
     if (!key) throw notFound("key");
     if (matches.length > 1) throw new Refusal(409, "ambiguous_id", "Several keys start that way. Give the key's id.");
-    key.revoked_ms ??= Date.now();
-    await this.db.updateTable("ingest_keys").set({ revoked_ms: key.revoked_ms }).where("id", "=", key.id).execute();
-    await touch(this.db, "keys");
-    return key;
+    return this.db.transaction().execute(async (tx) => {
+      await touch(tx, "keys");
+      const revocation = tx.updateTable("ingest_keys").set({ revoked_ms: Date.now() }).where("id", "=", key.id);
+      const row = await revocation.where("revoked_ms", "is", null).returningAll().executeTakeFirst();
+      if (row) await log(row.name, { prefix: row.prefix }, tx);
+      return row ? published(row) : key;
+    });
   }
 
   /** Answers nothing for a key that was never issued. Never cached, so that a revocation holds everywhere at once. */
@@ -68,8 +75,9 @@ export class Keys {
     const now = Date.now();
     if (row.revoked_ms !== null) throw new Refusal(401, "invalid_api_key", "This ingest key was revoked.");
     if ((row.expires_ms ?? Infinity) <= now) throw new Refusal(401, "invalid_api_key", "This ingest key has expired.");
-    if (now - (row.last_used_ms ?? 0) > MINUTE_MS) {
+    if (isUseNew(row.last_used_ms)) {
       await this.db.updateTable("ingest_keys").set({ last_used_ms: now }).where("id", "=", row.id).execute();
+      await touch(this.db, "keys");
     }
     return published(row);
   }

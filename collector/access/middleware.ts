@@ -2,12 +2,14 @@ import type { Context, MiddlewareHandler } from "hono";
 import { getCookie } from "hono/cookie";
 import { Refusal } from "../http.ts";
 import type { Env, Services } from "../services.ts";
+import { includesRole, type Role } from "./roles.ts";
+import type { Identity } from "./types.ts";
 
 export function isLoopback(host: string): boolean {
   return /^(localhost|::1|\[::1\]|127(\.\d+){3})$/i.test(host);
 }
 
-function bearerOf(c: Context): string | undefined {
+export function bearerOf(c: Context): string | undefined {
   return c.req.header("authorization")?.match(/^bearer +(.+)$/i)?.[1];
 }
 
@@ -50,11 +52,26 @@ export function agentsOnly({ options, keys, logins }: Services): MiddlewareHandl
   };
 }
 
-export function operatorsOnly({ logins }: Services): MiddlewareHandler<Env> {
+/** Whose token or login the request shows, as of now. An answer that lasts asks again as it goes on. */
+export async function operatorOf(c: Context, { logins }: Services): Promise<Identity | undefined> {
+  const [token, cookie] = [bearerOf(c), getCookie(c, cookieName(c))];
+  if (token !== undefined) return logins.withToken(token);
+  return cookie ? logins.withCookie(cookie) : undefined;
+}
+
+/** Sets the variable `operator`. */
+export function operatorsOnly(services: Services, role: Role): MiddlewareHandler<Env> {
   return async (c, next) => {
-    const [token, cookie] = [bearerOf(c), getCookie(c, cookieName(c))];
-    const known = token !== undefined ? logins.isOperatorToken(token) : cookie && (await logins.holds(cookie));
-    if (!known) throw new Refusal(401, "unauthorized", "Log in, or send the operator token as a bearer.");
+    const operator = await operatorOf(c, services);
+    if (!operator) throw new Refusal(401, "unauthorized", "Log in, or send an operator's token as a bearer.");
+    if (!includesRole(operator.role, role)) {
+      throw new Refusal(
+        403,
+        "forbidden",
+        `This needs the role ${role}, and ${operator.name} has the role ${operator.role}.`,
+      );
+    }
+    c.set("operator", operator);
     return next();
   };
 }

@@ -1,13 +1,17 @@
 import type { Context } from "hono";
 import { z } from "zod";
+import { stringifyExact } from "../../core/exact-json.ts";
 import { MAX_TIMER_SECONDS } from "../../guards/limits/runner/timers.ts";
 import { APPROVAL_STATUSES } from "../../guards/tools/approval/wire.ts";
-import { bytesOf, jsonOf, parseJson, plainText, queryOf, validated } from "../http.ts";
-import type { Env, Routes } from "../services.ts";
+import type { Log } from "../access/audit-log.ts";
+import { parseBody } from "../decisions/wire.ts";
+import { jsonOf, plainText } from "../http.ts";
+import type { Routes } from "../route.ts";
+import { time } from "../routes/query.ts";
+import type { Env } from "../services.ts";
 import { acknowledgeNotices, claimNotices, MAX_NOTICES } from "./notices.ts";
 import type { Asker } from "./rows.ts";
-
-const MAX_DECISION_BYTES = 64 * 1024;
+import { Approval, ApprovalPage, AskAnswer, DecisionNotice } from "./types.ts";
 
 const label = plainText.max(1000);
 
@@ -32,73 +36,122 @@ const waitSchema = z.object({ wait: z.coerce.number().int().min(0).max(60).defau
 const useSchema = z.object({ call: z.uuid() });
 const noticesSchema = z.object({ acknowledged: z.array(z.uuid()).max(MAX_NOTICES).default([]) });
 const listSchema = z.object({
-  status: z.enum([...APPROVAL_STATUSES, "all"]).default("pending"),
+  status: z.enum([...APPROVAL_STATUSES, "settled", "all"]).default("pending"),
+  q: label.optional().describe("Words to find in the tool, arguments, reasons, user, agent, decider or note"),
+  from: time,
+  before: time.describe("A `created_ms`"),
   limit: z.coerce.number().int().min(1).max(500).default(100),
-  before: z.coerce.number().optional(),
+  cursor: z.string().optional(),
 });
-const decisionSchema = z.object({ by: label.trim().min(1).default("operator"), note: label.optional() });
+const decisionSchema = z.object({
+  note: label.optional(),
+  by: label
+    .trim()
+    .optional()
+    .describe("A name for the log to keep as `on_behalf_of`. The decider is always the caller"),
+});
 
-const idOf = (c: Context): string => validated(z.object({ id: z.uuid().toLowerCase() }), c.req.param()).id;
+const asAgent = { access: "agent", params: z.object({ id: z.uuid().toLowerCase() }) } as const;
+const askerOf = (c: Context<Env>): Asker => ({ keyId: c.get("key")?.id, keyName: c.get("key")?.name });
 
-/** An agent may ask, wait, use a decision and withdraw. Only the operator may read a request and decide. */
-export const approvalRoutes: Routes = (app, { approvals, db, keys, stopping }, { agent, operator }) => {
-  const askerOf = (c: Context<Env>): Asker => ({ keyId: c.get("key")?.id, keyName: c.get("key")?.name });
+/** Keeps every digit of a long integer in the arguments. */
+const exactJson = (c: Context, value: unknown): Response =>
+  c.body(stringifyExact(value), 200, { "content-type": "application/json" });
 
-  app.put("/v1/approvals/:id", agent, async (c) => {
-    const [proposed, { wait }] = [idOf(c), queryOf(c, waitSchema)];
-    keys.charge(c.get("key"), 1);
-    const ask = await jsonOf(c, askSchema);
-    parseJson(Buffer.from(ask.arguments));
-    const id = await approvals.ask(proposed, ask, askerOf(c));
-    const over = new AbortController();
-    const stop = (): void => over.abort();
-    const timer = setTimeout(stop, wait * 1000);
-    const { outgoing } = c.env;
-    if (wait === 0 || stopping.aborted || outgoing.closed) stop();
-    stopping.addEventListener("abort", stop, { signal: over.signal });
-    outgoing.once("close", stop);
-    try {
-      const answer = await approvals.wait(id, over.signal);
-      if (outgoing.closed && !stopping.aborted) await approvals.leave(id, askerOf(c));
-      return c.json(answer);
-    } finally {
-      clearTimeout(timer);
-      stop();
-    }
-  });
-  app.delete("/v1/approvals/:id", agent, async (c) => {
-    await approvals.withdraw(idOf(c), askerOf(c));
-    return c.body(null, 204);
-  });
-  app.post("/v1/approvals/:id/leave", agent, async (c) => {
-    await approvals.leave(idOf(c), askerOf(c));
-    return c.body(null, 204);
-  });
-  app.post("/v1/approvals/:id/use", agent, async (c) =>
-    c.json({ used: await approvals.use(idOf(c), queryOf(c, useSchema).call, askerOf(c)) }),
+/** An agent may ask, wait, use a decision and withdraw. It cannot read a request, or decide. */
+export const askingRoutes: Routes = (route, { approvals, db, keys, stopping }) => {
+  route(
+    "PUT /v1/approvals/:id",
+    {
+      ...asAgent,
+      summary: "Open or join a request for approval, and wait for the decision",
+      query: waitSchema,
+      rawBody: { "application/json": askSchema },
+      answer: AskAnswer,
+    },
+    async ({ params, query: { wait } }, c) => {
+      keys.charge(c.get("key"), 1);
+      const ask = await jsonOf(c, askSchema);
+      parseBody(ask.arguments);
+      const id = await approvals.ask(params.id, ask, askerOf(c));
+      const over = new AbortController();
+      const stop = (): void => over.abort();
+      const timer = setTimeout(stop, wait * 1000);
+      const { outgoing } = c.env;
+      if (wait === 0 || stopping.aborted || outgoing.closed) stop();
+      stopping.addEventListener("abort", stop, { signal: over.signal });
+      outgoing.once("close", stop);
+      try {
+        const answer = await approvals.wait(id, over.signal);
+        if (outgoing.closed && !stopping.aborted) await approvals.leave(id, askerOf(c));
+        return answer;
+      } finally {
+        clearTimeout(timer);
+        stop();
+      }
+    },
   );
-  app.post("/v1/approvals/:id/release", agent, async (c) => {
-    await approvals.release(idOf(c), queryOf(c, useSchema).call, askerOf(c));
-    return c.body(null, 204);
-  });
-  app.post("/v1/approvals/notices", agent, async (c) => {
-    await acknowledgeNotices(db, (await jsonOf(c, noticesSchema)).acknowledged, askerOf(c));
-    return c.json({ approvals: await claimNotices(db, askerOf(c)) });
-  });
+  route("DELETE /v1/approvals/:id", { ...asAgent, summary: "Withdraw a request", status: 204 }, ({ params }, c) =>
+    approvals.withdraw(params.id, askerOf(c)),
+  );
+  route(
+    "POST /v1/approvals/:id/leave",
+    { ...asAgent, summary: "Say that the caller has stopped waiting", status: 204 },
+    ({ params }, c) => approvals.leave(params.id, askerOf(c)),
+  );
+  route(
+    "POST /v1/approvals/:id/use",
+    {
+      ...asAgent,
+      summary: "Take the decision for one call",
+      query: useSchema,
+      answer: z.object({ used: z.boolean() }),
+    },
+    async ({ params, query }, c) => ({ used: await approvals.use(params.id, query.call, askerOf(c)) }),
+  );
+  route(
+    "POST /v1/approvals/:id/release",
+    { ...asAgent, summary: "Give back the approval that a call took", query: useSchema, status: 204 },
+    ({ params, query }, c) => approvals.release(params.id, query.call, askerOf(c)),
+  );
+  route(
+    "POST /v1/approvals/notices",
+    {
+      access: "agent",
+      summary: "Claim decisions that no call waited for, and acknowledge those of the last answer within 30 seconds",
+      body: noticesSchema,
+      answer: z.object({ approvals: z.array(DecisionNotice) }),
+    },
+    async ({ body }, c) => {
+      await acknowledgeNotices(db, body.acknowledged, askerOf(c));
+      return { approvals: await claimNotices(db, askerOf(c)) };
+    },
+  );
+};
 
-  app.get("/api/approvals", operator, async (c) => {
-    const { status, limit, before } = queryOf(c, listSchema);
-    return c.json({ approvals: await approvals.list(status, limit, before) });
-  });
-  app.get("/api/approvals/:id", operator, async (c) => c.json(await approvals.get(c.req.param("id"))));
-  for (const [verb, status] of [
-    ["approve", "approved"],
-    ["deny", "denied"],
+export const approvalRoutes: Routes = (route, { approvals }) => {
+  route(
+    "GET /api/approvals",
+    { access: "viewer", summary: "List and search held calls, newest first", query: listSchema, answer: ApprovalPage },
+    async ({ query: { limit, cursor, ...filter } }, c) => exactJson(c, await approvals.list(filter, limit, cursor)),
+  );
+  route(
+    "GET /api/approvals/:id",
+    { access: "viewer", summary: "Get a held call, by its id or the start of one", answer: Approval },
+    async ({ params }, c) => exactJson(c, await approvals.get(params.id)),
+  );
+  for (const [verb, status, summary] of [
+    ["approve", "approved", "Let a held call run, once"],
+    ["deny", "denied", "Refuse a held call"],
   ] as const) {
-    app.post(`/api/approvals/:id/${verb}`, operator, async (c) => {
-      const body = await bytesOf(c, MAX_DECISION_BYTES);
-      const { by, note } = validated(decisionSchema, body.length > 0 ? parseJson(body) : {});
-      return c.json(await approvals.decide(c.req.param("id"), status, by, note));
-    });
+    route(
+      `POST /api/approvals/:id/${verb}`,
+      { access: "approver", summary, logs: `approval.${verb}`, body: decisionSchema, answer: Approval },
+      async ({ params, body: { note, by }, log }, c) => {
+        const logWithClaim: Log = (id, details, tx) => log(id, { ...details, on_behalf_of: by }, tx);
+        const decision = { status, note, by: c.get("operator").name };
+        return exactJson(c, await approvals.decide(params.id, decision, logWithClaim));
+      },
+    );
   }
 };

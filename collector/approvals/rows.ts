@@ -1,4 +1,5 @@
 import type { Kysely } from "kysely";
+import { parseExact } from "../../core/exact-json.ts";
 import type { ApprovalStatus } from "../../guards/tools/approval/wire.ts";
 import type { Database } from "../store/database.ts";
 import type { Approval } from "./types.ts";
@@ -9,9 +10,11 @@ export interface Asker {
   readonly keyName: string | undefined;
 }
 
-export interface Row extends Omit<Approval, "arguments" | "reasons" | "caller"> {
+export interface Row extends Omit<Approval, "arguments" | "arguments_text" | "reasons" | "caller"> {
   arguments: string;
   reasons: string;
+  /** Null in a request that an older Belay stored. */
+  search_text: string | null;
   key_id: string | null;
   /** Empty with no key, and null in a request that an older Belay stored. */
   key_name: string | null;
@@ -39,8 +42,9 @@ export function statusOf({
 }
 
 export function published(row: Row): Approval {
-  const { key_id, key_name, digest, used_by, notice_due_ms, waiting_until_ms: until, ...shown } = row;
+  const { key_id, key_name, digest, used_by, notice_due_ms, search_text, waiting_until_ms: until, ...shown } = row;
   const status = statusOf(row);
   const caller = status !== "pending" || until === null ? null : until > Date.now() ? "waiting" : "gone";
-  return { ...shown, status, caller, arguments: JSON.parse(row.arguments), reasons: JSON.parse(row.reasons) };
+  const args = { arguments: parseExact(row.arguments), arguments_text: row.arguments };
+  return { ...shown, status, caller, ...args, reasons: JSON.parse(row.reasons) };
 }

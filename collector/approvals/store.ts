@@ -1,11 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { sql } from "kysely";
 import { digest as digestOf } from "../../core/digest.ts";
 import { MAX_PENDING, POLL_MS, usableUntil } from "../../guards/tools/approval/store.ts";
-import type { ApprovalAsk, ApprovalStatus, AskAnswer } from "../../guards/tools/approval/wire.ts";
+import type { ApprovalAsk, AskAnswer } from "../../guards/tools/approval/wire.ts";
+import type { Log } from "../access/audit-log.ts";
 import { notFound, Refusal } from "../http.ts";
+import { searchText } from "../search-text.ts";
 import { type Database, touch } from "../store/database.ts";
+import { type ApprovalFilter, findApprovals, SEARCHED, searchTextOf } from "./history.ts";
 import { type ApprovalTable, type Asker, published, type Row, statusOf, tableIn } from "./rows.ts";
-import type { Approval } from "./types.ts";
+import type { Approval, ApprovalPage } from "./types.ts";
 
 const KEPT_MS = 90 * 86_400_000;
 const MIN_PREFIX_CHARS = 4;
@@ -13,6 +17,13 @@ const MIN_PREFIX_CHARS = 4;
 const LEASE_MS = 5000;
 /** An agent that withdraws this near the end has timed out by its own clock. */
 const CLOCK_SLACK_MS = 1000;
+
+interface Decision {
+  readonly status: "approved" | "denied";
+  /** The operator's name. */
+  readonly by: string;
+  readonly note?: string;
+}
 
 type OnDecision = (tx: Database, id: string, dueAt: number) => Promise<void>;
 
@@ -47,7 +58,17 @@ export class Approvals {
     const reasons = JSON.stringify(ask.reasons);
     const inserted = await this.db
       .insertInto("approvals")
-      .values({ ...call, ...times, id, key_id, key_name, digest, reasons, status: "pending" })
+      .values({
+        ...call,
+        ...times,
+        id,
+        key_id,
+        key_name,
+        digest,
+        reasons,
+        search_text: searchTextOf(id, ask),
+        status: "pending",
+      })
       .onConflict((conflict) => conflict.doNothing())
       .returning("id")
       .executeTakeFirst();
@@ -66,16 +87,12 @@ export class Approvals {
     return published(row);
   }
 
-  /** The newest first. */
-  async list(status: ApprovalStatus | "all", limit: number, before = Number.MAX_SAFE_INTEGER): Promise<Approval[]> {
-    if (status === "approved" || status === "expired") await this.writeExpiry();
-    let query = this.db.selectFrom("approvals").selectAll().where("created_ms", "<", before);
-    if (status !== "all") query = query.where("status", "=", status);
-    if (status === "pending") query = query.where("expires_ms", ">", Date.now());
-    return (await query.orderBy("created_ms", "desc").limit(limit).execute()).map(published);
+  async list(filter: ApprovalFilter, limit: number, cursor?: string): Promise<ApprovalPage> {
+    if (filter.status !== "pending") await this.writeExpiry();
+    return findApprovals(this.db, filter, limit, cursor);
   }
 
-  async decide(idOrPrefix: string, status: "approved" | "denied", by: string, note?: string): Promise<Approval> {
+  async decide(idOrPrefix: string, { status, by, note }: Decision, log: Log): Promise<Approval> {
     const { id, created_ms, expires_ms } = await this.get(idOrPrefix);
     const decided = await this.store.transaction().execute(async (tx) => {
       const now = Date.now();
@@ -85,6 +102,7 @@ export class Approvals {
           status,
           decided_by: by,
           note,
+          search_text: sql`${SEARCHED} || ${searchText("", by, note)}`,
           decided_ms: now,
           notice_due_ms: now,
           expires_ms: usableUntil(created_ms, expires_ms),
@@ -94,7 +112,9 @@ export class Approvals {
         .where("expires_ms", ">", now)
         .returningAll()
         .executeTakeFirst();
-      if (row) await this.onDecision?.(tx, id, Math.max(now, row.waiting_until_ms ?? 0));
+      if (!row) return undefined;
+      await log(id, { tool: row.tool, agent: row.agent ?? undefined, note }, tx);
+      await this.onDecision?.(tx, id, Math.max(now, row.waiting_until_ms ?? 0));
       return row;
     });
     if (!decided) {

@@ -1,30 +1,35 @@
-import type { ApprovalState } from "../../guards/tools/approval/wire.ts";
+import { z } from "zod";
+import { APPROVAL_STATUSES } from "../../guards/tools/approval/wire.ts";
+
+const text = z.string().nullable();
+const state = { id: z.string(), status: z.enum(APPROVAL_STATUSES), decided_by: text, note: text };
+
+export const AskAnswer = z.object({ ...state, expires_in_ms: z.number() });
+
+export const DecisionNotice = z.object({
+  ...state,
+  tool: z.string(),
+  agent: text,
+  session_id: text,
+  user_id: text,
+  tenant: text,
+  call_id: text,
+});
 
 /** A held call, as the API gives it. */
-export interface Approval extends ApprovalState {
-  readonly id: string;
-  /** While it is pending: whether a call is waiting for the decision. Null if an older Belay stored the request. */
-  readonly caller: "waiting" | "gone" | null;
-  readonly tool: string;
-  /** Redacted by the agent. */
-  readonly arguments: unknown;
-  readonly reasons: readonly string[];
-  readonly agent: string | null;
-  readonly session_id: string | null;
-  readonly user_id: string | null;
-  readonly tenant: string | null;
-  readonly call_id: string | null;
-  readonly trace_id: string | null;
-  readonly span_id: string | null;
-  readonly created_ms: number;
-  readonly expires_ms: number;
-  readonly decided_ms: number | null;
-  /** When a call took the decision, a denial too. */
-  readonly used_ms: number | null;
-}
+export const Approval = DecisionNotice.extend({
+  caller: z.enum(["waiting", "gone"]).nullable().describe("While it is pending: whether a call waits for the decision"),
+  arguments: z.unknown().describe("Redacted by the agent"),
+  arguments_text: z.string().describe("The same as JSON text, exactly as the agent sent it"),
+  reasons: z.array(z.string()),
+  trace_id: text,
+  span_id: text,
+  created_ms: z.number(),
+  expires_ms: z.number(),
+  decided_ms: z.number().nullable(),
+  used_ms: z.number().nullable().describe("When a call took the decision, a denial too"),
+}).meta({ id: "Approval" });
+export type Approval = z.infer<typeof Approval>;
 
-/** The words for a request's state in the CLI and the dashboard. */
-export function stateOf({ status, caller }: Approval): string {
-  if (status !== "pending" || !caller) return status;
-  return caller === "gone" ? "caller gone" : "waiting";
-}
+export const ApprovalPage = z.object({ approvals: z.array(Approval), next: text });
+export type ApprovalPage = z.infer<typeof ApprovalPage>;

@@ -4,9 +4,10 @@ import type { z } from "zod";
 import { stringifyExact } from "../../core/exact-json.ts";
 import { bytesOf, Refusal, validated } from "../http.ts";
 import { inflaterOf } from "../ingest/body-queue.ts";
-import type { Env, Routes } from "../services.ts";
+import type { Routes } from "../route.ts";
+import type { Env } from "../services.ts";
 import { type Caller, callerOf } from "./caller.ts";
-import { type Answer, parseBody, toolCallSchema, toolResultSchema } from "./wire.ts";
+import { Answer, parseBody, toolCallSchema, toolResultSchema } from "./wire.ts";
 
 const MAX_BODY_BYTES = 16 * 2 ** 20;
 /** Of all the requests that are arriving or held, each counted as at least `REQUEST_BYTES`. */
@@ -15,7 +16,10 @@ const REQUEST_BYTES = 16 * 2 ** 10;
 
 const decoder = new TextDecoder();
 
-export const decisionRoutes: Routes = (app, { decisions, keys, stopping }, { agent }) => {
+const declared = (summary: string, body: z.ZodType) =>
+  ({ access: "agent", summary, rawBody: { "application/json": body }, answer: Answer }) as const;
+
+export const decisionRoutes: Routes = (route, { decisions, keys, stopping }) => {
   const waiting = new Set<AbortController>();
   let heldBytes = 0;
   stopping.addEventListener("abort", () => {
@@ -51,7 +55,7 @@ export const decisionRoutes: Routes = (app, { decisions, keys, stopping }, { age
     }
   }
 
-  app.post("/v1/guard/tool-call", agent, async (c) => {
+  route("POST /v1/guard/tool-call", declared("Ask whether a tool call may run", toolCallSchema), async (_, c) => {
     keys.charge(c.get("key"), 1);
     const controller = new AbortController();
     const abort = (): void => controller.abort();
@@ -72,13 +76,7 @@ export const decisionRoutes: Routes = (app, { decisions, keys, stopping }, { age
   });
 
   // Never refused for the key's rate, since the tool has run and its outcome would be lost.
-  app.post("/v1/guard/tool-result", agent, (c) =>
+  route("POST /v1/guard/tool-result", declared("Report what a tool call gave", toolResultSchema), (_, c) =>
     respond(c, toolResultSchema, (body, caller) => decisions.report(body, caller)),
   );
-
-  // Whoever has had an answer finds it in the trace.
-  app.get("/api/*", async (_, next) => {
-    await decisions.spans.forceFlush();
-    await next();
-  });
 };

@@ -71,20 +71,20 @@ export const toolResultSchema = z.object({
 export type ToolCallRequest = z.infer<typeof toolCallSchema>;
 export type ToolResultRequest = z.infer<typeof toolResultSchema>;
 
-export interface Answer {
-  /** What the caller must do. */
-  readonly action: Action;
-  /** What the policy said, which differs in `warn` and `audit` mode. */
-  readonly verdict: Action;
-  readonly decision_id: string;
-  readonly guard?: string;
-  readonly reason?: string;
-  /** With a denial: the refusal to give the model. */
-  readonly message?: string;
-  /** With a denial: the call is only pending, and this request for approval stays open. */
-  readonly approval_id?: string;
-  readonly arguments?: unknown;
-  readonly result?: unknown;
-  /** For a result: whether this collector was waiting for it. */
-  readonly matched?: boolean;
-}
+const action = z.enum(["allow", "deny", "modify", "replay", "ask"] satisfies Action[]);
+
+export const Answer = z
+  .object({
+    action: action.describe("What the caller must do"),
+    verdict: action.describe("What the policy said, which differs in `warn` and `audit` mode"),
+    decision_id: z.string(),
+    guard: z.string().optional(),
+    reason: z.string().optional(),
+    message: z.string().optional().describe("With a denial: the refusal to give the model"),
+    approval_id: z.string().optional().describe("With a denial: the call is only pending, and this request stays open"),
+    arguments: z.unknown().optional(),
+    result: z.unknown().optional(),
+    matched: z.boolean().optional().describe("For a result: whether this collector was waiting for it"),
+  })
+  .meta({ id: "Decision" });
+export type Answer = z.infer<typeof Answer>;

@@ -3,9 +3,9 @@ import { extname, join } from "node:path";
 import type { Context } from "hono";
 import { etag } from "hono/etag";
 import { getMimeType } from "hono/utils/mime";
+import { z } from "zod";
 import { SECTIONS } from "../dashboard-paths.ts";
-import { Refusal } from "../http.ts";
-import type { Routes } from "../services.ts";
+import type { Routes } from "../route.ts";
 
 async function send(c: Context, name: string): Promise<Response> {
   const body = await readFile(join(__dirname, "dashboard", name)).catch(() => undefined);
@@ -14,19 +14,14 @@ async function send(c: Context, name: string): Promise<Response> {
 }
 
 /** The page and its assets are open to all, since they hold no data: the page asks the API for that. */
-export const dashboardRoutes: Routes = (app, _services, { operator }) => {
-  // Not being logged in is an answer here, since a browser reports every refusal as an error in its console.
-  app.get("/api/dashboard/login", async (c) => {
-    try {
-      await operator(c, async () => {});
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      return c.json({ logged_in: false });
-    }
-    return c.json({ logged_in: true });
-  });
-
-  const pages = ["/", "/traces/:id", "/sessions/:id", ...SECTIONS.map((section) => `/${section}`)];
-  app.on("GET", pages, etag(), (c) => send(c, "index.html"));
-  app.get("/assets/:name{[\\w-]+\\.\\w+}", etag(), (c) => send(c, c.req.param("name")));
+export const dashboardRoutes: Routes = (route) => {
+  const page = { access: "open", summary: "A page of the dashboard", answer: "text/html", around: etag() } as const;
+  for (const path of ["", "traces/:id", "sessions/:id", ...SECTIONS]) {
+    route(`GET /${path}`, { ...page, params: z.object({ id: z.string() }) }, (_, c) => send(c, "index.html"));
+  }
+  route(
+    "GET /assets/:name{[\\w-]+\\.\\w+}",
+    { ...page, summary: "A file of the dashboard", answer: "*/*", params: z.object({ name: z.string() }) },
+    ({ params }, c) => send(c, params.name),
+  );
 };

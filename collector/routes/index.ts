@@ -1,6 +1,8 @@
-import { approvalRoutes } from "../approvals/routes.ts";
+import { approvalRoutes, askingRoutes } from "../approvals/routes.ts";
 import { decisionRoutes } from "../decisions/routes.ts";
-import type { Routes } from "../services.ts";
+import type { Routes } from "../route.ts";
+import type { Routes as OldRoutes } from "../services.ts";
+import { auditRoutes } from "./audit.ts";
 import { dashboardRoutes } from "./dashboard.ts";
 import { diffRoutes } from "./diff.ts";
 import { findingRoutes } from "./findings.ts";
@@ -8,20 +10,21 @@ import { keyRoutes } from "./keys.ts";
 import { liveRoutes } from "./live.ts";
 import { loginRoutes } from "./login.ts";
 import { mimoriRoutes } from "./mimori.ts";
+import { operatorRoutes } from "./operators.ts";
 import { otlpRoutes } from "./otlp.ts";
 import { traceRoutes } from "./traces.ts";
 
 export const ROUTES: readonly Routes[] = [
-  // First, since it also runs before each read.
   decisionRoutes,
   otlpRoutes,
-  mimoriRoutes,
-  traceRoutes,
-  findingRoutes,
-  diffRoutes,
   loginRoutes,
+  operatorRoutes,
+  auditRoutes,
   keyRoutes,
   liveRoutes,
+  askingRoutes,
   approvalRoutes,
   dashboardRoutes,
 ];
+
+export const OLD_ROUTES: readonly OldRoutes[] = [mimoriRoutes, traceRoutes, findingRoutes, diffRoutes];

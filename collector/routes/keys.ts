@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { jsonOf, plainText } from "../http.ts";
-import type { Routes } from "../services.ts";
+import { plainText } from "../http.ts";
+import type { Routes } from "../route.ts";
 
 const keyRequest = z.object({
   name: plainText.trim().min(1).max(100),
@@ -8,8 +8,18 @@ const keyRequest = z.object({
   spans_per_minute: z.int().min(1).optional(),
 });
 
-export const keyRoutes: Routes = (app, { keys }, { operator }) => {
-  app.get("/api/keys", operator, async (c) => c.json({ keys: await keys.list() }));
-  app.post("/api/keys", operator, async (c) => c.json(await keys.create(await jsonOf(c, keyRequest)), 201));
-  app.delete("/api/keys/:id", operator, async (c) => c.json(await keys.revoke(c.req.param("id"))));
+export const keyRoutes: Routes = (route, { keys }) => {
+  route("GET /api/keys", { access: "admin", summary: "List the ingest keys" }, async () => ({
+    keys: await keys.list(),
+  }));
+  route(
+    "POST /api/keys",
+    { access: "admin", summary: "Make an ingest key", logs: "key.create", body: keyRequest, status: 201 },
+    ({ body, log }) => keys.create(body, log),
+  );
+  route(
+    "DELETE /api/keys/:id",
+    { access: "admin", summary: "Revoke an ingest key, named by its id or its prefix", logs: "key.revoke" },
+    ({ params, log }) => keys.revoke(params.id, log),
+  );
 };

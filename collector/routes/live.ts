@@ -1,16 +1,19 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { streamSSE } from "hono/streaming";
+import { operatorOf } from "../access/middleware.ts";
 import type { LiveUpdate } from "../api-types.ts";
-import type { Routes } from "../services.ts";
+import type { Routes } from "../route.ts";
 
 const POLL_MS = 500;
-/** A browser reconnects by itself, and its login is then checked again. */
+/** A browser reconnects by itself. */
 const POLLS_PER_CONNECTION = 600;
 const POLLS_PER_HEARTBEAT = 30;
 
 /** Server-sent events that name what has changed. They are read from the store, so every collector's writes show. */
-export const liveRoutes: Routes = (app, { db, stopping }, { operator }) => {
-  app.get("/api/live", operator, (c) =>
+export const liveRoutes: Routes = (route, services) => {
+  const { db, stopping } = services;
+  const summary = "Stream the names of the topics that change, for five minutes";
+  route("GET /api/live", { access: "viewer", summary, answer: "text/event-stream" }, (_, c) =>
     streamSSE(c, async (stream) => {
       const seen = new Map<string, number>();
       for (let poll = 0; poll < POLLS_PER_CONNECTION && !stream.aborted && !stopping.aborted; poll++) {
@@ -19,6 +22,7 @@ export const liveRoutes: Routes = (app, { db, stopping }, { operator }) => {
           .selectAll()
           .execute()
           .catch(() => []);
+        if (!(await operatorOf(c, services).catch(() => undefined))) return;
         const changed = revisions.filter(({ topic, revision }) => seen.get(topic) !== revision);
         for (const { topic, revision } of changed) seen.set(topic, revision);
         const update: LiveUpdate = { topics: changed.map(({ topic }) => topic) };

@@ -1,10 +1,11 @@
 import type { Context, MiddlewareHandler } from "hono";
+import { z } from "zod";
 import { COLLECTOR_HEADER, VERSION } from "../../core/version.ts";
 import { Refusal } from "../http.ts";
 import { MAX_BODY_BYTES } from "../ingest/limits.ts";
 import { decodeJson, decodeJsonLogs } from "../ingest/otlp-json.ts";
 import { decodeProtobuf, decodeProtobufLogs, encodeRejection, encodeStatus } from "../ingest/otlp-protobuf.ts";
-import type { Routes } from "../services.ts";
+import type { Routes } from "../route.ts";
 
 const PROTOBUF = "application/x-protobuf";
 const BAD_IDS = "A span needs a trace id of 16 bytes and a span id of 8, neither all zeros. JSON gives them in hex.";
@@ -39,8 +40,16 @@ const refuseInKind: MiddlewareHandler = async (c, next) => {
   c.res = refusal;
 };
 
-export const otlpRoutes: Routes = (app, { ingest, bodyQueue, keys }, { agent }) => {
-  app.post("/v1/traces", refuseInKind, agent, async (c) => {
+const exportRequest = z.looseObject({}).describe("An export request, as the OTLP specification defines it");
+const otlp = {
+  access: "agent",
+  rawBody: { "application/json": exportRequest, [PROTOBUF]: z.unknown() },
+  answer: z.looseObject({}).describe("An export response, in the encoding of the request"),
+  around: refuseInKind,
+} as const;
+
+export const otlpRoutes: Routes = (route, { ingest, bodyQueue, keys }) => {
+  route("POST /v1/traces", { ...otlp, summary: "Store spans" }, async (_, c) => {
     const decode = isProtobuf(c) ? decodeProtobuf : decodeJson;
     // A key that is over its limit is refused before any work is done for it.
     keys.charge(c.get("key"), 0);
@@ -53,7 +62,7 @@ export const otlpRoutes: Routes = (app, { ingest, bodyQueue, keys }, { agent }) 
     return success(c, rejected);
   });
 
-  app.post("/v1/logs", refuseInKind, agent, async (c) => {
+  route("POST /v1/logs", { ...otlp, summary: "Store the log records that hold messages" }, async (_, c) => {
     const decode = isProtobuf(c) ? decodeProtobufLogs : decodeJsonLogs;
     await bodyQueue.take(c, MAX_BODY_BYTES, (body) => {
       const records = decode(body);
@@ -64,7 +73,7 @@ export const otlpRoutes: Routes = (app, { ingest, bodyQueue, keys }, { agent }) 
   });
 
   // Accepted so that an SDK which sends all three signals to one address reports no errors.
-  app.post("/v1/metrics", refuseInKind, agent, async (c) => {
+  route("POST /v1/metrics", { ...otlp, summary: "Accept metrics, and drop them" }, async (_, c) => {
     await bodyQueue.take(c, MAX_BODY_BYTES, async () => keys.charge(c.get("key"), 1));
     return success(c);
   });

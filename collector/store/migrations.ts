@@ -118,4 +118,17 @@ export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
     ALTER TABLE traces ADD COLUMN tenant TEXT;
     CREATE INDEX traces_by_user ON traces (user_id, start_ms, id) WHERE user_id IS NOT NULL;
     CREATE INDEX traces_by_tenant ON traces (tenant, start_ms, id) WHERE tenant IS NOT NULL`,
+  (dialect) => `
+    CREATE TABLE operators (
+      id TEXT PRIMARY KEY, name TEXT NOT NULL, name_key TEXT NOT NULL, role TEXT NOT NULL, digest TEXT UNIQUE,
+      email TEXT, issuer TEXT, subject TEXT,
+      created_ms ${NUMBER}, last_used_ms DOUBLE PRECISION, revoked_ms DOUBLE PRECISION);
+    CREATE UNIQUE INDEX operators_by_name ON operators (name_key) WHERE revoked_ms IS NULL;
+    CREATE UNIQUE INDEX operators_by_email ON operators (email) WHERE revoked_ms IS NULL;
+    CREATE UNIQUE INDEX operators_by_subject ON operators (subject) WHERE revoked_ms IS NULL;
+    ALTER TABLE logins ADD COLUMN operator_id TEXT;
+    CREATE TABLE audit_log (
+      id ${serial(dialect)}, time_ms ${NUMBER}, operator_id TEXT NOT NULL, operator TEXT NOT NULL, role TEXT NOT NULL,
+      action TEXT NOT NULL, target TEXT NOT NULL, search_text TEXT NOT NULL, details TEXT NOT NULL);
+    ALTER TABLE approvals ADD COLUMN search_text TEXT`,
 ];

@@ -129,5 +129,4 @@ export interface Tables {
   mimori_events: MimoriEventRow;
   message_events: { trace_id: string; id: string; span_id: string; place: number; received_ms: number; body: string };
   ingest_keys: KeyRow;
-  logins: { digest: string; expires_ms: number };
 }

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { type Approval, stateOf } from "../../collector/approvals/types.ts";
+import { stateOf } from "../../collector/approvals/state.ts";
+import type { Approval } from "../../collector/approvals/types.ts";
 import { tracePath } from "../../collector/dashboard-paths.ts";
 import { Badge, type Tone } from "../components/badges.tsx";
 import { Data } from "../components/captured.tsx";
@@ -77,7 +78,7 @@ function Countdown({ until }: { until: number }): VNode {
 }
 
 function Call(approval: Approval): VNode {
-  const { reasons, agent, user_id, tenant, session_id, created_ms, trace_id, span_id, arguments: args } = approval;
+  const { reasons, agent, user_id, tenant, session_id, created_ms, trace_id, span_id, arguments_text } = approval;
   return (
     <>
       <ul class="reasons">
@@ -85,7 +86,7 @@ function Call(approval: Approval): VNode {
           <li key={reason}>{reason}</li>
         ))}
       </ul>
-      <Data value={args} whole />
+      <Data value={arguments_text} whole />
       <Facts
         of={{
           User: user_id,

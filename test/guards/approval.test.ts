@@ -92,17 +92,25 @@ describe("a person through the collector", () => {
     const second = await startServe(state, { args: [...db, "--port", new URL(first.url).port] });
     const run = (...args) => belay(["approvals", ...args], { env: second.env });
     expect((await run()).stdout).toMatch(/pay .*pending.*"amount":500/);
-    expect((await run("approve", held.id.slice(0, 8), "--by", "dana")).stdout).toContain("approved by dana");
+    expect((await run("approve", held.id.slice(0, 8), "--by", "dana")).stdout).toContain("approved by operator");
     await app.printed(/paid/);
     expect(await run("deny", held.id)).toMatchObject({ code: 1, stderr: expect.stringContaining("it was used") });
-    await run("deny", (await pending(second)).id, "--by", "eli", "--note", "Once is enough.");
+    const token = (
+      await belay(["operators", "create", "eli", "--role", "approver"], { env: second.env })
+    ).stdout.trim();
+    await belay(["approvals", "deny", (await pending(second)).id, "--note", "Once is enough."], {
+      env: { ...second.env, BELAY_OPERATOR_TOKEN: token },
+    });
 
     expect((await app.done).stdout).toMatch(/^paid\n.*refused. Once is enough.\n$/);
     expect(JSON.parse((await run("--all", "--json")).stdout).map(({ decided_by }) => decided_by)).toEqual([
       "eli",
-      "dana",
+      "operator",
     ]);
-    expect(app.sink.spans.map(({ attributes }) => attributes["belay.approval.decided_by"])).toEqual(["dana", "eli"]);
+    expect(app.sink.spans.map(({ attributes }) => attributes["belay.approval.decided_by"])).toEqual([
+      "operator",
+      "eli",
+    ]);
   });
 
   test("an ingest key may ask but never decide, and a call that timed out cannot be approved", async () => {

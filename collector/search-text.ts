@@ -1,0 +1,23 @@
+/** Plain search over a small table, such as the approvals or the log. */
+import { type Expression, type SqlBool, sql } from "kysely";
+
+/** Text as it is compared. SQLite lowers only ASCII letters, so a row stores its text in this form. */
+export function searchText(...parts: readonly (string | null | undefined)[]): string {
+  return parts
+    .join(" ")
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/[‘’]/g, "'")
+    .replace(/[\0\p{Cf}]/gu, "");
+}
+
+/** Whether `text` holds each word of `query`. */
+export function hasWords(text: Expression<unknown>, query: string): Expression<SqlBool> {
+  const patterns = searchText(query)
+    .split(/\s+/)
+    .map((word) => `%${word.replace(/[!%_]/g, "!$&")}%`);
+  return sql`(${sql.join(
+    patterns.map((pattern) => sql`${text} LIKE ${pattern} ESCAPE '!'`),
+    sql` AND `,
+  )})`;
+}
