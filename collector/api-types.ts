@@ -63,6 +63,9 @@ export interface Page {
   next: string | null;
 }
 
+/** The order of a list: the largest or the newest first. */
+export type Sort = "time" | "cost" | "duration" | "tokens";
+
 export interface Agent extends Totals {
   id: string;
   name: string;

@@ -16,16 +16,15 @@ import { Operators } from "./access/operators.ts";
 import { createApp } from "./app.ts";
 import { Approvals } from "./approvals/store.ts";
 import { repeat } from "./background.ts";
+import { controlStore } from "./control/index.ts";
+import { openDatabase } from "./database/database.ts";
 import { Decisions } from "./decisions/index.ts";
 import { forwardToMimori } from "./forward.ts";
 import { BodyQueue } from "./ingest/body-queue.ts";
 import { Ingest } from "./ingest/index.ts";
 import { judgeInBackground } from "./judge.ts";
 import type { CollectorOptions, Services } from "./services.ts";
-import { openDatabase } from "./store/database.ts";
-import { expire } from "./store/retention.ts";
-import { indexText } from "./store/text-index.ts";
-import { TraceWriter } from "./store/writer.ts";
+import { sqlTraceStore } from "./store/sql/index.ts";
 import { type Webhooks, webhooksFor } from "./webhooks.ts";
 
 const STOP_GRACE_MS = 5000;
@@ -78,11 +77,11 @@ async function listen(services: Services): Promise<Server> {
 }
 
 function startBackgroundJobs(services: Services, webhooks: Webhooks | undefined): Promise<unknown> {
-  const { db, writer, bodyQueue, options, stopping } = services;
+  const { traces, bodyQueue, options, stopping } = services;
   const { retentionDays } = options;
-  const removeOld = (days: number) => () => expire(db, writer, Date.now() - days * DAY_MS);
+  const removeOld = (days: number) => () => traces.expire(Date.now() - days * DAY_MS);
   return Promise.all([
-    repeat("index text", INDEX_PAUSE_MS, stopping, async () => (await indexText(db)) && !bodyQueue.isBusy),
+    repeat("index text", INDEX_PAUSE_MS, stopping, async () => (await traces.maintain()) && !bodyQueue.isBusy),
     retentionDays && repeat("remove old traces", RETENTION_PAUSE_MS, stopping, removeOld(retentionDays)),
     webhooks && repeat("deliver webhooks", WEBHOOK_PAUSE_MS, stopping, () => webhooks.deliver()),
   ]);
@@ -98,19 +97,21 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
   const stop = new AbortController();
   setMaxListeners(0, stop.signal);
   try {
-    const webhooks = webhooksFor(db, options.webhook);
-    const writer = new TraceWriter(db, webhooks?.enqueue.bind(webhooks));
-    const ingest = new Ingest(db, writer, policy?.rules ?? {});
+    const control = controlStore(db);
+    const webhooks = webhooksFor(db, control.findings, options.webhook);
+    const traces = sqlTraceStore(db, webhooks?.enqueue.bind(webhooks));
+    const ingest = new Ingest({ traces, control }, policy?.rules ?? {});
     const approvals = new Approvals(db, webhooks?.enqueueDecision.bind(webhooks));
     const operators = new Operators(db);
     const services: Services = {
       options,
       db,
-      writer,
+      traces,
+      control,
       bodyQueue: new BodyQueue(),
       ingest,
       approvals,
-      decisions: new Decisions(db, ingest, approvals, policy ?? noPolicy()),
+      decisions: new Decisions(traces, ingest, approvals, policy ?? noPolicy()),
       keys: new Keys(db),
       operators,
       logins: new Logins(db, operatorToken(), operators),
@@ -134,6 +135,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
         await drain(server);
         await services.decisions.close();
         await Promise.all([backgroundJobs, mimori?.shutdown()]);
+        await traces.close();
         await db.destroy();
       },
     };

@@ -7,11 +7,12 @@ import type { Operators } from "./access/operators.ts";
 import type { Identity } from "./access/types.ts";
 import type { IngestKey } from "./api-types.ts";
 import type { Approvals } from "./approvals/store.ts";
+import type { ControlStore } from "./control/index.ts";
+import type { Database } from "./database/database.ts";
 import type { Decisions } from "./decisions/index.ts";
 import type { BodyQueue } from "./ingest/body-queue.ts";
 import type { Ingest } from "./ingest/index.ts";
-import type { Database } from "./store/database.ts";
-import type { TraceWriter } from "./store/writer.ts";
+import type { TraceStore } from "./store/trace-store.ts";
 
 export interface CollectorOptions {
   readonly host: string;
@@ -31,11 +32,16 @@ export interface CollectorOptions {
   readonly forward?: boolean;
 }
 
+export interface Stores {
+  readonly traces: TraceStore;
+  readonly control: ControlStore;
+}
+
 /** What routes work with. */
-export interface Services {
+export interface Services extends Stores {
   readonly options: CollectorOptions;
+  /** The control store's database. Traces may be elsewhere, so ask `traces` for them. */
   readonly db: Database;
-  readonly writer: TraceWriter;
   readonly bodyQueue: BodyQueue;
   readonly ingest: Ingest;
   readonly approvals: Approvals;

@@ -5,29 +5,27 @@ import { ConfigurationError } from "../core/errors.ts";
 import { errorType, warn } from "../core/log.ts";
 import { envText } from "../core/settings.ts";
 import { lateDecision } from "./approvals/notices.ts";
+import { addDeliveries, claimDeliveries, type Delivery, removeDelivery, retryDelivery } from "./control/deliveries.ts";
+import type { Findings } from "./control/findings.ts";
+import type { Database } from "./database/database.ts";
+import type { FindingRow } from "./database/tables.ts";
 import { derivedId } from "./ids.ts";
-import { among, insertRows } from "./store/bulk.ts";
-import type { Database } from "./store/database.ts";
-import { findFindings } from "./store/findings.ts";
-import type { FindingRow, Tables } from "./store/tables.ts";
 
 const TIMEOUT_MS = 5000;
-/** A delivery that its collector has not settled by then is due again, for any collector. */
-const LEASE_MS = 30_000;
 /** The wait doubles from a second, so the attempts span about 18 hours. */
 const MAX_ATTEMPTS = 17;
 const AT_ONCE = 20;
 
-type Delivery = Tables["deliveries"];
-
 export class Webhooks {
   private readonly db: Database;
+  private readonly findings: Findings;
   /** By a digest of the URL, which may itself hold a secret. */
   private readonly targets: Map<string, URL>;
   private readonly secret: string;
 
-  constructor(db: Database, urls: readonly URL[], secret: string) {
+  constructor(db: Database, findings: Findings, urls: readonly URL[], secret: string) {
     this.db = db;
+    this.findings = findings;
     this.targets = new Map(urls.map((url) => [derivedId(16, url.href), url]));
     this.secret = secret;
   }
@@ -38,31 +36,21 @@ export class Webhooks {
     const deliveries = severe.flatMap(({ id }) =>
       [...this.targets.keys()].map((target) => ({ id: `${id}_${target}`, target, finding: id, attempts: 0, due_ms })),
     );
-    await insertRows(tx, "deliveries", deliveries, "ON CONFLICT DO NOTHING");
+    await addDeliveries(tx, deliveries);
   }
 
   /** `due_ms` leaves a call that is still waiting the time to take the decision. */
   async enqueueDecision(tx: Database, approval: string, due_ms: number): Promise<void> {
     const rest = { finding: "", approval, attempts: 0, due_ms };
     const deliveries = [...this.targets.keys()].map((target) => ({ id: `${approval}_${target}`, target, ...rest }));
-    await insertRows(tx, "deliveries", deliveries, "ON CONFLICT DO NOTHING");
+    await addDeliveries(tx, deliveries);
   }
 
   /** Sends some that are due, and answers whether more may be. */
   async deliver(): Promise<boolean> {
-    const { db } = this;
-    const now = Date.now();
-    const due = db.selectFrom("deliveries").select("id").where("due_ms", "<=", now).orderBy("due_ms").limit(AT_ONCE);
-    const ids = (await due.where(among(db, "target", this.targets.keys())).execute()).map(({ id }) => id);
-    if (ids.length === 0) return false;
-    const claim = db.updateTable("deliveries").set({ due_ms: now + LEASE_MS });
-    const claimed = await claim
-      .where(among(db, "id", ids))
-      .where("due_ms", "<=", now)
-      .returningAll()
-      .execute();
+    const claimed = await claimDeliveries(this.db, this.targets.keys(), AT_ONCE);
     await Promise.all(claimed.map((delivery) => this.settle(delivery)));
-    return ids.length === AT_ONCE;
+    return claimed.length === AT_ONCE;
   }
 
   /** Answers nothing if there is no longer anything to tell. */
@@ -73,7 +61,7 @@ export class Webhooks {
         approval && { type: "approval", text: `Belay: a call to ${approval.tool} was ${approval.status}`, approval }
       );
     }
-    const [finding] = (await findFindings(this.db, { ids: [delivery.finding] }, 1)).findings;
+    const [finding] = (await this.findings.find({ ids: [delivery.finding] }, { limit: 1 })).findings;
     const text = `Belay: ${finding?.severity} finding in trace ${finding?.trace_id}`;
     return finding && { type: "finding", text, finding };
   }
@@ -85,13 +73,11 @@ export class Webhooks {
     const fault = message && (await this.post(url, id, JSON.stringify(message)));
     if (fault && attempts + 1 < MAX_ATTEMPTS) {
       if (attempts === 0) warn(`the webhook at ${url.host} failed (${fault}), and will be tried again.`);
-      const retry = { attempts: attempts + 1, due_ms: Date.now() + 1000 * 2 ** attempts };
-      await this.db.updateTable("deliveries").set(retry).where("id", "=", id).execute();
-      return;
+      return retryDelivery(this.db, delivery, Date.now() + 1000 * 2 ** attempts);
     }
     const subject = approval ? `approval ${approval}` : `finding ${finding}`;
     if (fault) warn(`gave up sending ${subject} to the webhook at ${url.host} (${fault}).`);
-    await this.db.deleteFrom("deliveries").where("id", "=", id).execute();
+    await removeDelivery(this.db, delivery);
   }
 
   /** Answers with what went wrong, if anything. */
@@ -117,7 +103,7 @@ export class Webhooks {
 }
 
 /** Answers nothing where no webhook is named. */
-export function webhooksFor(db: Database, addresses: readonly string[] = []): Webhooks | undefined {
+export function webhooksFor(db: Database, findings: Findings, addresses: readonly string[] = []): Webhooks | undefined {
   if (addresses.length === 0) return undefined;
   const secret = envText("BELAY_WEBHOOK_SECRET");
   if (!secret) throw new ConfigurationError("set BELAY_WEBHOOK_SECRET, with which webhooks are signed.");
@@ -126,5 +112,5 @@ export function webhooksFor(db: Database, addresses: readonly string[] = []): We
     if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password) return url;
     throw new ConfigurationError("a webhook must be an http:// or https:// URL with no user name or password.");
   });
-  return new Webhooks(db, urls, secret);
+  return new Webhooks(db, findings, urls, secret);
 }

@@ -36,7 +36,7 @@ const { metafile } = await build({
     host: "sdk/host.ts",
     cli: "cli/main.ts",
     next: "sdk/next.ts",
-    "sqlite-writer": "collector/store/sqlite-writer.ts",
+    "sqlite-writer": "collector/database/sqlite-writer.ts",
   },
   external: [...external, "./weights.json"],
   define: await constants(),

@@ -1,7 +1,7 @@
 /** Who decided, erased or changed what. Entries are only ever added. */
 import { sql } from "kysely";
+import { type Database, touch } from "../database/database.ts";
 import { hasWords, searchText } from "../search-text.ts";
-import { type Database, touch } from "../store/database.ts";
 import { tablesIn } from "./tables.ts";
 import type { AuditPage, Identity } from "./types.ts";
 

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import type { CreatedKey, IngestKey } from "../api-types.ts";
+import { type Database, touch } from "../database/database.ts";
+import type { KeyRow } from "../database/tables.ts";
 import { notFound, Refusal } from "../http.ts";
-import { type Database, touch } from "../store/database.ts";
-import type { KeyRow } from "../store/tables.ts";
 import type { Log } from "./audit-log.ts";
 import { digestOf, isUseNew, newSecret } from "./secrets.ts";
 

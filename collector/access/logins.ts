@@ -1,5 +1,5 @@
 import { createHmac, randomBytes, timingSafeEqual } from "node:crypto";
-import type { Database } from "../store/database.ts";
+import type { Database } from "../database/database.ts";
 import { FIRST_ADMIN, type Operators } from "./operators.ts";
 import { tablesIn } from "./tables.ts";
 import type { Identity } from "./types.ts";

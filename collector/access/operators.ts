@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
+import { type Database, touch } from "../database/database.ts";
 import { Refusal } from "../http.ts";
 import { searchText } from "../search-text.ts";
-import { type Database, touch } from "../store/database.ts";
 import type { Log } from "./audit-log.ts";
 import type { Role } from "./roles.ts";
 import { digestOf, isUseNew, newSecret } from "./secrets.ts";

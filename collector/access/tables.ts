@@ -1,5 +1,5 @@
 import type { Generated, Kysely } from "kysely";
-import type { Database } from "../store/database.ts";
+import type { Database } from "../database/database.ts";
 import type { AuditEntry, Operator } from "./types.ts";
 
 export interface OperatorRow extends Omit<Operator, "from_groups"> {

@@ -1,9 +1,8 @@
 /** The words that name a set of runs, for diff, replay and drafting. */
+
 import { nearest } from "../../policy/nearest.ts";
 import { Refusal } from "../http.ts";
-import type { Database } from "../store/database.ts";
-import { findSession } from "../store/sessions.ts";
-import { findTraceRows, type TraceFilter, withIdPrefix } from "../store/traces.ts";
+import type { TraceFilter, TraceReader } from "../store/trace-store.ts";
 
 const LABELS = ["session", "trace", "run", "agent", "service", "version", "tool", "model"] as const;
 const KEYS: readonly string[] = [...LABELS, "since", "until"];
@@ -27,28 +26,28 @@ function timeOf(text: string): number {
   return ms;
 }
 
-async function sessionFilter(db: Database, id: string): Promise<TraceFilter> {
-  return (await findSession(db, id)) ? { session_id: id } : { session: id };
+async function sessionFilter(store: TraceReader, id: string): Promise<TraceFilter> {
+  return (await store.getSession(id)) ? { session_id: id } : { session: id };
 }
 
 /** A word alone is a session, else the start of a trace id, else a service version. */
-async function guess(db: Database, word: string): Promise<TraceFilter> {
-  const session = await sessionFilter(db, word);
-  if ((await findTraceRows(db, session, 1))[0].length > 0) return session;
-  const isTrace = /^[\da-f]{6,32}$/i.test(word) && (await withIdPrefix(db, word, 1)).length > 0;
+async function guess(store: TraceReader, word: string): Promise<TraceFilter> {
+  const session = await sessionFilter(store, word);
+  if ((await store.findTraces(session, { limit: 1 })).traces.length > 0) return session;
+  const isTrace = /^[\da-f]{6,32}$/i.test(word) && (await store.findByIdPrefix(word, 1)).length > 0;
   return isTrace ? { trace: word } : { version: word };
 }
 
 /** Reads `key=value` pairs with commas between them, or one word. */
-export async function filterOf(db: Database, selector: string): Promise<TraceFilter> {
-  if (!/^\s*\w+\s*=/.test(selector)) return guess(db, selector.trim());
+export async function filterOf(store: TraceReader, selector: string): Promise<TraceFilter> {
+  if (!/^\s*\w+\s*=/.test(selector)) return guess(store, selector.trim());
   const filter: TraceFilter = {};
   for (const pair of selector.split(/,(?=\s*\w+\s*=)/)) {
     const key = pair.slice(0, pair.indexOf("=")).trim().toLowerCase();
     const value = pair.slice(pair.indexOf("=") + 1).trim();
     const label = LABELS.find((name) => name === key);
     if (key === "since" || key === "until") filter[key === "since" ? "from" : "to"] = timeOf(value);
-    else if (label === "session") Object.assign(filter, await sessionFilter(db, value));
+    else if (label === "session") Object.assign(filter, await sessionFilter(store, value));
     else if (label) filter[label] = value;
     else {
       const meant = nearest(key, KEYS);

@@ -1,6 +1,6 @@
 /** Tells apps of the decisions that no call was waiting for, so that they can resume. A notice has no arguments. */
 import type { DecisionNotice } from "../../guards/tools/approval/wire.ts";
-import type { Database } from "../store/database.ts";
+import type { Database } from "../database/database.ts";
 import { type Asker, tableIn } from "./rows.ts";
 
 export const MAX_NOTICES = 100;

@@ -1,7 +1,7 @@
 import type { Kysely } from "kysely";
 import { parseExact } from "../../core/exact-json.ts";
 import type { ApprovalStatus } from "../../guards/tools/approval/wire.ts";
-import type { Database } from "../store/database.ts";
+import type { Database } from "../database/database.ts";
 import type { Approval } from "./types.ts";
 
 /** The ingest key that an agent showed. Keys of one name share their requests, so that a key can be replaced. */

@@ -20,12 +20,12 @@ import { approvalsInCollector } from "../approvals/in-collector.ts";
 import type { Approvals } from "../approvals/store.ts";
 import type { Ingest } from "../ingest/index.ts";
 import { objectOf, stringOf } from "../span.ts";
-import type { Database } from "../store/database.ts";
+import type { TraceReader } from "../store/trace-store.ts";
 import type { Caller } from "./caller.ts";
 import { OpenCalls } from "./open-calls.ts";
 import { Runs, scopeOf } from "./runs.ts";
 import { SpanStore } from "./span-store.ts";
-import { spentBy, spentSince } from "./spent.ts";
+import { spentBy } from "./spent.ts";
 import type { Answer, ToolCallRequest, ToolResultRequest } from "./wire.ts";
 
 /** An error's type goes on the span whether or not content does, so it must look like a name. */
@@ -70,12 +70,12 @@ export class Decisions {
   private readonly callers = new WeakMap<Operation, Caller>();
   private policy!: Policy;
 
-  constructor(db: Database, ingest: Ingest, approvals: Approvals, policy: Policy) {
+  constructor(traces: TraceReader, ingest: Ingest, approvals: Approvals, policy: Policy) {
     this.spans = new SpanStore(ingest);
     this.runtime = createRuntime(new PrivateTracing([this.spans]));
     this.remote = {
       approvalsFor: (call) => approvalsInCollector(approvals, this.callers.get(call) as Caller),
-      spentBy: (call, scope) => (scope ? spentSince(db, call, scope) : spentBy(db, call)),
+      spentBy: (call, scope) => spentBy(traces, call, scope),
     };
     this.usePolicy(policy);
   }

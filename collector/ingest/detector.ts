@@ -5,10 +5,9 @@ import { findingOf, type Rule, SURFACES } from "../../detection/rules/rule.ts";
 import { ruleEngine } from "../../guards/content/rules/policy-engine.ts";
 import type { PolicyRules } from "../../guards/schema.ts";
 import type { RuleSummary } from "../api-types.ts";
+import type { ControlStore } from "../control/index.ts";
 import { notFound } from "../http.ts";
 import type { SpanEvent, SpanRecord } from "../span.ts";
-import { type Database, touch } from "../store/database.ts";
-import { findingCounts } from "../store/findings.ts";
 import { type Passage, passagesOf } from "./passages.ts";
 
 /** How long a rule that was switched at another collector may keep its old state here. */
@@ -20,14 +19,14 @@ function rulesByName(engine: RuleEngine): Map<string, Rule> {
 
 /** The guards' rule engine, applied to content that has already been used. */
 export class Detector {
-  private readonly db: Database;
+  private readonly control: ControlStore;
   private policy!: PolicyRules;
   private engine!: RuleEngine;
   private disabled: ReadonlySet<string> = new Set();
   private refreshedAt = 0;
 
-  constructor(db: Database, policy: PolicyRules) {
-    this.db = db;
+  constructor(control: ControlStore, policy: PolicyRules) {
+    this.control = control;
     this.usePolicy(policy);
   }
 
@@ -39,7 +38,7 @@ export class Detector {
   /** Learns which rules are switched off. Call it before a batch. */
   async refresh(): Promise<void> {
     if (Date.now() - this.refreshedAt < REFRESH_MS) return;
-    this.disabled = new Set((await this.db.selectFrom("disabled_rules").selectAll().execute()).map(({ name }) => name));
+    this.disabled = await this.control.disabledRules.names();
     this.refreshedAt = Date.now();
   }
 
@@ -73,7 +72,7 @@ export class Detector {
   async list(): Promise<RuleSummary[]> {
     this.refreshedAt = 0;
     await this.refresh();
-    const counts = await findingCounts(this.db);
+    const counts = await this.control.findings.counts();
     const own = rulesByName(ruleEngine({ ...this.policy, builtin_rules: false }));
     return [...rulesByName(this.engine).values()].map(({ name, description, category, severity, message }) => {
       return {
@@ -92,14 +91,7 @@ export class Detector {
 
   async setEnabled(name: string, enabled: boolean): Promise<void> {
     if (!rulesByName(this.engine).has(name)) throw notFound("rule");
-    const change = enabled
-      ? this.db.deleteFrom("disabled_rules").where("name", "=", name)
-      : this.db
-          .insertInto("disabled_rules")
-          .values({ name })
-          .onConflict((conflict) => conflict.doNothing());
-    await change.execute();
-    await touch(this.db, "rules");
+    await this.control.disabledRules.setEnabled(name, enabled);
     this.refreshedAt = 0;
   }
 }

@@ -3,12 +3,13 @@ import { reportFault } from "../../core/log.ts";
 import type { Finding } from "../../core/pipeline/verdict.ts";
 import { costOf } from "../../core/pricing/index.ts";
 import type { PolicyRules } from "../../guards/schema.ts";
+import type { Stores } from "../services.ts";
 import type { LogRecord, SpanRecord } from "../span.ts";
-import type { Database } from "../store/database.ts";
 import { type Entry, entryFor, findingFor, spanFrom } from "../store/entry.ts";
-import type { TraceWriter } from "../store/writer.ts";
+import type { SpanKey } from "../store/rows.ts";
+import type { TraceWriter } from "../store/trace-store.ts";
 import { Detector } from "./detector.ts";
-import { MessageEvents, type SpanKey, spansThatMayHaveLogs } from "./message-events.ts";
+import { MessageEvents, spansThatMayHaveLogs } from "./message-events.ts";
 import { normalise, type Pricer } from "./normalise.ts";
 import { RequestedCalls } from "./requested-calls.ts";
 import { scrub } from "./scrub.ts";
@@ -38,10 +39,10 @@ export class Ingest {
   private readonly requestedCalls = new RequestedCalls();
   private readonly listeners: ((spans: readonly SpanRecord[]) => void)[] = [];
 
-  constructor(db: Database, writer: TraceWriter, policy: PolicyRules) {
-    this.writer = writer;
-    this.detector = new Detector(db, policy);
-    this.messageEvents = new MessageEvents(db, writer, this.detector);
+  constructor({ traces, control }: Stores, policy: PolicyRules) {
+    this.writer = traces;
+    this.detector = new Detector(control, policy);
+    this.messageEvents = new MessageEvents(traces, this.detector);
     this.prices = policy.prices;
   }
 
@@ -70,9 +71,10 @@ export class Ingest {
   async revise({ drafts, final, outdated }: Record<"drafts" | "final" | "outdated", SpanRecord[]>): Promise<void> {
     await this.detector.refresh();
     const entries = this.prepare([...drafts, ...final]).map(entryFor);
-    await this.writer.exclusively(async (change) => {
-      for (const { traceId, spanId } of outdated) await change.remove(traceId, [spanId]);
-      await change.add(entries);
+    const traceIds = [...drafts, ...final, ...outdated].map(({ traceId }) => traceId);
+    await this.writer.edit(traceIds, async (editor) => {
+      for (const { traceId, spanId } of outdated) await editor.remove(traceId, [spanId]);
+      await editor.add(entries);
     });
     this.announce(final);
   }
@@ -113,6 +115,6 @@ export class Ingest {
   /** Records what a review found in a stored span. It is counted, shown and sent to webhooks like any other finding. */
   flag(span: SpanRecord, finding: Finding): Promise<void> {
     const event = { name: attr.EVENT_FINDING, timeMs: span.endMs, attributes: { ...finding, source: "judge" } };
-    return this.writer.exclusively((change) => change.flag(span.traceId, findingFor(span, event)));
+    return this.writer.edit([span.traceId], (editor) => editor.flag(span.traceId, findingFor(span, event)));
   }
 }

@@ -1,15 +1,13 @@
 /** Some instrumentations send a model call's messages as log records, before or after its span. */
+
 import * as attr from "../../core/attributes.ts";
 import { NAME } from "../../core/version.ts";
 import { derivedId } from "../ids.ts";
 import { type LogRecord, type SpanEvent, type SpanRecord, stringOf } from "../span.ts";
-import { among, insertRows } from "../store/bulk.ts";
-import type { Database } from "../store/database.ts";
-import { findingFor } from "../store/entry.ts";
+import { entryFor, findingFor } from "../store/entry.ts";
 import { entryOf } from "../store/figures.ts";
-import type { Tables } from "../store/tables.ts";
-import type { TraceTransaction } from "../store/trace-transaction.ts";
-import type { TraceWriter } from "../store/writer.ts";
+import type { MessageEventRow, SpanKey } from "../store/rows.ts";
+import type { TraceEditor, TraceStore } from "../store/trace-store.ts";
 import type { Detector } from "./detector.ts";
 import { jsonObject } from "./dialects/fields.ts";
 import { carriesMessages, messagesOfEvents } from "./dialects/gen-ai.ts";
@@ -17,8 +15,6 @@ import { isTooDeep, tooDeep } from "./limits.ts";
 import { fill } from "./normalise.ts";
 import { scrubFields, scrubValue } from "./scrub.ts";
 
-type Row = Tables["message_events"];
-export type SpanKey = Pick<Row, "trace_id" | "span_id">;
 type Message = Pick<SpanEvent, "name" | "attributes">;
 
 function mayHaveLogs({ attributes, scope }: SpanRecord): boolean {
@@ -30,7 +26,7 @@ export function spansThatMayHaveLogs(spans: readonly SpanRecord[]): SpanKey[] {
   return spans.filter(mayHaveLogs).map(({ traceId, spanId }) => ({ trace_id: traceId, span_id: spanId }));
 }
 
-function rowsOf(records: readonly LogRecord[]): Row[] {
+function rowsOf(records: readonly LogRecord[]): MessageEventRow[] {
   const received_ms = Date.now();
   const repeats = new Map<string, number>();
   return records.flatMap(({ traceId, spanId, name, body, attributes }, place) => {
@@ -47,14 +43,14 @@ function rowsOf(records: readonly LogRecord[]): Row[] {
   });
 }
 
+const traceIdsOf = (keys: readonly SpanKey[]): string[] => keys.map(({ trace_id }) => trace_id);
+
 export class MessageEvents {
-  private readonly db: Database;
-  private readonly writer: TraceWriter;
+  private readonly traces: TraceStore;
   private readonly detector: Detector;
 
-  constructor(db: Database, writer: TraceWriter, detector: Detector) {
-    this.db = db;
-    this.writer = writer;
+  constructor(traces: TraceStore, detector: Detector) {
+    this.traces = traces;
     this.detector = detector;
   }
 
@@ -63,46 +59,31 @@ export class MessageEvents {
     const rows = rowsOf(records);
     if (rows.length === 0) return;
     await this.detector.refresh();
-    await this.writer.exclusively(async (change) => {
-      await insertRows(change.db, "message_events", rows, "ON CONFLICT DO NOTHING");
-      await this.join(change, rows);
-    });
+    await this.traces.edit(traceIdsOf(rows), (editor) => editor.addMessageEvents(rows));
+    // Only once they are stored, or they and a span that arrives at the same moment could each miss the other.
+    await this.joinTo(rows);
   }
 
-  /** Gives spans that were just stored the messages that came before them. */
+  /** Gives stored spans the messages that have come for them. */
   async joinTo(keys: readonly SpanKey[]): Promise<void> {
-    if (keys.length === 0 || (await this.rowsFor(this.db, keys)).length === 0) return;
-    await this.writer.exclusively((change) => this.join(change, keys));
+    const found = keys.length > 0 ? await this.traces.getMessageEvents(keys) : [];
+    if (found.length > 0) await this.traces.edit(traceIdsOf(found), (editor) => this.join(editor, found));
   }
 
-  private async rowsFor(db: Database, keys: readonly SpanKey[]): Promise<Row[]> {
-    const spanIds = new Set(keys.map(({ span_id }) => span_id));
-    const query = db.selectFrom("message_events").selectAll().orderBy("received_ms").orderBy("place");
-    const rows = await query.where(among(db, "trace_id", new Set(keys.map(({ trace_id }) => trace_id)))).execute();
-    return rows.filter(({ span_id }) => spanIds.has(span_id));
-  }
-
-  private async join(change: TraceTransaction, keys: readonly SpanKey[]): Promise<void> {
-    const { db } = change;
+  private async join(editor: TraceEditor, keys: readonly SpanKey[]): Promise<void> {
     const bySpan = new Map<string, Message[]>();
-    for (const { trace_id, span_id, body } of await this.rowsFor(db, keys)) {
+    for (const { trace_id, span_id, body } of await editor.getMessageEvents(keys)) {
       entryOf(bySpan, `${trace_id} ${span_id}`, () => []).push(JSON.parse(body));
     }
     for (const [key, messages] of bySpan) {
-      const [traceId, spanId] = key.split(" ") as [string, string];
-      const trace = db.selectFrom("traces").select("id").where("trace_id", "=", traceId);
-      // Stored anew, with a later id, so that the text index comes to it again.
-      const removal = db.deleteFrom("spans").where("trace", "=", trace).where("span_id", "=", spanId);
-      const stored = await removal.returningAll().executeTakeFirst();
-      if (!stored) continue;
-      const body = JSON.parse(stored.body);
+      const [trace_id, span_id] = key.split(" ") as [string, string];
+      const span = await editor.getSpan({ trace_id, span_id });
+      if (!span) continue;
       const content = {};
       fill(content, messagesOfEvents(messages));
-      Object.assign(body.attributes, content);
-      const span: SpanRecord = { ...body, traceId, spanId };
-      for (const event of this.detector.inspect(span)) await change.flag(traceId, findingFor(span, event));
-      const { id: _, ...row } = stored;
-      await insertRows(db, "spans", [{ ...row, body: JSON.stringify(body) }]);
+      Object.assign(span.attributes, content);
+      for (const event of this.detector.inspect(span)) await editor.flag(trace_id, findingFor(span, event));
+      await editor.amend(entryFor(span));
     }
   }
 }

@@ -1,9 +1,10 @@
 /** Compares two sessions' events as MIMORI does, and adds what `belay diff` says of them. */
+
 import { diffOf, STATUS_WORDS, STATUSES } from "../analysis/diff.ts";
 import { Profile } from "../analysis/profile.ts";
 import { selectedRuns } from "../analysis/stored-runs.ts";
 import type { DiffStatus } from "../api-types.ts";
-import type { Database } from "../store/database.ts";
+import type { Stores } from "../services.ts";
 import { SEVERITIES } from "../store/entry.ts";
 import { entryOf } from "../store/figures.ts";
 import { MAX_RUNS, type SessionEvent, sessionEvents } from "./session-events.ts";
@@ -34,9 +35,9 @@ function surplus(more: Counts, fewer: Counts): { label: string; count: number }[
   return differences.filter(({ count }) => count > 0);
 }
 
-async function sideOf(db: Database, sessionId: string) {
-  const profile = await Profile.of(sessionId, selectedRuns(db, { session_id: sessionId }, MAX_RUNS));
-  const events = await sessionEvents(db, sessionId);
+async function sideOf(stores: Stores, sessionId: string) {
+  const profile = await Profile.of(sessionId, selectedRuns(stores.traces, { session_id: sessionId }, MAX_RUNS));
+  const events = await sessionEvents(stores, sessionId);
   const signatures = events.map(signatureOf);
   const inputs = new Map<string, Set<string>>();
   for (const { behavior, fingerprint } of signatures) {
@@ -56,8 +57,8 @@ function inputChanges(before: Map<string, Set<string>>, after: Map<string, Set<s
   });
 }
 
-export async function behaviorDiff(db: Database, baselineId: string, candidateId: string): Promise<object> {
-  const [before, after] = [await sideOf(db, baselineId), await sideOf(db, candidateId)];
+export async function behaviorDiff(stores: Stores, baselineId: string, candidateId: string): Promise<object> {
+  const [before, after] = [await sideOf(stores, baselineId), await sideOf(stores, candidateId)];
   const { status: own, changes, warnings } = diffOf(before.profile, after.profile, MAX_RUNS);
   const differences = {
     added: surplus(after.counts.signatures, before.counts.signatures),

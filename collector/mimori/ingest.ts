@@ -76,7 +76,7 @@ function findingsIn(type: EventType, payload: Attributes, detector: Detector): F
 
 /** Stores one request of MIMORI's ingest protocol. A session becomes one trace. */
 export async function ingestEvents(
-  { ingest, writer }: Services,
+  { ingest, traces }: Services,
   envelope: z.output<typeof envelopeSchema>,
 ): Promise<Receipt> {
   const now = Date.now();
@@ -118,12 +118,9 @@ export async function ingestEvents(
     if (!isOpen(call)) finished.push(span);
     return span;
   };
-  const accepted = await writer.exclusively((change) => {
-    if (sent.length === 0) {
-      change.rollups.agent(agent, session.framework, now, now);
-      change.rollups.session(recordId, agent, session.session, now, now);
-    }
-    return storeEvents(change, session.traceId, sent, toSpan);
+  const accepted = await traces.edit([session.traceId], (editor) => {
+    if (sent.length === 0) editor.listSession(session);
+    return storeEvents(editor, session.traceId, sent, toSpan);
   });
   ingest.announce(finished);
   return {

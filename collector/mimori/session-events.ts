@@ -1,13 +1,14 @@
 /** Sessions and findings in the shapes of MIMORI's read API, whichever way they came in. */
+
 import { type EventType, eventsOf } from "../../exporter/mimori/events.ts";
 import { selectedRuns } from "../analysis/stored-runs.ts";
 import type { Severity, StoredFinding, TraceDetail } from "../api-types.ts";
+import type { FindingWithTrace } from "../control/findings.ts";
 import { agentIdOf, derivedUuid, sessionIdOf } from "../ids.ts";
+import type { Stores } from "../services.ts";
 import type { Attributes } from "../span.ts";
-import type { Database } from "../store/database.ts";
 import { entryOf } from "../store/figures.ts";
-import { type FindingWithTrace, findFindingRows } from "../store/findings.ts";
-import { isoTime } from "../store/sessions.ts";
+import { isoTime } from "../store/summaries.ts";
 import { eventOf } from "./event-store.ts";
 import { verdictOf } from "./ingest.ts";
 import { MIMORI_SCOPE } from "./spans.ts";
@@ -61,11 +62,13 @@ function detectionsByEvent(findings: readonly FindingWithTrace[]): Map<string, D
   return byEvent;
 }
 
-async function eventsOfRun(db: Database, { trace, spans, findings }: TraceDetail): Promise<SessionEvent[]> {
-  const query = db.selectFrom("mimori_events").selectAll().where("trace_id", "=", trace.trace_id);
-  const sent = spans[0]?.scope === MIMORI_SCOPE ? await query.orderBy("sequence_number").execute() : [];
+async function eventsOfRun(
+  { traces, control }: Stores,
+  { trace, spans, findings }: TraceDetail,
+): Promise<SessionEvent[]> {
+  const sent = spans[0]?.scope === MIMORI_SCOPE ? await traces.getMimoriEvents(trace.trace_id) : [];
   const ids = findings.map(({ id }) => id);
-  const detections = detectionsByEvent(ids.length > 0 ? await findFindingRows(db, { ids }, ids.length) : []);
+  const detections = detectionsByEvent(ids.length > 0 ? await control.findings.findRows({ ids }, ids.length) : []);
   const events =
     sent.length > 0
       ? sent.map(eventOf).map((event) => ({ ...event, event_type: event.type, place: event.sequence }))
@@ -86,9 +89,10 @@ async function eventsOfRun(db: Database, { trace, spans, findings }: TraceDetail
 }
 
 /** Oldest first. Events that were made from spans are numbered here. */
-export async function sessionEvents(db: Database, sessionId: string): Promise<SessionEvent[]> {
+export async function sessionEvents(stores: Stores, sessionId: string): Promise<SessionEvent[]> {
   const runs: SessionEvent[][] = [];
-  for await (const run of selectedRuns(db, { session_id: sessionId }, MAX_RUNS)) runs.push(await eventsOfRun(db, run));
+  for await (const run of selectedRuns(stores.traces, { session_id: sessionId }, MAX_RUNS))
+    runs.push(await eventsOfRun(stores, run));
   const events = runs.reverse().flat();
   for (const [place, event] of events.entries()) event.sequence_number ||= place + 1;
   return events;

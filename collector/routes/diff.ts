@@ -13,11 +13,11 @@ const diffQuery = z.object({
   limit: z.coerce.number().int().min(1).max(10_000).default(100),
 });
 
-export const diffRoutes: Routes = (app, { db }, { operator }) => {
+export const diffRoutes: Routes = (app, { traces }, { operator }) => {
   app.get("/api/diff", operator, async (c) => {
     const { baseline, candidate, limit } = queryOf(c, diffQuery);
     const profileOf = async (selector: string): Promise<Profile> => {
-      const profile = await Profile.of(selector, selectedRuns(db, await filterOf(db, selector), limit));
+      const profile = await Profile.of(selector, selectedRuns(traces, await filterOf(traces, selector), limit));
       if (profile.runs.length === 0) throw noRuns(selector);
       return profile;
     };

@@ -5,8 +5,7 @@ import type { RuleTrial, StoredFinding } from "../api-types.ts";
 import { jsonOf, plainText, queryOf } from "../http.ts";
 import type { Routes } from "../services.ts";
 import { SEVERITIES } from "../store/entry.ts";
-import { findFindings, resolveFindings } from "../store/findings.ts";
-import { isoTime } from "../store/sessions.ts";
+import { isoTime } from "../store/summaries.ts";
 import { label, page, time } from "./query.ts";
 
 const CSV_PAGE = 1000;
@@ -49,20 +48,20 @@ function csvLine(cells: string[]): string {
   return `${cells.map(quote).join(",")}\r\n`;
 }
 
-export const findingRoutes: Routes = (app, { db, ingest: { detector } }, { operator }) => {
+export const findingRoutes: Routes = (app, { control, ingest: { detector } }, { operator }) => {
   app.get("/api/findings", operator, async (c) => {
     const { limit, cursor, ...filter } = queryOf(c, findingQuery);
-    return c.json(await findFindings(db, filter, limit, cursor));
+    return c.json(await control.findings.find(filter, { limit, cursor }));
   });
 
   app.post("/api/findings/resolve", operator, async (c) => {
     const { ids, resolved } = await jsonOf(c, resolution);
-    return c.json({ changed: await resolveFindings(db, ids, resolved) });
+    return c.json({ changed: await control.findings.resolve(ids, resolved) });
   });
 
   app.on("GET", ["/api/findings.csv", "/api/export/detections"], operator, async (c) => {
     const filter = queryOf(c, findingFilter);
-    let { findings, next } = await findFindings(db, filter, CSV_PAGE);
+    let { findings, next } = await control.findings.find(filter, { limit: CSV_PAGE });
     c.header("content-type", "text/csv; charset=utf-8");
     c.header("content-disposition", 'attachment; filename="belay-findings.csv"');
     const write = async (file: { write(text: string): Promise<unknown>; aborted: boolean }): Promise<void> => {
@@ -72,7 +71,7 @@ export const findingRoutes: Routes = (app, { db, ingest: { detector } }, { opera
         const lines = findings.map((finding) => csvLine(Object.values(COLUMNS).map((cell) => cell(finding))));
         await file.write(lines.join(""));
         if (next === null || file.aborted) return;
-        ({ findings, next } = await findFindings(db, filter, CSV_PAGE, next));
+        ({ findings, next } = await control.findings.find(filter, { limit: CSV_PAGE, cursor: next }));
       }
     };
     // A download that breaks off must not look complete.

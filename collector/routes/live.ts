@@ -11,17 +11,13 @@ const POLLS_PER_HEARTBEAT = 30;
 
 /** Server-sent events that name what has changed. They are read from the store, so every collector's writes show. */
 export const liveRoutes: Routes = (route, services) => {
-  const { db, stopping } = services;
+  const { control, stopping } = services;
   const summary = "Stream the names of the topics that change, for five minutes";
   route("GET /api/live", { access: "viewer", summary, answer: "text/event-stream" }, (_, c) =>
     streamSSE(c, async (stream) => {
       const seen = new Map<string, number>();
       for (let poll = 0; poll < POLLS_PER_CONNECTION && !stream.aborted && !stopping.aborted; poll++) {
-        const revisions = await db
-          .selectFrom("revisions")
-          .selectAll()
-          .execute()
-          .catch(() => []);
+        const revisions = await control.revisions().catch(() => []);
         if (!(await operatorOf(c, services).catch(() => undefined))) return;
         const changed = revisions.filter(({ topic, revision }) => seen.get(topic) !== revision);
         for (const { topic, revision } of changed) seen.set(topic, revision);

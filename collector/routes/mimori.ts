@@ -6,8 +6,6 @@ import { behaviorDiff } from "../mimori/behavior-diff.ts";
 import { envelopeSchema, ingestEvents } from "../mimori/ingest.ts";
 import { sessionEvents, withEvent } from "../mimori/session-events.ts";
 import type { Routes } from "../services.ts";
-import { findFindingRows } from "../store/findings.ts";
-import { findSession } from "../store/sessions.ts";
 import { findingFilter } from "./findings.ts";
 import { label, page } from "./query.ts";
 
@@ -18,7 +16,7 @@ const detectionQuery = findingFilter.extend({ limit: page.limit });
 const diffQuery = z.object({ baseline: label, candidate: label });
 
 export const mimoriRoutes: Routes = (app, services, { agent, operator }) => {
-  const { db, bodyQueue, keys } = services;
+  const { traces, control, bodyQueue, keys } = services;
 
   app.post("/api/ingest/event", agent, async (c) => {
     const receipt = await bodyQueue.take(c, MAX_BODY_BYTES, (body) => {
@@ -32,20 +30,20 @@ export const mimoriRoutes: Routes = (app, services, { agent, operator }) => {
 
   app.get("/api/sessions/:id/events", operator, async (c) => {
     const id = validated(plainText, c.req.param("id"));
-    return c.json({ session_id: id, events: await sessionEvents(db, id) });
+    return c.json({ session_id: id, events: await sessionEvents(services, id) });
   });
 
   app.get("/api/detections", operator, async (c) => {
     const { limit, ...filter } = queryOf(c, detectionQuery);
-    return c.json({ detections: (await findFindingRows(db, filter, limit)).map(withEvent) });
+    return c.json({ detections: (await control.findings.findRows(filter, limit)).map(withEvent) });
   });
 
   app.get("/api/behavior-diff", operator, async (c) => {
     const ids = queryOf(c, diffQuery);
     if (!ids.baseline || !ids.candidate) throw new Refusal(400, "missing_sessions", "Name a baseline and a candidate.");
-    const [baseline, candidate] = [await findSession(db, ids.baseline), await findSession(db, ids.candidate)];
+    const [baseline, candidate] = [await traces.getSession(ids.baseline), await traces.getSession(ids.candidate)];
     if (!baseline || !candidate) throw notFound("session");
-    const diff = await behaviorDiff(db, baseline.id, candidate.id);
+    const diff = await behaviorDiff(services, baseline.id, candidate.id);
     return c.json({ baseline, candidate, diff });
   });
 };

@@ -2,11 +2,7 @@ import { z } from "zod";
 import { filterOf } from "../analysis/selector.ts";
 import { jsonOf, notFound, plainText, queryOf, Refusal, validated } from "../http.ts";
 import type { Routes } from "../services.ts";
-import { among } from "../store/bulk.ts";
-import { detailsOf } from "../store/details.ts";
-import { overviewOf, statsOf } from "../store/overview.ts";
-import { agentNameOf, findSession, findSessions, listAgents } from "../store/sessions.ts";
-import { findTraces, traceRowOf } from "../store/traces.ts";
+import { oneWithPrefix } from "../store/trace-id.ts";
 import { label, page, time } from "./query.ts";
 
 const DAY_MS = 86_400_000;
@@ -20,6 +16,8 @@ const traceQuery = z.object({
   agent: label,
   session: label,
   session_id: label,
+  user: label,
+  tenant: label,
   service: label,
   version: label,
   run: label,
@@ -34,47 +32,48 @@ const traceQuery = z.object({
 const overviewQuery = z.object({ from: time, to: time, agent: label });
 const sessionQuery = z.object({ ...page, agent: label });
 
-export const traceRoutes: Routes = (app, { db }, { operator }) => {
-  app.get("/api/stats", operator, async (c) => c.json(await statsOf(db)));
+export const traceRoutes: Routes = (app, { traces }, { operator }) => {
+  app.get("/api/stats", operator, async (c) => c.json(await traces.getStats()));
 
   app.get("/api/overview", operator, async (c) => {
     const { to = Date.now(), from = Math.max(0, to - DAY_MS), agent } = queryOf(c, overviewQuery);
     if (from >= to) throw new Refusal(400, "invalid_request", "from: must be before to.");
-    return c.json(await overviewOf(db, from, to, agent));
+    return c.json(await traces.getOverview({ from, to, agent }));
   });
 
   app.get("/api/traces", operator, async (c) => {
     const { limit, cursor, select, ...filter } = queryOf(c, traceQuery);
-    const selected = select === undefined ? {} : await filterOf(db, select);
-    return c.json(await findTraces(db, { ...filter, ...selected }, limit, cursor));
+    const selected = select === undefined ? {} : await filterOf(traces, select);
+    return c.json(await traces.findTraces({ ...filter, ...selected }, { limit, cursor }));
   });
 
   app.get("/api/traces/:id", operator, async (c) => {
-    const [detail] = await detailsOf(db, [await traceRowOf(db, c.req.param("id"))]);
+    const { trace_id } = await oneWithPrefix(c.req.param("id"), (prefix, limit) =>
+      traces.findByIdPrefix(prefix, limit),
+    );
+    const [detail] = await traces.getTraces([trace_id]);
+    if (!detail) throw notFound("trace");
     return c.json(detail);
   });
 
   app.post("/api/trace-details", operator, async (c) => {
     const { ids } = await jsonOf(c, z.object({ ids: z.array(plainText).max(1000) }));
-    const rows = await db
-      .selectFrom("traces")
-      .selectAll()
-      .where(among(db, "trace_id", ids))
-      .orderBy("start_ms")
-      .execute();
-    return c.json({ traces: await detailsOf(db, rows) });
+    const details = await traces.getTraces(ids);
+    return c.json({ traces: details.sort((a, b) => a.trace.start_ms - b.trace.start_ms) });
   });
 
-  app.get("/api/agents", operator, async (c) => c.json({ agents: await listAgents(db) }));
+  app.get("/api/agents", operator, async (c) => c.json({ agents: await traces.findAgents() }));
 
   app.on("GET", ["/api/sessions", "/api/agents/:id/sessions"], operator, async (c) => {
     const { limit, cursor, agent } = queryOf(c, sessionQuery);
     const id = validated(label, c.req.param("id"));
-    return c.json(await findSessions(db, limit, id === undefined ? agent : await agentNameOf(db, id), cursor));
+    const named = id === undefined ? { name: agent } : await traces.getAgent(id);
+    if (!named) throw notFound("agent");
+    return c.json(await traces.findSessions({ agent: named.name }, { limit, cursor }));
   });
 
   app.get("/api/sessions/:id", operator, async (c) => {
-    const session = await findSession(db, validated(plainText, c.req.param("id")));
+    const session = await traces.getSession(validated(plainText, c.req.param("id")));
     if (!session) throw notFound("session");
     return c.json(session);
   });

@@ -1,10 +1,10 @@
 import * as attr from "../../core/attributes.ts";
 import type { Severity } from "../../core/pipeline/verdict.ts";
 import type { FindingSource } from "../api-types.ts";
+import type { FindingRow } from "../database/tables.ts";
 import { derivedId } from "../ids.ts";
 import { type Attributes, isVetoed, type SpanEvent, type SpanRecord } from "../span.ts";
 import { factsOf, labelOf, nameOf, type SpanFacts } from "./span-facts.ts";
-import type { FindingRow } from "./tables.ts";
 import { type Outline, outlineOf } from "./trace-aggregate.ts";
 
 export const SEVERITIES: readonly Severity[] = ["low", "medium", "high", "critical"];

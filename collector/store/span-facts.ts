@@ -2,7 +2,7 @@
 import * as attr from "../../core/attributes.ts";
 import { type Attributes, hasFailed, isVetoed, type SpanRecord } from "../span.ts";
 import { type Figures, NANOS_PER_USD, noFigures } from "./figures.ts";
-import type { ModelRole, SpanRole } from "./tables.ts";
+import type { ModelRole, SpanRole } from "./rows.ts";
 
 export const ATTR_MIMORI_SEQUENCES = "mimori.sequence_numbers";
 /** The sender named no operation, so the span may as well be a parent that holds totals. */

@@ -2,8 +2,8 @@ import * as attr from "../../core/attributes.ts";
 import { sessionIdOf } from "../ids.ts";
 import type { SpanRecord } from "../span.ts";
 import { addFigures, entryOf, FIGURE_NAMES, type Figures, noFigures, type Sign } from "./figures.ts";
+import type { TraceRow } from "./rows.ts";
 import { labelOf, nameOf, type SpanFacts } from "./span-facts.ts";
-import type { TraceRow } from "./tables.ts";
 
 export const ATTR_FRAMEWORK = "belay.framework";
 
@@ -81,6 +81,11 @@ export class TraceAggregate {
       tools.set(name, { ...(traced.spans > decided.spans ? traced : decided), vetoes });
     }
     return tools;
+  }
+
+  /** Its model calls. An embedding has no output, and is no step. */
+  get steps(): number {
+    return [...this.models.values()].reduce((steps, calls) => steps + (calls.output_tokens > 0 ? calls.spans : 0), 0);
   }
 
   static empty(id: number, traceId: string): TraceAggregate {

@@ -1,21 +1,26 @@
-import { ATTR_OPERATION, MODEL_OPERATIONS } from "../../core/attributes.ts";
-import type { TraceDetail } from "../api-types.ts";
-import type { Attributes } from "../span.ts";
-import { among } from "./bulk.ts";
-import type { Database } from "./database.ts";
-import { spanFrom } from "./entry.ts";
-import { findFindings } from "./findings.ts";
-import type { TraceRow } from "./tables.ts";
-import { summaryOf } from "./traces.ts";
+import { ATTR_OPERATION, MODEL_OPERATIONS } from "../../../core/attributes.ts";
+import type { TraceDetail } from "../../api-types.ts";
+import { Findings } from "../../control/findings.ts";
+import { among } from "../../database/bulk.ts";
+import type { Database } from "../../database/database.ts";
+import type { Attributes } from "../../span.ts";
+import { spanFrom } from "../entry.ts";
+import { summaryOf } from "../summaries.ts";
 
-async function resourcesOf(db: Database, ids: Iterable<string>): Promise<Map<string, Attributes>> {
+export async function resourcesOf(db: Database, ids: Iterable<string>): Promise<Map<string, Attributes>> {
   const query = db.selectFrom("resources").selectAll();
   const rows = await query.where(among(db, "id", ids)).execute();
   return new Map(rows.map(({ id, attributes }) => [id, JSON.parse(attributes)]));
 }
 
-/** Whole traces, in the order of `rows`. */
-export async function detailsOf(db: Database, rows: readonly TraceRow[]): Promise<TraceDetail[]> {
+export async function detailsOf(db: Database, traceIds: readonly string[]): Promise<TraceDetail[]> {
+  const found = await db
+    .selectFrom("traces")
+    .selectAll()
+    .where(among(db, "trace_id", traceIds))
+    .execute();
+  const byTraceId = new Map(found.map((row) => [row.trace_id, row]));
+  const rows = [...new Set(traceIds)].flatMap((id) => byTraceId.get(id) ?? []);
   const details = rows.map((row): TraceDetail => ({ trace: summaryOf(row), spans: [], findings: [], uncounted: [] }));
   const byNumber = new Map(rows.map((row, place) => [row.id, details[place] as TraceDetail]));
   const stored = await db
@@ -38,7 +43,7 @@ export async function detailsOf(db: Database, rows: readonly TraceRow[]): Promis
   const flagged = rows.filter(({ findings }) => findings > 0).map(({ id }) => id);
   if (flagged.length === 0) return details;
   const byId = new Map(details.map((detail) => [detail.trace.trace_id, detail]));
-  const { findings } = await findFindings(db, { traces: flagged }, 2 ** 30);
+  const { findings } = await new Findings(db).find({ traces: flagged }, { limit: 2 ** 30 });
   for (const finding of findings.reverse()) byId.get(finding.trace_id)?.findings.push(finding);
   return details;
 }

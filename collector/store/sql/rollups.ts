@@ -1,10 +1,12 @@
 /** Sums by time, agent and session. A trace that changes is taken out as it was and put in as it is. */
-import { agentIdOf } from "../ids.ts";
-import { addingUp, among, insertRows } from "./bulk.ts";
-import type { Database } from "./database.ts";
-import { addFigures, entryOf, FIGURE_NAMES, type Figures, noFigures, type Sign } from "./figures.ts";
-import type { AgentRow, Dimension, RollupRow, SessionRow } from "./tables.ts";
-import type { TraceAggregate } from "./trace-aggregate.ts";
+
+import { addingUp, among, insertRows } from "../../database/bulk.ts";
+import type { Database } from "../../database/database.ts";
+import type { Dimension, RollupRow } from "../../database/tables.ts";
+import { agentIdOf } from "../../ids.ts";
+import { addFigures, entryOf, FIGURE_NAMES, type Figures, noFigures, type Sign } from "../figures.ts";
+import type { AgentRow, SessionRow } from "../rows.ts";
+import type { TraceAggregate } from "../trace-aggregate.ts";
 
 export const MINUTE_MS = 60_000;
 /** Bucket lengths in minutes. */

@@ -1,26 +1,8 @@
 import type { Generated } from "kysely";
 import type { Severity } from "../../core/pipeline/verdict.ts";
-import type { FindingSource, TraceLabels } from "../api-types.ts";
-import type { Figures } from "./figures.ts";
-
-export interface TraceRow extends TraceLabels, Figures {
-  /** Spans are keyed by this rising number, so that their index grows at its end. */
-  id: number;
-  run_id: string | null;
-  user_id: string | null;
-  tenant: string | null;
-  /** When its first span was stored, and its last. */
-  opened_ms: number;
-  received_ms: number;
-  state: string;
-}
-
-export type ModelRole = "chat" | "embeddings";
-/**
- * How a span bears on counting usage once. A tool or an agent is a boundary between two calls. A total, such as an
- * agent's usage, counts only while no span inside it has any.
- */
-export type SpanRole = ModelRole | "total" | "boundary" | "plain";
+import type { FindingSource } from "../api-types.ts";
+import type { Figures } from "../store/figures.ts";
+import type { AgentRow, MessageEventRow, MimoriEventRow, SessionRow, SpanRole, TraceRow } from "../store/rows.ts";
 
 export interface SpanRow {
   trace: number;
@@ -45,23 +27,6 @@ export interface RollupRow extends Figures {
   name: string;
 }
 
-export interface AgentRow extends Figures {
-  id: string;
-  name: string;
-  framework: string | null;
-  start_ms: number;
-  end_ms: number;
-  sessions: number;
-}
-
-export interface SessionRow extends Figures {
-  id: string;
-  agent: string;
-  name: string;
-  start_ms: number;
-  end_ms: number;
-}
-
 export interface FindingRow {
   id: string;
   trace: number;
@@ -79,17 +44,6 @@ export interface FindingRow {
   /** Whether its span only quotes the tool call that it was found in. */
   quoted: number;
   resolved_ms: number | null;
-}
-
-export interface MimoriEventRow {
-  trace_id: string;
-  sequence_number: number;
-  event_type: string;
-  time_ms: number;
-  /** For a start, the number of its end, or the highest there is while it has none. Else 0. */
-  open_until: number;
-  findings: string;
-  payload: string;
 }
 
 export interface KeyRow {
@@ -127,6 +81,6 @@ export interface Tables {
   };
   disabled_rules: { name: string };
   mimori_events: MimoriEventRow;
-  message_events: { trace_id: string; id: string; span_id: string; place: number; received_ms: number; body: string };
+  message_events: MessageEventRow;
   ingest_keys: KeyRow;
 }

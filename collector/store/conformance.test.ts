@@ -15,8 +15,7 @@ import {
   useCollector,
 } from "../../test/collector/support.ts";
 import { usePostgres } from "../../test/support/services.ts";
-import { expire } from "./retention.ts";
-import { candidates, containing, indexText } from "./text-index.ts";
+import { candidates, containing, indexText } from "./sql/text-index.ts";
 
 const postgres = usePostgres();
 const STORES = { sqlite: async () => undefined, postgres };
@@ -174,7 +173,7 @@ describe.for(Object.keys(STORES))("%s", (store) => {
     expect((await get("/api/diff?baseline=service=shop&candidate=service=shop")).baseline).toMatchObject(figures);
     expect(await get("/api/stats")).toMatchObject({ traces: 1, spans: 6 });
 
-    while (await expire(services.db, services.writer, Date.now() + 1));
+    while (await services.traces.expire(Date.now() + 1));
     expect(await get("/api/stats")).toMatchObject({ traces: 0, spans: 0, errors: 0 });
   });
 
@@ -294,7 +293,7 @@ describe.for(Object.keys(STORES))("%s", (store) => {
       await filler(first);
       await catchUp();
     }
-    while (await expire(db, services.writer, Date.now() + 60_000));
+    while (await services.traces.expire(Date.now() + 60_000));
     for (const table of ["text_blocks", "text_filters"]) {
       expect(await db.selectFrom(table).select("id").execute(), table).toEqual([]);
     }
@@ -332,7 +331,7 @@ describe.for(Object.keys(STORES))("%s", (store) => {
     const cutoff = Date.now() + 1;
     await expect.poll(() => Date.now(), PATIENTLY).toBeGreaterThan(cutoff);
     await send(run(3));
-    while (await expire(services.db, services.writer, cutoff));
+    while (await services.traces.expire(cutoff));
 
     expect(await get("/api/stats")).toMatchObject({ traces: 1, spans: 3, cost_usd: 0.001, findings: 0 });
     expect((await get("/api/agents")).agents).toMatchObject([{ name: "billing", runs: 1, session_count: 1 }]);

@@ -1,14 +1,19 @@
-import { among, insertRows, replacing, spanKeys } from "./bulk.ts";
-import type { Database } from "./database.ts";
-import type { Entry, NewFinding } from "./entry.ts";
-import { saveFindings } from "./finding-writes.ts";
+import { saveFindings } from "../../control/finding-writes.ts";
+import { among, insertRows, replacing, spanKeys } from "../../database/bulk.ts";
+import type { Database } from "../../database/database.ts";
+import type { FindingRow, SpanRow } from "../../database/tables.ts";
+import { sessionIdOf } from "../../ids.ts";
+import type { SpanRecord } from "../../span.ts";
+import { type Entry, type NewFinding, spanFrom } from "../entry.ts";
+import { discountOuterUsage, type SpanNode, type SpanTree } from "../nested-usage.ts";
+import type { MessageEventRow, MimoriEventRow, SpanKey } from "../rows.ts";
+import { factsOf, type SpanFacts } from "../span-facts.ts";
+import { TraceAggregate } from "../trace-aggregate.ts";
+import type { EmptySession, TraceEditor } from "../trace-store.ts";
+import { resourcesOf } from "./details.ts";
+import { messageEventsOf, mimoriEventsFrom } from "./events.ts";
 import { Rollups } from "./rollups.ts";
-import { factsOf, type SpanFacts } from "./span-facts.ts";
-import type { FindingRow, SpanRow } from "./tables.ts";
-import { TraceAggregate } from "./trace-aggregate.ts";
 
-/** How many spans may lie between two that describe one model call, and between a total and what it adds up. */
-const MAX_NESTING = { chat: 16, embeddings: 16, total: 64 };
 const TRACE_COLUMNS = Object.keys(TraceAggregate.empty(0, "").row).filter(
   (name) => name !== "id" && name !== "trace_id",
 );
@@ -16,7 +21,7 @@ const REPLACE_TRACE = replacing("id", TRACE_COLUMNS);
 
 /** A span's place in its trace. `facts` is there if the span is new, and so still to be inserted. */
 interface Node {
-  readonly row: Pick<SpanRow, "parent_id" | "role" | "covered">;
+  readonly row: SpanNode;
   readonly facts?: SpanFacts;
 }
 
@@ -28,10 +33,8 @@ interface OpenTrace {
   changed: boolean;
 }
 
-type CountedRole = keyof typeof MAX_NESTING;
-
 /** One transaction's changes to traces. The caller holds the write lock, and ends with `save`. */
-export class TraceTransaction {
+export class TraceTransaction implements TraceEditor {
   readonly db: Database;
   readonly rollups = new Rollups();
   private readonly traces = new Map<string, OpenTrace>();
@@ -44,7 +47,6 @@ export class TraceTransaction {
     this.db = db;
   }
 
-  /** Adds the spans that are not stored yet, and answers with those. */
   async add(entries: readonly Entry[]): Promise<Entry[]> {
     await this.open(entries.map(({ span }) => span.traceId));
     await this.loadNodes(entries);
@@ -56,21 +58,11 @@ export class TraceTransaction {
       added.push([trace, entry]);
     }
     for (const [trace, { span, facts }] of added) {
-      const { awaited } = trace.aggregate;
-      if (facts.usage && facts.callRole) await this.cover(trace, span.parentSpanId, facts.callRole);
-      if (facts.usage) await this.cover(trace, span.parentSpanId, "total");
-      if (awaited.size === 0) continue;
-      const roles = (["chat", "embeddings", "total"] as const).filter((role) =>
-        awaited.delete(`${role}:${span.spanId}`),
-      );
-      // Usage of any role covers a total.
-      if (roles.length > 0)
-        for (const role of new Set([...roles, "total" as const])) await this.cover(trace, span.spanId, role);
+      if (facts.usage || trace.aggregate.awaited.size > 0) await discountOuterUsage(this.treeOf(trace), span, facts);
     }
     return added.map(([, entry]) => entry);
   }
 
-  /** Takes spans out, to make way for fuller ones. Their findings stay. Call it before `add`. */
   async remove(traceId: string, spanIds: readonly string[]): Promise<void> {
     if (spanIds.length === 0) return;
     await this.open([traceId]);
@@ -86,11 +78,51 @@ export class TraceTransaction {
     }
   }
 
-  /** Adds a finding to a trace that is stored. */
   async flag(traceId: string, finding: NewFinding): Promise<void> {
     await this.open([traceId]);
     const trace = this.traces.get(traceId) as OpenTrace;
     if (trace.isStored) this.findings.push({ ...finding, trace: trace.aggregate.row.id });
+  }
+
+  async getSpan({ trace_id, span_id }: SpanKey): Promise<SpanRecord | undefined> {
+    const { db } = this;
+    const trace = db.selectFrom("traces").select("id").where("trace_id", "=", trace_id);
+    const query = db.selectFrom("spans").selectAll().where("trace", "=", trace).where("span_id", "=", span_id);
+    const row = await query.executeTakeFirst();
+    if (!row) return undefined;
+    const resource = (await resourcesOf(db, [row.resource])).get(row.resource) ?? {};
+    return spanFrom(row.body, { traceId: trace_id, spanId: span_id, parentSpanId: row.parent_id, resource });
+  }
+
+  async amend({ span, body }: Entry): Promise<void> {
+    const { db } = this;
+    const trace = db.selectFrom("traces").select("id").where("trace_id", "=", span.traceId);
+    // Stored anew, with a later id, so that the text index comes to it again.
+    const removal = db.deleteFrom("spans").where("trace", "=", trace).where("span_id", "=", span.spanId);
+    const rows = (await removal.returningAll().execute()).map(({ id: _, ...row }) => ({ ...row, body }));
+    await insertRows(db, "spans", rows);
+  }
+
+  listSession({ agent, session, framework }: EmptySession): void {
+    const now = Date.now();
+    this.rollups.agent(agent, framework, now, now);
+    this.rollups.session(sessionIdOf(agent, session), agent, session, now, now);
+  }
+
+  addMessageEvents(rows: readonly MessageEventRow[]): Promise<void> {
+    return insertRows(this.db, "message_events", rows, "ON CONFLICT DO NOTHING");
+  }
+
+  getMessageEvents(spans: readonly SpanKey[]): Promise<MessageEventRow[]> {
+    return messageEventsOf(this.db, spans);
+  }
+
+  getMimoriEventsFrom(traceId: string, first: number, maxOpen: number): Promise<MimoriEventRow[]> {
+    return mimoriEventsFrom(this.db, traceId, first, maxOpen);
+  }
+
+  putMimoriEvents(rows: readonly MimoriEventRow[]): Promise<void> {
+    return insertRows(this.db, "mimori_events", rows, replacing("trace_id, sequence_number", ["open_until"]));
   }
 
   /** Writes everything, and answers with the findings that are new. */
@@ -190,18 +222,16 @@ export class TraceTransaction {
     for (const finding of findings) this.findings.push({ ...finding, trace: trace.aggregate.row.id });
   }
 
-  /** Stops counting the spans of this role from `firstId` upwards, since a span inside them has the call's figures. */
-  private async cover(trace: OpenTrace, firstId: string | null, role: CountedRole): Promise<void> {
-    for (let [id, steps] = [firstId, 0]; id !== null && steps < MAX_NESTING[role]; steps++) {
-      if (trace.isStored && !trace.nodes.has(id)) await this.lookUp([[trace, id]]);
-      const node = trace.nodes.get(id);
-      if (!node) return void trace.aggregate.awaited.add(`${role}:${id}`);
-      if (node.row.role === role && !node.row.covered) {
-        node.row.covered = 1;
-        trace.aggregate.countModelCall(node.facts ?? (await this.coverStored(trace, id)), -1);
-      } else if (role === "total" ? node.row.role === "total" : node.row.role !== "plain") return;
-      id = node.row.parent_id;
-    }
+  private treeOf(trace: OpenTrace): SpanTree {
+    const { aggregate, isStored, nodes } = trace;
+    return {
+      aggregate,
+      nodeOf: async (id) => {
+        if (isStored && !nodes.has(id)) await this.lookUp([[trace, id]]);
+        return nodes.get(id)?.row;
+      },
+      markCovered: (id) => nodes.get(id)?.facts ?? this.coverStored(trace, id),
+    };
   }
 
   private async coverStored({ aggregate }: OpenTrace, spanId: string): Promise<SpanFacts> {

@@ -1,11 +1,14 @@
+import { among, insertRows, replacing } from "../database/bulk.ts";
+import { type Database, touch } from "../database/database.ts";
+import type { FindingRow } from "../database/tables.ts";
 import { derivedId } from "../ids.ts";
-import { among, insertRows, replacing } from "./bulk.ts";
-import { type Database, touch } from "./database.ts";
 import { recount } from "./findings.ts";
-import type { FindingRow } from "./tables.ts";
 
 /** A finding that is stored already moves to its new span, and keeps whether it was resolved. */
 const MOVE = replacing("id", ["span_id", "span_name", "time_ms", "source", "stopped", "quoted"]);
+
+/** Runs in the transaction that stores new findings, so that what it writes is neither lost nor doubled. */
+export type FindingsHook = (tx: Database, findings: readonly FindingRow[]) => Promise<void>;
 
 const idOnItsSpan = ({ id, span_id }: FindingRow): string => derivedId(24, id, span_id);
 
@@ -32,4 +35,12 @@ export async function saveFindings(db: Database, found: readonly FindingRow[]): 
   await insertRows(db, "findings", [...written.values()], MOVE);
   await recount(db, added, () => ({ total: 1, unresolved: 1 }));
   return added;
+}
+
+/** Removes the findings of traces, by their numbers. */
+export async function removeFindings(tx: Database, traces: readonly number[]): Promise<void> {
+  await touch(tx, "findings");
+  const findings = tx.deleteFrom("findings").where(among(tx, "trace", traces));
+  const removed = await findings.returning(["rule", "severity", "resolved_ms"]).execute();
+  await recount(tx, removed, ({ resolved_ms }) => ({ total: -1, unresolved: resolved_ms === null ? -1 : 0 }));
 }

@@ -1,14 +1,18 @@
 /** Finding traces. */
+
 import { type Expression, expressionBuilder, type SelectQueryBuilder, type SqlBool, sql } from "kysely";
-import type { TracePage, TraceSummary } from "../api-types.ts";
-import { notFound, Refusal } from "../http.ts";
-import { among, markedIn } from "./bulk.ts";
-import { type Database, isPostgres } from "./database.ts";
-import { NANOS_PER_USD, totalsOf } from "./figures.ts";
-import { comparePlace, cursorOf, type Place, pageOf, placeOf } from "./paging.ts";
-import type { Tables, TraceRow } from "./tables.ts";
+import type { TracePage } from "../../api-types.ts";
+import { among, markedIn } from "../../database/bulk.ts";
+import { type Database, isPostgres } from "../../database/database.ts";
+import type { Tables } from "../../database/tables.ts";
+import { notFound } from "../../http.ts";
+import { NANOS_PER_USD } from "../figures.ts";
+import { comparePlace, cursorOf, type Place, pageOf, placeOf } from "../paging.ts";
+import type { TraceRow } from "../rows.ts";
+import { summaryOf } from "../summaries.ts";
+import { oneWithPrefix } from "../trace-id.ts";
+import type { PageQuery, TraceFilter } from "../trace-store.ts";
 import { anyOf, atLeast, candidates, containing, labelled } from "./text-index.ts";
-import { TraceAggregate } from "./trace-aggregate.ts";
 
 /** A search hands back what it has after this long, with a cursor to go on from. */
 const SEARCH_BUDGET_MS = 40;
@@ -19,51 +23,11 @@ const MAX_LISTED = 4000;
 const ORDER: [string, string] = ["start_ms", "id"];
 const TRACE_ID_PREFIX = /^[\da-f]{8,32}$/i;
 
-export interface TraceFilter {
-  /** The start of a trace id. */
-  trace?: string;
-  q?: string;
-  /** Also the traces that are no agent's work. A search for a text always covers them. */
-  all?: boolean;
-  agent?: string;
-  session?: string;
-  session_id?: string;
-  service?: string;
-  version?: string;
-  run?: string;
-  tool?: string;
-  model?: string;
-  has?: "errors" | "vetoes" | "findings";
-  from?: number;
-  to?: number;
-  min_ms?: number;
-  min_usd?: number;
-}
-
 type TraceQuery = SelectQueryBuilder<Tables, "traces", object>;
 
-export function summaryOf(row: TraceRow): TraceSummary {
-  const { trace_id, name, agent, service, version, session, session_id, start_ms, end_ms } = row;
-  const aggregate = new TraceAggregate(row);
-  const [models, tools] = [[...aggregate.models.keys()].sort(), [...aggregate.tools.keys()].sort()];
-  return {
-    trace_id,
-    name,
-    agent,
-    service,
-    version,
-    session,
-    session_id,
-    start_ms,
-    end_ms,
-    ...totalsOf(row),
-    models,
-    tools,
-  };
-}
-
 /** The part of a filter that an index answers. */
-function indexed(db: Database, { all, q, agent, session, run, has, from, to }: TraceFilter): TraceQuery {
+function indexed(db: Database, filter: TraceFilter): TraceQuery {
+  const { all, q, agent, session, user, tenant, run, has, from, to } = filter;
   let query = db.selectFrom("traces");
   // The sum keeps the index of runs from being chosen over the smaller one for `has`.
   if (!all && q === undefined) query = query.where(has === undefined ? sql`runs` : sql`runs + 0`, ">", sql.lit(0));
@@ -71,6 +35,8 @@ function indexed(db: Database, { all, q, agent, session, run, has, from, to }: T
   // The plus sign keeps SQLite from choosing the agent's index over the session's.
   const agentColumn = session === undefined || isPostgres(db) ? sql`agent` : sql`+agent`;
   if (agent !== undefined) query = query.where(agentColumn, "=", agent);
+  if (user !== undefined) query = query.where("user_id", "=", user);
+  if (tenant !== undefined) query = query.where("tenant", "=", tenant);
   if (run !== undefined) query = query.where("run_id", "=", run);
   if (has !== undefined) query = query.where(sql.ref(has), ">", sql.lit(0));
   if (from !== undefined) query = query.where("start_ms", ">=", from);
@@ -188,18 +154,16 @@ async function strideEnd(rest: TraceQuery, readsText: boolean): Promise<Place<nu
 }
 
 /** One page of traces, newest first. */
-export async function findTraceRows(
-  db: Database,
-  given: TraceFilter,
-  limit: number,
-  cursor?: string,
-): Promise<[TraceRow[], string | null]> {
+export async function findTraces(db: Database, given: TraceFilter, { limit, cursor }: PageQuery): Promise<TracePage> {
   const filter = await withSessionNamed(db, given);
   let base = indexed(db, filter);
-  if (filter.trace !== undefined) return [[await traceRowOf(db, filter.trace)], null];
+  if (filter.trace !== undefined) {
+    const row = await oneWithPrefix(filter.trace, (prefix, most) => withIdPrefix(db, prefix, most));
+    return { traces: [summaryOf(row)], next: null };
+  }
   if (filter.q && !cursor && TRACE_ID_PREFIX.test(filter.q)) {
     const named = await withIdPrefix(db, filter.q, limit);
-    if (named.length > 0) return [named, null];
+    if (named.length > 0) return { traces: named.map(summaryOf), next: null };
   }
   const conditions = scanned(db, filter);
   const found: TraceRow[] = [];
@@ -223,23 +187,5 @@ export async function findTraceRows(
   }
 
   const [rows, next] = pageOf(found, limit, (row): Place => [row.start_ms, row.id]);
-  return [rows, next ?? (after ? cursorOf(after) : null)];
-}
-
-export async function findTraces(
-  db: Database,
-  filter: TraceFilter,
-  limit: number,
-  cursor?: string,
-): Promise<TracePage> {
-  const [rows, next] = await findTraceRows(db, filter, limit, cursor);
-  return { traces: rows.map(summaryOf), next };
-}
-
-/** The one trace whose id starts with `prefix`. */
-export async function traceRowOf(db: Database, prefix: string): Promise<TraceRow> {
-  const [row, other] = /^[\da-f]+$/i.test(prefix) ? await withIdPrefix(db, prefix, 2) : [];
-  if (!row) throw notFound("trace");
-  if (other) throw new Refusal(409, "ambiguous_id", `Several trace ids start with ${prefix}. Give more of it.`);
-  return row;
+  return { traces: rows.map(summaryOf), next: next ?? (after ? cursorOf(after) : null) };
 }

@@ -1,11 +1,13 @@
 /** Reading the roll-ups. No query here touches a span or a trace. */
+
 import { type AliasedRawBuilder, sql } from "kysely";
-import type { Breakdown, Overview, Period, Stats } from "../api-types.ts";
-import type { Database } from "./database.ts";
-import { addFigures, entryOf, FIGURE_NAMES, type Figures, noFigures, totalsOf } from "./figures.ts";
-import { findingCounts } from "./findings.ts";
+import type { Breakdown, Overview, Period, Stats } from "../../api-types.ts";
+import { Findings } from "../../control/findings.ts";
+import type { Database } from "../../database/database.ts";
+import type { Dimension } from "../../database/tables.ts";
+import { addFigures, entryOf, FIGURE_NAMES, type Figures, noFigures, totalsOf } from "../figures.ts";
+import type { PeriodQuery } from "../trace-store.ts";
 import { ALL_AGENTS, binStart, GRAINS, MINUTE_MS, MINUTES_READ_MS } from "./rollups.ts";
-import type { Dimension } from "./tables.ts";
 
 /** The lengths that a chart's bucket may have, in minutes. None makes it read a whole day by the minute. */
 const STEPS = [1, 5, 60, 180, 360, 1440, 7 * 1440, 30 * 1440, 365 * 1440];
@@ -56,7 +58,7 @@ export async function statsOf(db: Database): Promise<Stats> {
 }
 
 /** A run counts, with all its spans, in the bucket in which it started. */
-export async function overviewOf(db: Database, from: number, to: number, agent?: string): Promise<Overview> {
+export async function overviewOf(db: Database, { from, to, agent }: PeriodQuery): Promise<Overview> {
   const finest = from >= Date.now() - MINUTES_READ_MS ? GRAINS.minute : GRAINS.hour;
   const step =
     STEPS.find((minutes) => minutes >= finest && (to - from) / (minutes * MINUTE_MS) <= MAX_POINTS) ??
@@ -99,7 +101,7 @@ export async function overviewOf(db: Database, from: number, to: number, agent?:
     .select(["agent as name", ...SUMS])
     .execute();
   const open_findings = { low: 0, medium: 0, high: 0, critical: 0 };
-  for (const { severity, unresolved } of await findingCounts(db)) open_findings[severity] += unresolved;
+  for (const { severity, unresolved } of await new Findings(db).counts()) open_findings[severity] += unresolved;
 
   return {
     from_ms: first * bucket_ms,

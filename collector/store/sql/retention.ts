@@ -1,10 +1,10 @@
-import { among } from "./bulk.ts";
-import { type Database, touch } from "./database.ts";
-import { recount } from "./findings.ts";
+import { removeFindings } from "../../control/finding-writes.ts";
+import { among } from "../../database/bulk.ts";
+import type { Database } from "../../database/database.ts";
+import { TraceAggregate } from "../trace-aggregate.ts";
 import { GRAINS, MINUTE_MS, MINUTES_KEPT_MS } from "./rollups.ts";
 import { removeEmptyBlocks } from "./text-index.ts";
-import { TraceAggregate } from "./trace-aggregate.ts";
-import type { TraceWriter } from "./writer.ts";
+import type { SqlWriter } from "./writer.ts";
 
 /** Few enough that ingest never waits long for the lock. */
 const TRACES_AT_ONCE = 500;
@@ -30,7 +30,7 @@ async function removeLeftovers(db: Database, cutoffMs: number): Promise<void> {
  * Removes some traces that have had no new span since `cutoffMs`, with all that was counted of them. Answers whether
  * more may be due.
  */
-export async function expire(db: Database, writer: TraceWriter, cutoffMs: number): Promise<boolean> {
+export async function expire(db: Database, writer: SqlWriter, cutoffMs: number): Promise<boolean> {
   const due = (from: Database) => from.selectFrom("traces").where("received_ms", "<", cutoffMs);
   if (!(await due(db).select("id").limit(1).executeTakeFirst())) {
     // Under the lock, since it removes rows that a writer may be updating.
@@ -41,10 +41,7 @@ export async function expire(db: Database, writer: TraceWriter, cutoffMs: number
     const rows = await due(tx).selectAll().orderBy("received_ms").limit(TRACES_AT_ONCE).execute();
     for (const row of rows) rollups.count(new TraceAggregate(row), -1);
     const [ids, traceIds] = [rows.map(({ id }) => id), rows.map(({ trace_id }) => trace_id)];
-    await touch(tx, "findings");
-    const findings = tx.deleteFrom("findings").where(among(tx, "trace", ids));
-    const removed = await findings.returning(["rule", "severity", "resolved_ms"]).execute();
-    await recount(tx, removed, ({ resolved_ms }) => ({ total: -1, unresolved: resolved_ms === null ? -1 : 0 }));
+    await removeFindings(tx, ids);
     await tx
       .deleteFrom("spans")
       .where(among(tx, "trace", ids))

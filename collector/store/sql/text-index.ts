@@ -3,9 +3,9 @@
  * blocks that may hold its text, and of the spans that are in no block yet, so the index is never the cause of a miss.
  */
 import { sql } from "kysely";
-import { among } from "./bulk.ts";
-import { type Database, isPostgres } from "./database.ts";
-import type { Tables } from "./tables.ts";
+import { among } from "../../database/bulk.ts";
+import { type Database, isPostgres } from "../../database/database.ts";
+import type { Tables } from "../../database/tables.ts";
 import { filterOf, MAX_PARTS, mayContain, offsetOf, partOf, runsOf } from "./text-filter.ts";
 
 const BLOCK_BYTES = 512 * 1024;

@@ -1,10 +1,10 @@
 import { type Expression, type SqlBool, sql } from "kysely";
 import type { FindingPage, FindingSource, Severity, StoredFinding } from "../api-types.ts";
-import { addingUp, among, insertRows } from "./bulk.ts";
-import { type Database, touch } from "./database.ts";
-import { entryOf } from "./figures.ts";
-import { comparePlace, pageOf, placeOf } from "./paging.ts";
-import type { FindingRow, Tables } from "./tables.ts";
+import { addingUp, among, insertRows } from "../database/bulk.ts";
+import { type Database, touch } from "../database/database.ts";
+import type { FindingRow, Tables } from "../database/tables.ts";
+import { entryOf } from "../store/figures.ts";
+import { comparePlace, pageOf, placeOf } from "../store/paging.ts";
 
 const FEW_TRACES = 1000;
 const ADD_TO_FINDING_COUNTS = addingUp("finding_counts", "rule, severity", ["total", "unresolved"]);
@@ -31,7 +31,7 @@ async function ofFewTraces(db: Database, agent: string): Promise<Expression<SqlB
   return ids.length < FEW_TRACES ? among(db, "trace", ids) : sql.lit(true);
 }
 
-export async function findFindingRows(
+async function findFindingRows(
   db: Database,
   filter: FindingFilter,
   limit: number,
@@ -59,13 +59,7 @@ export async function findFindingRows(
     .execute();
 }
 
-/** Newest first. */
-export async function findFindings(
-  db: Database,
-  filter: FindingFilter,
-  limit: number,
-  cursor?: string,
-): Promise<FindingPage> {
+async function findFindings(db: Database, filter: FindingFilter, limit: number, cursor?: string): Promise<FindingPage> {
   const found = await findFindingRows(db, filter, limit + 1, cursor);
   const [rows, next] = pageOf(found, limit, ({ time_ms, id }) => [time_ms, id]);
   const findings = rows.map(({ trace: _, sequence_number: __, quoted: ___, ...row }) => ({
@@ -92,8 +86,7 @@ export async function recount<Row extends Pick<FindingRow, "rule" | "severity">>
   await insertRows(db, "finding_counts", [...counts.values()], ADD_TO_FINDING_COUNTS);
 }
 
-/** Resolves or reopens findings, and answers with how many changed. */
-export function resolveFindings(db: Database, ids: readonly string[], resolved: boolean): Promise<number> {
+function resolveFindings(db: Database, ids: readonly string[], resolved: boolean): Promise<number> {
   return db.transaction().execute(async (tx) => {
     await touch(tx, "findings");
     const changed = await tx
@@ -108,6 +101,30 @@ export function resolveFindings(db: Database, ids: readonly string[], resolved: 
   });
 }
 
-export function findingCounts(db: Database): Promise<Tables["finding_counts"][]> {
-  return db.selectFrom("finding_counts").selectAll().execute();
+/** Findings with their status. A trace store writes them, through `finding-writes.ts`. */
+export class Findings {
+  private readonly db: Database;
+
+  constructor(db: Database) {
+    this.db = db;
+  }
+
+  /** Newest first. */
+  find(filter: FindingFilter, { limit, cursor }: { limit: number; cursor?: string }): Promise<FindingPage> {
+    return findFindings(this.db, filter, limit, cursor);
+  }
+
+  /** As `find`, with the number of the MIMORI event that each was found in. */
+  findRows(filter: FindingFilter, limit: number): Promise<FindingWithTrace[]> {
+    return findFindingRows(this.db, filter, limit);
+  }
+
+  /** Resolves or reopens findings, and answers with how many changed. */
+  resolve(ids: readonly string[], resolved: boolean): Promise<number> {
+    return resolveFindings(this.db, ids, resolved);
+  }
+
+  counts(): Promise<Tables["finding_counts"][]> {
+    return this.db.selectFrom("finding_counts").selectAll().execute();
+  }
 }

@@ -1,14 +1,11 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { type Database, touch } from "./database.ts";
-import type { Entry } from "./entry.ts";
-import type { FindingRow } from "./tables.ts";
+import type { FindingsHook } from "../../control/finding-writes.ts";
+import { type Database, touch } from "../../database/database.ts";
+import type { Entry } from "../entry.ts";
 import { TraceTransaction } from "./trace-transaction.ts";
 
 /** Small enough that under load some requests are being decoded while others commit. */
 const MAX_SPANS_PER_COMMIT = 1500;
-
-/** Runs in the transaction that stores the findings, so that what it writes is neither lost nor doubled. */
-export type FindingsHook = (db: Database, findings: readonly FindingRow[]) => Promise<void>;
 
 interface Waiting {
   readonly entries: readonly Entry[];
@@ -17,7 +14,7 @@ interface Waiting {
 }
 
 /** The one way that traces are written. Requests that arrive together share a commit. */
-export class TraceWriter {
+export class SqlWriter {
   private readonly db: Database;
   private readonly onFindings: FindingsHook | undefined;
   private readonly waiting: Waiting[] = [];
