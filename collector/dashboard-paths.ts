@@ -5,3 +5,9 @@ export type Section = (typeof SECTIONS)[number];
 export function tracePath(traceId: string, spanId?: string | null): string {
   return `/traces/${encodeURIComponent(traceId)}${spanId ? `?span=${encodeURIComponent(spanId)}` : ""}`;
 }
+
+/** Whether a command that is pasted from a page needs an ingest key, and the operator's token. */
+export interface CommandNeeds {
+  key: boolean;
+  token: boolean;
+}

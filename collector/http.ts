@@ -3,6 +3,7 @@ import type { Context } from "hono";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { z } from "zod";
 import type { ApiError } from "./api-types.ts";
+import { issueText } from "./issue-text.ts";
 
 const MAX_JSON_BYTES = 4 * 1024 * 1024;
 
@@ -34,7 +35,7 @@ export function tooLarge(maxBytes: number): Refusal {
 }
 
 export function validated<Value>(schema: z.ZodType<Value>, input: unknown): Value {
-  const { data, error } = schema.safeParse(input);
+  const { data, error } = schema.safeParse(input, { error: issueText });
   if (!error) return data;
   const [issue] = error.issues;
   throw new Refusal(400, "invalid_request", `${issue?.path.join(".") || "The request"}: ${issue?.message}`);

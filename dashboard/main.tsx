@@ -5,6 +5,7 @@ import { Problem } from "./components/page.tsx";
 import { Shell } from "./components/shell.tsx";
 import { checkLogin, loggedIn } from "./data/api.ts";
 import { errorText } from "./data/use-action.ts";
+import { guardDoubleClicks } from "./double-click.ts";
 import { AgentsPage } from "./pages/agents.tsx";
 import { ApprovalsPage } from "./pages/approvals.tsx";
 import { DiffPage } from "./pages/diff.tsx";
@@ -54,6 +55,7 @@ function App(): VNode | null {
 }
 
 applyTheme();
+guardDoubleClicks();
 followLinks();
 render(<App />, document.getElementById("app") as HTMLElement);
 // A collector that fails to answer is for the page to report.

@@ -16,7 +16,7 @@ export async function buildDashboard() {
     loader: { ".html": "copy", ".svg": "copy", ".woff2": "file" },
     bundle: true,
     format: "esm",
-    target: ["chrome123", "firefox121", "safari17.5"],
+    target: ["chrome123", "firefox124", "safari17.5"],
     minify: true,
     metafile: true,
     logLevel: "warning",

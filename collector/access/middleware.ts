@@ -35,16 +35,20 @@ export function sameSiteOnly({ options }: Services): MiddlewareHandler<Env> {
   };
 }
 
+/** Whether an agent at this address must show an ingest key. A host name that is not loopback's means a proxy. */
+export function needsKey(c: Context, { host, requireKey }: Services["options"]): boolean {
+  return Boolean(requireKey) || !isLoopback(host) || !isLoopback(new URL(c.req.url).hostname);
+}
+
 /** For what an agent may do. Sets the variable `key` where the caller showed one. */
 export function agentsOnly({ options, keys, logins }: Services): MiddlewareHandler<Env> {
-  const open = isLoopback(options.host) && !options.requireKey;
   return async (c, next) => {
     const secret = bearerOf(c);
     if (secret !== undefined && logins.isOperatorToken(secret)) return next();
     const key = secret === undefined ? undefined : await keys.verify(secret);
     c.set("key", key);
-    // MIMORI's clients always send a key, so one that is unknown here counts as none. Another host name means a proxy.
-    if (key || (open && isLoopback(new URL(c.req.url).hostname))) return next();
+    // MIMORI's clients always send a key, so one that is unknown here counts as none.
+    if (key || !needsKey(c, options)) return next();
     const advice = 'Send an ingest key as a bearer. "belay keys create" makes one.';
     throw secret === undefined
       ? new Refusal(401, "missing_api_key", advice)

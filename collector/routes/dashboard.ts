@@ -4,7 +4,9 @@ import type { Context } from "hono";
 import { etag } from "hono/etag";
 import { getMimeType } from "hono/utils/mime";
 import { z } from "zod";
-import { SECTIONS } from "../dashboard-paths.ts";
+import { envText } from "../../core/settings.ts";
+import { isLoopback, needsKey } from "../access/middleware.ts";
+import { type CommandNeeds, SECTIONS } from "../dashboard-paths.ts";
 import type { Routes } from "../route.ts";
 
 async function send(c: Context, name: string): Promise<Response> {
@@ -13,8 +15,20 @@ async function send(c: Context, name: string): Promise<Response> {
   return c.body(body, 200, { "content-type": getMimeType(extname(name)) ?? "text/plain", "cache-control": "no-cache" });
 }
 
+const commandNeeds = z.object({ key: z.boolean(), token: z.boolean() }) satisfies z.ZodType<CommandNeeds>;
+
 /** The page and its assets are open to all, since they hold no data: the page asks the API for that. */
-export const dashboardRoutes: Routes = (route) => {
+export const dashboardRoutes: Routes = (route, { options }) => {
+  route(
+    "GET /api/dashboard/commands",
+    { access: "viewer", summary: "Say what a command needs to reach this collector", answer: commandNeeds },
+    (_, c) => ({
+      key: needsKey(c, options),
+      // Otherwise the command line finds the token in its file.
+      token:
+        Boolean(envText("BELAY_ADMIN_TOKEN") ?? envText("BELAY_STATE_DIR")) || !isLoopback(new URL(c.req.url).hostname),
+    }),
+  );
   const page = { access: "open", summary: "A page of the dashboard", answer: "text/html", around: etag() } as const;
   for (const path of ["", "traces/:id", "sessions/:id", ...SECTIONS]) {
     route(`GET /${path}`, { ...page, params: z.object({ id: z.string() }) }, (_, c) => send(c, "index.html"));

@@ -1,26 +1,13 @@
 /** What an agent saw or said. It is only ever put into text nodes: never parsed as markup, and never made a link. */
-import type { ComponentChildren, VNode } from "preact";
+import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { parseArguments } from "../../core/messages.ts";
 import { count } from "../format.ts";
 import { layOut, type Token } from "../json-layout.ts";
+import { Text } from "./text.tsx";
 
 const FOLD_CHARS = 1500;
 const LINE_CHARS = 120;
-/** Characters that a reader cannot see, or that reorder the text around them. */
-const INVISIBLE = /([\u200b\u202a-\u202e\u2060-\u2069\ufeff\u{e0000}-\u{e007f}]+)/u;
-
-function revealed(text: string): ComponentChildren[] {
-  return text.split(INVISIBLE).map((piece, place) => {
-    if (place % 2 === 0) return piece;
-    const codes = [...piece].map((char) => `U+${char.codePointAt(0)?.toString(16).toUpperCase()}`);
-    return (
-      <mark key={place} title="Invisible characters">
-        {codes.length > 2 ? `${codes[0]} and ${codes.length - 1} more` : codes.join(" ")}
-      </mark>
-    );
-  });
-}
 
 function tokensOf(value: unknown, dense: boolean): Token[] {
   const parsed = parseArguments(value);
@@ -36,7 +23,11 @@ function Folded({ tokens, kind, whole = false }: { tokens: Token[]; kind: string
   let room = open ? length : FOLD_CHARS;
   for (const { kind, text } of tokens) {
     if (room <= 0) break;
-    shown.push(<span class={`json-${kind}`}>{revealed(text.slice(0, room))}</span>);
+    shown.push(
+      <span class={`json-${kind}`}>
+        <Text of={text.slice(0, room)} />
+      </span>,
+    );
     room -= text.length;
   }
   return (

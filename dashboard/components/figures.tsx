@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { age, compact, cost, count, fullTime, NONE, plural, tokensOf, type Usage } from "../format.ts";
+import { Text } from "./text.tsx";
 
 const AGE_TICK_MS = 30_000;
 
@@ -44,7 +45,15 @@ export function Facts({ of: facts }: { of: Record<string, ComponentChildren> }):
         value ? (
           <div key={label}>
             <dt>{label}</dt>
-            <dd>{value}</dd>
+            <dd>
+              {typeof value === "string" ? (
+                <span>
+                  <Text of={value} />
+                </span>
+              ) : (
+                value
+              )}
+            </dd>
           </div>
         ) : null,
       )}

@@ -22,6 +22,7 @@ const PATHS = {
   error: "M8 2.2 14.3 13.3H1.7zM8 6.5v3M8 11.4v.1",
   waiting: `${CIRCLE}M8 4.8V8l2.2 1.4`,
   chevron: "M6 4l4 4-4 4",
+  sort: "M8 3v10M4.5 9.5 8 13l3.5-3.5",
   copy: "M5.5 5.5h8v8h-8zM10.5 3.5v-1h-8v8h1",
   check: "M3 8.5l3.2 3.2L13 4.5",
   close: "M4 4l8 8M12 4l-8 8",

@@ -4,6 +4,7 @@ import { useEffect } from "preact/hooks";
 import type { Query } from "../data/use-query.ts";
 import { CopyButton } from "./copy-button.tsx";
 import { Icon, type IconName } from "./icon.tsx";
+import { Text } from "./text.tsx";
 
 interface HeaderProps {
   title: string;
@@ -24,7 +25,9 @@ export function PageHeader({ title, parent, beside, children }: HeaderProps): VN
           <Icon name="chevron" />
         </span>
       )}
-      <h1>{title}</h1>
+      <h1>
+        <Text of={title} />
+      </h1>
       {beside}
       <div class="actions">{children}</div>
     </header>
@@ -100,17 +103,6 @@ export function Empty({
       <h2>{title}</h2>
       {children}
     </div>
-  );
-}
-
-export function NoRunsYet(): VNode {
-  return (
-    <Empty icon="traces" title="No runs yet">
-      <p>Watch a policy stop a tricked agent. It needs no API key.</p>
-      <Snippet text={`BELAY_COLLECTOR_URL=${location.origin} belay demo`} />
-      <p>Or run your own agent, unchanged. Its traces appear here as they arrive.</p>
-      <Snippet text={`BELAY_COLLECTOR_URL=${location.origin} belay run -- node agent.js`} />
-    </Empty>
   );
 }
 

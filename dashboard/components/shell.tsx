@@ -14,6 +14,7 @@ import { theme, toggleTheme } from "../theme.ts";
 import { Dialog } from "./dialog.tsx";
 import { Icon, IconButton } from "./icon.tsx";
 import { Problem } from "./page.tsx";
+import { Toast } from "./toast.tsx";
 
 interface Destination {
   readonly section: Section | "";
@@ -143,6 +144,7 @@ export function Shell({ section, children }: { section: string; children: Compon
       <main id="content" tabIndex={-1}>
         <Problem message={logOut.error} />
         {children}
+        <Toast />
       </main>
       {helping && <Help onClose={() => setHelping(false)} />}
     </div>

@@ -10,15 +10,42 @@ interface Options {
   signal?: AbortSignal;
 }
 
-export async function request<Answer>(path: string, { method, body, signal }: Options = {}): Promise<Answer> {
+const TIMEOUT_MS = 60_000;
+
+export class RequestError extends Error {
+  /** Undefined where no answer came. */
+  readonly status: number | undefined;
+
+  constructor(message: string, status?: number) {
+    super(message);
+    this.status = status;
+  }
+}
+
+function noAnswer(): never {
+  throw new RequestError('The collector does not answer. Check that "belay serve" is running.');
+}
+
+async function send(path: string, { method, body, signal }: Options): Promise<Response> {
   const headers = { "content-type": "application/json" };
-  const response = await fetch(path, { method, signal, headers, body: JSON.stringify(body) }).catch(() => {
-    throw new Error('The collector does not answer. Check that "belay serve" is running.');
-  });
-  if (response.ok) return response.json();
+  const response = await fetch(path, { method, signal, headers, body: JSON.stringify(body) }).catch(noAnswer);
+  if (response.ok) return response;
   if (response.status === 401) loggedIn.set(false);
   const refusal: Partial<ApiError> = await response.json().catch(() => ({}));
-  throw new Error(refusal.message ?? `The collector answered with status ${response.status}.`);
+  throw new RequestError(refusal.message ?? `The collector answered with status ${response.status}.`, response.status);
+}
+
+export async function request<Answer>(path: string, options: Options = {}): Promise<Answer> {
+  const signal = AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), ...(options.signal ? [options.signal] : [])]);
+  return (await send(path, { ...options, signal })).json().catch(noAnswer);
+}
+
+/** Saves a file only once all of it has come. A link would fail in silence. */
+export async function download(path: string, name: string): Promise<void> {
+  const file = await (await send(path, {})).blob().catch(noAnswer);
+  const href = URL.createObjectURL(file);
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), TIMEOUT_MS);
 }
 
 export function post<Answer>(path: string, body: unknown): Promise<Answer> {

@@ -1,8 +1,9 @@
 import type { VNode } from "preact";
 import type { Agent } from "../../collector/api-types.ts";
+import { NoRunsYet } from "../components/command.tsx";
 import { Time } from "../components/figures.tsx";
 import { Search } from "../components/filters.tsx";
-import { Loaded, NoMatch, NoRunsYet, PageHeader } from "../components/page.tsx";
+import { Loaded, NoMatch, PageHeader } from "../components/page.tsx";
 import { type Column, OUTCOME_COLUMN, RowLink, Table, USAGE_COLUMNS } from "../components/table.tsx";
 import { useQuery } from "../data/use-query.ts";
 import { count } from "../format.ts";

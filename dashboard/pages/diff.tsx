@@ -2,8 +2,9 @@ import type { VNode } from "preact";
 import type { Diff, DiffChange, DiffSide, DiffStatus, TracePage } from "../../collector/api-types.ts";
 import { tracePath } from "../../collector/dashboard-paths.ts";
 import { Badge, type Tone } from "../components/badges.tsx";
+import { OperatorCommand } from "../components/command.tsx";
 import { onSubmit } from "../components/form.ts";
-import { Card, Empty, Loaded, PageHeader, Snippet } from "../components/page.tsx";
+import { Card, Empty, Loaded, PageHeader } from "../components/page.tsx";
 import { type Column, Table } from "../components/table.tsx";
 import { useQuery } from "../data/use-query.ts";
 import { compact, cost, count, duration, NONE, words } from "../format.ts";
@@ -177,7 +178,7 @@ export function DiffPage(): VNode {
             See which tools, arguments, findings and costs changed. Name each side by session, trace, run, agent,
             service, version, tool, model, since or until. The same check can fail a build.
           </p>
-          <Snippet text="belay diff version=1.4.0 version=1.5.0 --fail-on high_risk" />
+          <OperatorCommand command="diff version=1.4.0 version=1.5.0 --fail-on high_risk" />
         </Empty>
       )}
     </>

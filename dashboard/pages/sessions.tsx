@@ -1,9 +1,10 @@
 import type { VNode } from "preact";
 import type { Session, SessionPage as Sessions } from "../../collector/api-types.ts";
 import { Outcomes } from "../components/badges.tsx";
+import { AgentCommands, RUN_AGENT } from "../components/command.tsx";
 import { Cost, Facts, Time, Tokens } from "../components/figures.tsx";
 import { AgentFilter } from "../components/filters.tsx";
-import { Empty, Loaded, PageHeader, Snippet } from "../components/page.tsx";
+import { Empty, Loaded, PageHeader } from "../components/page.tsx";
 import { type Column, OUTCOME_COLUMN, Pager, RowLink, Table, USAGE_COLUMNS } from "../components/table.tsx";
 import { useQuery } from "../data/use-query.ts";
 import { count, duration, fullTime, plural } from "../format.ts";
@@ -35,8 +36,13 @@ export function SessionsPage(): VNode {
         {({ sessions, next }) =>
           sessions.length === 0 ? (
             <Empty icon="sessions" title={agent ? "This agent has no sessions" : "No sessions yet"}>
-              <p>A session is the runs that share a conversation id. Where your framework gives none, set one.</p>
-              <Snippet text="BELAY_SESSION_ID=thread-7 belay run -- node agent.js" />
+              <AgentCommands
+                setting="BELAY_SESSION_ID=thread-7"
+                of={{
+                  "A session is the runs that share a conversation id. Where your framework gives none, set one.":
+                    RUN_AGENT,
+                }}
+              />
             </Empty>
           ) : (
             <div class="card">

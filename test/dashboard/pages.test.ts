@@ -39,7 +39,7 @@ test("the token or a one-time link logs in, and the address survives it", async 
 test("with an empty store, each page says what to do next", async (context) => {
   const { page, url } = await openDashboard(context);
   const advice = {
-    "/": `BELAY_COLLECTOR_URL=${url} belay demo`,
+    "/": `BELAY_COLLECTOR_URL=${url} npx belay demo`,
     "/traces": "belay run",
     "/agents": "belay run",
     "/sessions": "BELAY_SESSION_ID",

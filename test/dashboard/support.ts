@@ -4,6 +4,7 @@ import { startServe } from "../support/process.ts";
 import { orSkip } from "../support/services.ts";
 import { tempFolder } from "../support/temp.ts";
 import { launchBrowser } from "./browser.js";
+import { startSampleCollector } from "./sample-collector.js";
 
 const PATIENCE_MS = 30_000;
 
@@ -11,9 +12,14 @@ const PATIENCE_MS = 30_000;
 export const eventually = (read, message) => expect.poll(read, { timeout: PATIENCE_MS, message });
 export const textOf = (locator, message) => eventually(() => locator.innerText(), message);
 
+const showsOn = (page) => (text) => page.getByText(text).first().waitFor();
+
 /** Call it at the top of a file. Its tests share one browser, and each gets a profile of its own. */
 export function useBrowser() {
   let launching = null;
+  let shared = null;
+  let tests = 0;
+  afterAll(async () => (await shared?.catch(() => {}))?.stop());
   afterAll(async () => (await launching?.catch(() => {}))?.close());
 
   /** The test fails if the page logs an error that `allowed` does not match, or asks another host for anything. */
@@ -40,10 +46,23 @@ export function useBrowser() {
     const server = await startServe(stateDir);
     const page = await newPage(context, { baseURL: server.url, ...options });
     if (login) await page.request.post("/api/login", { data: { token: TOKEN } });
-    return { ...clientOf(server.url), server, stateDir, page, shows: (text) => page.getByText(text).first().waitFor() };
+    return { ...clientOf(server.url), server, stateDir, page, shows: showsOn(page) };
   }
 
-  return { newPage, openDashboard };
+  /**
+   * The same, on a collector that the file's tests share. Each test gets an `agent` name and a block of trace numbers
+   * from `trace` on, and looks only at its own runs.
+   */
+  async function openShared(context, options) {
+    shared ??= startSampleCollector(TOKEN);
+    const { url } = await shared;
+    const page = await newPage(context, { baseURL: url, ...options });
+    await page.request.post("/api/login", { data: { token: TOKEN } });
+    tests++;
+    return { ...clientOf(url), page, shows: showsOn(page), agent: `agent-${tests}`, trace: tests * 1000 };
+  }
+
+  return { newPage, openDashboard, openShared };
 }
 
 export const rowsOf = (scope) => scope.locator("tbody tr").allInnerTexts();
