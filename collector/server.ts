@@ -11,6 +11,8 @@ import { noPolicy, type Policy } from "../guards/policy.ts";
 import { Keys } from "./access/keys.ts";
 import { Logins } from "./access/logins.ts";
 import { isLoopback } from "./access/middleware.ts";
+import { Provider } from "./access/oidc/provider.ts";
+import { oidcSettingsOf } from "./access/oidc/settings.ts";
 import { operatorToken } from "./access/operator-token.ts";
 import { Operators } from "./access/operators.ts";
 import { createApp } from "./app.ts";
@@ -92,6 +94,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
   if (!isLoopback(host) && !envText("BELAY_ADMIN_TOKEN")) {
     throw new ConfigurationError(`set BELAY_ADMIN_TOKEN to listen on ${host}, which other machines can reach.`);
   }
+  const oidcSettings = oidcSettingsOf(options);
   useRedaction(policy?.rules.redaction);
   const db = await openDatabase(options.db ?? envText("BELAY_DB") ?? join(userStateDir(), "traces.db"));
   const stop = new AbortController();
@@ -115,6 +118,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
       keys: new Keys(db),
       operators,
       logins: new Logins(db, operatorToken(), operators),
+      oidc: oidcSettings && new Provider(oidcSettings),
       stopping: stop.signal,
     };
     const server = await listen(services);

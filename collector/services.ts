@@ -3,6 +3,8 @@ import type { Hono, MiddlewareHandler } from "hono";
 import type { Policy } from "../guards/policy.ts";
 import type { Keys } from "./access/keys.ts";
 import type { Logins } from "./access/logins.ts";
+import type { Provider } from "./access/oidc/provider.ts";
+import type { OidcOptions } from "./access/oidc/settings.ts";
 import type { Operators } from "./access/operators.ts";
 import type { Identity } from "./access/types.ts";
 import type { IngestKey } from "./api-types.ts";
@@ -14,7 +16,7 @@ import type { BodyQueue } from "./ingest/body-queue.ts";
 import type { Ingest } from "./ingest/index.ts";
 import type { TraceStore } from "./store/trace-store.ts";
 
-export interface CollectorOptions {
+export interface CollectorOptions extends OidcOptions {
   readonly host: string;
   readonly port: number;
   /** A SQLite file or a PostgreSQL URL. */
@@ -49,6 +51,7 @@ export interface Services extends Stores {
   readonly keys: Keys;
   readonly operators: Operators;
   readonly logins: Logins;
+  readonly oidc: Provider | undefined;
   /** Aborted when the collector begins to stop. Long polls and timers end on it. */
   readonly stopping: AbortSignal;
 }

@@ -5,11 +5,11 @@ import { errorMessage, warn } from "./log.ts";
 
 const EXIT_NOT_FOUND = 127;
 const EXIT_SIGNAL_BASE = 128;
+const OPERATOR_SECRETS = /^BELAY_(?:ADMIN_TOKEN|OPERATOR_TOKEN|DB|WEBHOOK_SECRET|OIDC_CLIENT_SECRET)$/;
 
 /** The environment for an app or a server. With the operator's token or store, it could approve its own calls. */
 export function envWithoutOperatorSecrets(): NodeJS.ProcessEnv {
-  const { BELAY_ADMIN_TOKEN: _, BELAY_DB: __, BELAY_WEBHOOK_SECRET: ___, ...env } = process.env;
-  return env;
+  return Object.fromEntries(Object.entries(process.env).filter(([name]) => !OPERATOR_SECRETS.test(name)));
 }
 
 /** The code that a shell would give for the child, once it has exited or its output has closed too. */

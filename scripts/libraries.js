@@ -8,6 +8,7 @@ const FILES = {
   "@marcbachmann/cel-js": "cel",
   "@redis/client": "redis",
   "lru-cache": "lru-cache",
+  "openid-client": "openid-client",
   "@smithy/eventstream-codec": "aws-event-stream",
   "@smithy/signature-v4": "aws-signature",
   "@opentelemetry/instrumentation": "otel-instrumentation",

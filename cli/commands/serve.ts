@@ -68,6 +68,10 @@ export function serveCommand(): Command {
     .option("--webhook <url...>", "where to post severe findings and late approvals, signed with BELAY_WEBHOOK_SECRET")
     .option("--allow-host <name...>", "host names to answer to, besides loopback's")
     .option("--require-key", "ask for an ingest key on loopback too")
+    .option("--oidc-issuer <url>", "the OpenID provider at which people sign in")
+    .option("--oidc-client-id <id>", "Belay's client there. Its secret goes in BELAY_OIDC_CLIENT_SECRET")
+    .option("--oidc-role <role=group...>", "give a role to each member of a group there (default: to nobody)")
+    .option("--oidc-groups-claim <name>", "the claim that lists a person's groups (default: groups)")
     .addHelpText("after", examples("belay serve", "belay serve --host 0.0.0.0 --db postgres://belay@db/belay"))
     .action(serve);
 }

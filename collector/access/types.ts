@@ -26,6 +26,9 @@ export const LoginState = z.object({
 });
 export type LoginState = z.infer<typeof LoginState>;
 
+/** Why a browser came back from the provider with no login. The page gets it as the parameter `sign_in`. */
+export type SignInFailure = "no_role" | "denied" | "expired" | "provider";
+
 export const AuditEntry = z
   .object({
     id: z.int(),

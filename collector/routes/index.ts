@@ -10,6 +10,7 @@ import { keyRoutes } from "./keys.ts";
 import { liveRoutes } from "./live.ts";
 import { loginRoutes } from "./login.ts";
 import { mimoriRoutes } from "./mimori.ts";
+import { oidcRoutes } from "./oidc.ts";
 import { operatorRoutes } from "./operators.ts";
 import { otlpRoutes } from "./otlp.ts";
 import { traceRoutes } from "./traces.ts";
@@ -18,6 +19,7 @@ export const ROUTES: readonly Routes[] = [
   decisionRoutes,
   otlpRoutes,
   loginRoutes,
+  oidcRoutes,
   operatorRoutes,
   auditRoutes,
   keyRoutes,

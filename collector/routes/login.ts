@@ -43,7 +43,7 @@ export const loginRoutes: Routes = (route, services) => {
     { access: "open", summary: "Say who is logged in, if anyone", answer: LoginState },
     async (_, c) => {
       const operator = (await operatorOf(c, services)) ?? null;
-      return { logged_in: operator !== null, operator, provider: null };
+      return { logged_in: operator !== null, operator, provider: services.oidc?.host ?? null };
     },
   );
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { lowerAscii } from "../access/oidc/provider.ts";
 import { ROLES } from "../access/roles.ts";
 import { CreatedOperator, Operator } from "../access/types.ts";
 import { plainText } from "../http.ts";
@@ -17,7 +18,7 @@ const operatorRequest = z.strictObject({
   email: z
     .string()
     .trim()
-    .toLowerCase()
+    .overwrite(lowerAscii)
     .max(254)
     .check(z.email({ pattern: z.regexes.unicodeEmail }))
     .pipe(plainText)

@@ -26,7 +26,7 @@ const KEY_SHAPES: readonly (readonly [prefixes: string, rest: string])[] = [
   // These vendors' models have the same prefixes, with short words after them.
   ["xai- pplx-", String.raw`[A-Za-z0-9]{20}[\w-]*`],
   ["sk_live_ sk_test_ rk_live_ whsec_ dop_v1_ shpat_", "[A-Za-z0-9]{16}[A-Za-z0-9]*"],
-  ["hf_ npm_ gsk_", "[A-Za-z0-9]{30}[A-Za-z0-9]*"],
+  ["hf_ npm_ gsk_ belay_op_", "[A-Za-z0-9]{30}[A-Za-z0-9]*"],
   ["rk_test_ shpss_ shpca_ lin_api_ ntn_ sbp_ lsv2_pt_ lsv2_sk_ dckr_pat_ pcsk_", String.raw`\w{24}[\w-]*`],
   ["glrt- gldt- glptt- glsa_ tvly- nvapi- sq0atp- sq0csp- xkeysib- sntrys_ sntryu_", String.raw`[\w-]{20}[\w-]*`],
   ["ATATT3 AGE-SECRET-KEY-1", String.raw`[\w=-]{40}[\w=-]*`],

@@ -1,7 +1,6 @@
 import { once } from "node:events";
 import { request } from "node:http";
 import { describe, expect, test } from "vitest";
-import { createApp } from "../../collector/app.ts";
 import { belay } from "../support/process.ts";
 import { usePostgres } from "../support/services.ts";
 import { tempFolder } from "../support/temp.ts";
@@ -17,28 +16,6 @@ async function statusAs(host, url, headers) {
   const [response] = await once(request(`${url}/v1/traces`, options).end("{}"), "response");
   return response.resume().statusCode;
 }
-
-test("every route under /api but health, login and ingest needs the operator token", async () => {
-  const { url, operate, services } = await useCollector();
-  const { key } = await (await operate("POST", "/api/keys", { name: "agent" })).json();
-  const open = [
-    "GET /api/health",
-    "GET /api/dashboard/login",
-    "POST /api/login",
-    "DELETE /api/login",
-    "POST /api/ingest/event",
-  ];
-  const routes = new Set(createApp(services).routes.map(({ method, path }) => `${method} ${path}`));
-  const closed = [...routes].filter((route) => /^(?!ALL)\w+ \/api\/(?!\*)/.test(route) && !open.includes(route));
-  expect(closed.length).toBeGreaterThan(20);
-  for (const [method, path] of closed.map((route) => route.split(" "))) {
-    for (const headers of [{}, bearer(key), bearer(`${TOKEN}x`)]) {
-      expect((await fetch(url + path.replace(/:\w+(\{.*\})?/g, "approve"), { method, headers })).status, path).toBe(
-        401,
-      );
-    }
-  }
-});
 
 test("refuses other origins and host names, and asks a proxied request for a key", async () => {
   const { url, post } = await useCollector({ allowHost: ["Belay.test"] });

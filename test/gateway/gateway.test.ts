@@ -224,7 +224,14 @@ test("a bad policy stops the gateway before the server starts", async () => {
 });
 
 test("the server gets none of the operator's secrets", async () => {
-  const env = { BELAY_ADMIN_TOKEN: "a", BELAY_DB: "b", BELAY_WEBHOOK_SECRET: "c", BELAY_STATE_DIR: tempFolder() };
+  const env = {
+    BELAY_ADMIN_TOKEN: "a",
+    BELAY_DB: "b",
+    BELAY_WEBHOOK_SECRET: "c",
+    BELAY_OPERATOR_TOKEN: "d",
+    BELAY_OIDC_CLIENT_SECRET: "e",
+    BELAY_STATE_DIR: tempFolder(),
+  };
   const server = `console.error(${JSON.stringify(Object.keys(env))}.filter((name) => name in process.env).join())`;
   const options = { cwd: tempFolder(), env: { ...env, OTEL_SDK_DISABLED: "true" } };
   const { stderr } = await start(process.execPath, [CLI, "mcp", "--", process.execPath, "-e", server], options).done;
