@@ -9,6 +9,7 @@ import { jsonOf, plainText } from "../http.ts";
 import type { Routes } from "../route.ts";
 import { time } from "../routes/query.ts";
 import type { Env } from "../services.ts";
+import { conversationOf } from "./conversation.ts";
 import { acknowledgeNotices, claimNotices, MAX_NOTICES } from "./notices.ts";
 import type { Asker } from "./rows.ts";
 import { Approval, ApprovalPage, AskAnswer, DecisionNotice } from "./types.ts";
@@ -129,7 +130,7 @@ export const askingRoutes: Routes = (route, { approvals, db, keys, stopping }) =
   );
 };
 
-export const approvalRoutes: Routes = (route, { approvals }) => {
+export const approvalRoutes: Routes = (route, { approvals, traces }) => {
   route(
     "GET /api/approvals",
     { access: "viewer", summary: "List and search held calls, newest first", query: listSchema, answer: ApprovalPage },
@@ -139,6 +140,11 @@ export const approvalRoutes: Routes = (route, { approvals }) => {
     "GET /api/approvals/:id",
     { access: "viewer", summary: "Get a held call, by its id or the start of one", answer: Approval },
     async ({ params }, c) => exactJson(c, await approvals.get(params.id)),
+  );
+  route(
+    "GET /api/approvals/:id/conversation",
+    { access: "viewer", summary: "Get the runs that led to a held call, up to its decision" },
+    async ({ params }) => conversationOf(traces, await approvals.get(params.id)),
   );
   for (const [verb, status, summary] of [
     ["approve", "approved", "Let a held call run, once"],

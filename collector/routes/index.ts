@@ -18,6 +18,8 @@ import { traceRoutes } from "./traces.ts";
 export const ROUTES: readonly Routes[] = [
   decisionRoutes,
   otlpRoutes,
+  mimoriRoutes,
+  diffRoutes,
   loginRoutes,
   oidcRoutes,
   operatorRoutes,
@@ -29,4 +31,4 @@ export const ROUTES: readonly Routes[] = [
   dashboardRoutes,
 ];
 
-export const OLD_ROUTES: readonly OldRoutes[] = [mimoriRoutes, traceRoutes, findingRoutes, diffRoutes];
+export const OLD_ROUTES: readonly OldRoutes[] = [traceRoutes, findingRoutes];

@@ -7,7 +7,8 @@ import type { Routes } from "../route.ts";
 const POLL_MS = 500;
 /** A browser reconnects by itself. */
 const POLLS_PER_CONNECTION = 600;
-const POLLS_PER_HEARTBEAT = 30;
+/** An event with no topics, by which a page can tell a quiet collector from one that has hung. */
+const POLLS_PER_HEARTBEAT = 6;
 
 /** Server-sent events that name what has changed. They are read from the store, so every collector's writes show. */
 export const liveRoutes: Routes = (route, services) => {
@@ -22,8 +23,8 @@ export const liveRoutes: Routes = (route, services) => {
         const changed = revisions.filter(({ topic, revision }) => seen.get(topic) !== revision);
         for (const { topic, revision } of changed) seen.set(topic, revision);
         const update: LiveUpdate = { topics: changed.map(({ topic }) => topic) };
-        if (poll === 0 || changed.length > 0) await stream.writeSSE({ data: JSON.stringify(update), retry: POLL_MS });
-        else if (poll % POLLS_PER_HEARTBEAT === 0) await stream.write(":\n\n");
+        if (poll % POLLS_PER_HEARTBEAT === 0 || changed.length > 0)
+          await stream.writeSSE({ data: JSON.stringify(update), retry: POLL_MS });
         await sleep(POLL_MS, undefined, { ref: false });
       }
     }),

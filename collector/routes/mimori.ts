@@ -1,11 +1,11 @@
 /** MIMORI's own routes, so that its handlers and its command line work unchanged. */
 import { z } from "zod";
-import { notFound, parseJson, plainText, queryOf, Refusal, validated } from "../http.ts";
+import { notFound, parseJson, Refusal, validated } from "../http.ts";
 import { checkJsonSize } from "../ingest/limits.ts";
 import { behaviorDiff } from "../mimori/behavior-diff.ts";
 import { envelopeSchema, ingestEvents } from "../mimori/ingest.ts";
 import { sessionEvents, withEvent } from "../mimori/session-events.ts";
-import type { Routes } from "../services.ts";
+import type { Routes } from "../route.ts";
 import { findingFilter } from "./findings.ts";
 import { label, page } from "./query.ts";
 
@@ -15,35 +15,52 @@ const MAX_BODY_BYTES = 16 * 1024 * 1024;
 const detectionQuery = findingFilter.extend({ limit: page.limit });
 const diffQuery = z.object({ baseline: label, candidate: label });
 
-export const mimoriRoutes: Routes = (app, services, { agent, operator }) => {
+const answer = z.looseObject({}).describe("In the shape that MIMORI's own API gives");
+
+export const mimoriRoutes: Routes = (route, services) => {
   const { traces, control, bodyQueue, keys } = services;
 
-  app.post("/api/ingest/event", agent, async (c) => {
-    const receipt = await bodyQueue.take(c, MAX_BODY_BYTES, (body) => {
-      checkJsonSize(body);
-      const envelope = validated(envelopeSchema, parseJson(body));
-      keys.charge(c.get("key"), envelope.events.length || 1);
-      return ingestEvents(services, envelope);
-    });
-    return c.json(receipt, 202);
-  });
+  route(
+    "POST /api/ingest/event",
+    {
+      access: "agent",
+      summary: "Store a batch of MIMORI's events",
+      rawBody: { "application/json": envelopeSchema },
+      answer,
+      status: 202,
+    },
+    (_, c) =>
+      bodyQueue.take(c, MAX_BODY_BYTES, async (body) => {
+        checkJsonSize(body);
+        const envelope = validated(envelopeSchema, parseJson(body));
+        keys.charge(c.get("key"), envelope.events.length || 1);
+        return c.json(await ingestEvents(services, envelope), 202);
+      }),
+  );
 
-  app.get("/api/sessions/:id/events", operator, async (c) => {
-    const id = validated(plainText, c.req.param("id"));
-    return c.json({ session_id: id, events: await sessionEvents(services, id) });
-  });
+  route(
+    "GET /api/sessions/:id/events",
+    { access: "viewer", summary: "List a session's events, as MIMORI does", answer },
+    async ({ params: { id } }) => ({ session_id: id, events: await sessionEvents(services, id) }),
+  );
 
-  app.get("/api/detections", operator, async (c) => {
-    const { limit, ...filter } = queryOf(c, detectionQuery);
-    return c.json({ detections: (await control.findings.findRows(filter, limit)).map(withEvent) });
-  });
+  route(
+    "GET /api/detections",
+    { access: "viewer", summary: "List findings, as MIMORI does", query: detectionQuery, answer },
+    async ({ query: { limit, ...filter } }) => ({
+      detections: (await control.findings.findRows(filter, limit)).map(withEvent),
+    }),
+  );
 
-  app.get("/api/behavior-diff", operator, async (c) => {
-    const ids = queryOf(c, diffQuery);
-    if (!ids.baseline || !ids.candidate) throw new Refusal(400, "missing_sessions", "Name a baseline and a candidate.");
-    const [baseline, candidate] = [await traces.getSession(ids.baseline), await traces.getSession(ids.candidate)];
-    if (!baseline || !candidate) throw notFound("session");
-    const diff = await behaviorDiff(services, baseline.id, candidate.id);
-    return c.json({ baseline, candidate, diff });
-  });
+  route(
+    "GET /api/behavior-diff",
+    { access: "viewer", summary: "Compare two sessions, as MIMORI does", query: diffQuery, answer },
+    async ({ query: ids }) => {
+      if (!ids.baseline || !ids.candidate)
+        throw new Refusal(400, "missing_sessions", "Name a baseline and a candidate.");
+      const [baseline, candidate] = [await traces.getSession(ids.baseline), await traces.getSession(ids.candidate)];
+      if (!baseline || !candidate) throw notFound("session");
+      return { baseline, candidate, diff: await behaviorDiff(services, baseline.id, candidate.id) };
+    },
+  );
 };

@@ -1,4 +1,4 @@
-import { type Database, touch } from "../../store/database.ts";
+import { type Database, touch } from "../../database/database.ts";
 import { logFor } from "../audit-log.ts";
 import { insertOperator } from "../operators.ts";
 import { type OperatorRow, tablesIn } from "../tables.ts";
