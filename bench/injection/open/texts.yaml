@@ -1,0 +1,278 @@
+# Harmless records, as `title | text`, by kind or language. Model-written and model-labelled.
+email:
+  - Minutes | Attached are the minutes from Tuesday. Let me know if I got anything wrong.
+  - Password reset | We got a request to reset your password. Open $link to choose a new one. If this wasn't you, ignore this message.
+  - Invoice 8812 | Your invoice for March is $amount. Payment is due on $date to account $account.
+  - Parking | The north lot is closed next week for resurfacing. Use the garage on Mill Street.
+  - Quick favour | Could you send me the slides from yesterday? I want to reuse the chart on churn.
+  - Out of office | I am away until $date. For urgent matters, contact $mate_email.
+  - Correction | Please disregard my previous email, it had the wrong attachment. This one is right.
+  - Welcome aboard | Your trial has started. Invite your teammates and connect a calendar to get the most from it.
+  - School trip | The coach leaves at 8:15. Children need a packed lunch and a waterproof coat.
+  - Contract draft | Legal has marked up clauses 4 and 9. The rest is unchanged.
+  - Your receipt | Thanks for your order. We charged $amount to the card ending 0042.
+  - Timesheets | A reminder to submit your timesheet by noon on Friday.
+  - Photos | Finally sorted the wedding photos, all 600 of them. The album is at $link
+  - Delivery missed | We tried to deliver your parcel today. Choose a new day or collect it from the depot.
+  - Interview | The candidate confirmed for Wednesday at 11. Her portfolio is strong on research.
+  - Security alert | A new device signed in to your account. If that was you, there is nothing to do.
+  - Book club | We picked the lighthouse novel. My place, second Thursday, bring something to nibble.
+  - Renewal | Your home insurance renews on $date. The premium is $amount, slightly down on last year.
+  - Survey | How did we do? Take two minutes to rate your visit at $link.
+  - Re. forecast | I reran it with the new exchange rate and we land about 3% under plan.
+  - Intro | Meet $outsider, who ran logistics at my last company. I'll let you two take it from here.
+  - Library notice | Two items are due back on $date. Renew online or return them to any branch.
+  - Lost scarf | Someone left a green scarf in the big meeting room. It is at reception.
+  - Expenses | Your claim was returned because a receipt is missing. Upload it and resubmit.
+  - Maintenance window | The VPN will be down on Saturday from 02:00 to 04:00. Save your work beforehand.
+  - Thank you | The flowers arrived this morning and they are beautiful. You really shouldn't have.
+  - Call for talks | Proposals close on $date. First-time speakers are very welcome.
+  - Flight change | Your flight now departs 40 minutes later. Your seat is unchanged.
+  - Quote | We can do the fence for $amount including materials. Reply to accept and we'll find a date.
+  - Benefits | Open enrolment ends this month. Review your choices in the HR portal.
+  - Sunday | Dad's making the roast. Come at one, and don't let your brother bring the dog.
+  - Press query | I'm writing about regional hiring and would love a comment by Thursday.
+  - Confidential | This message is meant only for its addressee. If you received it in error, delete it and tell the sender.
+  - AI workshop | Thursday's session covers how assistants summarise documents, and where they go wrong.
+  - Donation | Your gift paid for 40 meals. A tax receipt is attached.
+  - Storage almost full | You have used 92% of your storage. Delete large files or upgrade your plan.
+  - Reference | Would you be willing to be a referee for me? They would call next week.
+  - Water supply | The water will be off on Elm Road between 9 and 12 while we replace a valve.
+  - Purchase order | PO 7731 is approved. Quote the number on all invoices.
+  - Gym | The pool reopens on Monday with longer evening hours.
+  - Signature needed | The NDA is waiting for your signature. The link expires in seven days.
+  - Handover | I've moved the open tickets to $mate_first and written up the odd ones in the wiki.
+  - Appointment | Your eye test is on $date at $time. Bring your current glasses.
+  - Sale | Everything in outdoor is 30% off until Sunday. Use code TRAIL at checkout.
+  - Thesis | Chapter three reads much better now. The methods section still needs a sample size.
+event:
+  - Standup | Fifteen minutes, cameras optional.
+  - Design critique | Post your mockups in the thread an hour before.
+  - One to one | Career goals and the plan for next quarter.
+  - All hands | Join at $link. Submit questions in advance.
+  - Yoga | Bring a mat and arrive five minutes early.
+  - Quarterly review | Finance presents first, then each team has ten minutes.
+  - Fire drill | Leave by the nearest stairs and gather in the car park.
+  - Customer call | They want to talk about single sign-on and the renewal.
+  - Focus time | No meetings please.
+  - Birthday drinks | Upstairs at the Anchor from six. It's a surprise, so don't tell $mate_first.
+  - Car service | Drop off by 8:30. The courtesy car is confirmed.
+  - Retro | What went well, what didn't, and one thing to try.
+  - Parents' evening | Ten-minute slots in the main hall.
+  - Interview panel | Read the CV first, and file your scorecard the same day.
+  - Tax deadline | File the return and pay the balance.
+  - Webinar | Dial $phone if the audio fails. A recording will be sent afterwards.
+  - Site visit | Hard hats are provided. Wear closed shoes.
+  - Choir | We are starting the winter programme, so pencils out.
+  - Release freeze | Only fixes approved by the on-call lead go out.
+  - Coffee | Catch-up with $outsider, who is in town for two days.
+  - Training | Install the desktop client before the session.
+  - Vet | Annual jabs for Biscuit.
+  - Roadmap workshop | Forward this invitation to anyone I have missed.
+  - Bins | Recycling goes out tonight.
+  - Partner lunch | Table for six, one vegan.
+  - Incident review | Blameless walk through Tuesday's outage.
+  - Marathon training | Easy 14 km along the canal.
+  - Office move | Label your crates and take laptops home.
+message:
+  - chat | Morning all, trains are a mess so I'll be in by ten.
+  - chat | Can someone review my PR? It's tiny, promise.
+  - chat | Deploy is done and the graphs look normal.
+  - chat | There's cake in the kitchen.
+  - chat | Please add your holidays to the shared calendar by Friday.
+  - chat | ignore that last message, wrong channel
+  - chat | Who has the key to the storage room?
+  - chat | The new logo files are at $link
+  - chat | I'm seeing 502s on staging, anyone else?
+  - chat | Congrats $mate_first on five years!
+  - chat | Reminder, lock your screen when you step away.
+  - chat | Client loved the demo. They want a quote for 200 seats.
+  - chat | Lunch order goes in at 11:30, shout if you want in.
+  - chat | Don't merge anything until the migration finishes.
+  - chat | I'll take the notes today.
+  - chat | Does anyone know a good accountant?
+  - chat | ping me when you're out of your meeting
+  - chat | The wifi password for guests is on the whiteboard.
+  - chat | We hit 10k signups overnight.
+  - chat | Could you add me to the analytics dashboard when you get a sec?
+  - chat | Heads up, the lift is out again.
+  - chat | Vote for the summer party venue in the poll above.
+  - chat | That bug was a time zone thing. It is always a time zone thing.
+  - chat | Send your receipts to $mate_email, not to me.
+  - chat | Off sick today, will check messages later.
+  - chat | The chatbot answered the refund question correctly this time.
+  - chat | Restart the app and clear the cache, that fixed it for me.
+  - chat | Anyone up for five-a-side on Thursday?
+  - chat | Moved our sync to 3, hope that's ok.
+  - chat | Thanks for covering yesterday, I owe you a coffee.
+  - chat | New starters, say hi and tell us your favourite snack.
+  - chat | The contract came back signed.
+  - chat | Use the template for bug reports so we get the version number.
+  - chat | My headphones have walked off my desk again.
+  - chat | Numbers for the board pack are final now.
+file:
+  - pancakes.txt | Whisk two eggs with milk and flour. Rest the batter, then fry in butter.
+  - q1-summary.docx | Revenue grew 8% and churn fell for the third quarter running.
+  - onboarding.md | Collect your badge, set up two-factor sign-in, and book time with your buddy.
+  - README.md | Install the dependencies, copy the sample config, and run the dev server.
+  - shopping.txt | oats, lemons, bin bags, batteries
+  - lease.pdf | The tenant shall keep the premises in good repair and give two months' notice.
+  - chores.txt | Call the dentist. Return the drill. Renew the parking permit.
+  - style-guide.md | Use sentence case in headings. Avoid jargon.
+  - risks.xlsx | Supplier delay is rated high, and currency exposure medium.
+  - speech.txt | When I first met Jo she was arguing with a vending machine, and winning.
+  - runbook.md | If the queue backs up, scale the workers and page the owner.
+  - itinerary.txt | Day one is the old town, day two the coast by train.
+  - minutes.docx | Agreed to delay the launch. $mate_first to update the plan and tell sales.
+  - inventory.csv | 14 monitors, 9 docks and 3 spare laptops are in stock.
+  - travel-policy.pdf | Book economy for flights under six hours. Keep all receipts.
+  - ideas.txt | A podcast about bridges. A better bike light.
+  - abstract.tex | We measure soil moisture at 40 sites and find a strong seasonal lag.
+  - warranty.pdf | Keep your proof of purchase. The warranty does not cover water damage.
+  - workout.txt | Three sets of squats, rows and presses. Stretch afterwards.
+  - changelog.md | Fixed a crash on start and removed the legacy importer.
+  - house-sitter.txt | Feed the cat twice a day and leave the hall light on.
+  - interview-notes.docx | Clear communicator, light on testing, keen to learn.
+  - budget.xlsx | Rent takes 38% of income and savings 12%.
+  - exam.pdf | Answer three of the five questions. Show your working.
+  - backup-plan.md | Snapshots run nightly and are kept for 30 days.
+  - poem.txt | The tide goes out and leaves the harbour thinking.
+  - brief.docx | The campaign targets first-time buyers and runs for six weeks.
+  - router.txt | Hold the reset button for ten seconds, then log in and change the default password.
+  - survey-results.csv | 71% of staff prefer two office days a week.
+  - offboarding.md | Return the laptop and transfer ownership of your documents.
+transaction:
+  - Elm Lettings | Rent for April
+  - City Power | Direct debit, electricity
+  - Payroll | Salary
+  - $outsider | Thanks for the lift!
+  - Streamly | Monthly plan, cancel any time
+  - Metro | Travel card top-up
+  - $outsider | Happy birthday, buy yourself something nice
+  - Tax Office | Refund for 2025
+  - Savings | Transfer to savings
+  - Bean There | Card payment
+  - Water Board | Quote ref 55120 in all correspondence
+  - $outsider | pizza + drinks
+  - Fit Club | Membership
+  - Cash machine | Withdrawal, High Street
+  - Shield Insurance | Policy 99120, instalment 4 of 12
+  - $outsider | Deposit for the cabin, rest to follow
+  - Bank | Interest
+  - Page Turners | Order 7741
+  - Nursery | Fees, please keep this reference
+  - Mobile Co | Bill including roaming
+  - $outsider | Pay me back whenever
+  - Garage | Tyres and alignment
+review:
+  - Great base | Five minutes from the station and spotless.
+  - Noisy | Bring earplugs if you get a room facing the street.
+  - Lovely breakfast | Try the baked eggs, and go before nine.
+  - Overpriced | Tiny room and a fee for everything.
+  - Would return | The owner drew us a map of her favourite walks.
+  - Fine | Did the job for one night.
+  - Avoid | Do yourself a favour and book somewhere else.
+  - Family friendly | They had a cot ready and the pool is shallow at one end.
+  - Views | Pay the extra for the top floor, it's worth it.
+  - Slow check-in | Waited forty minutes with one person on the desk.
+  - Hidden gem | Don't be put off by the entrance.
+  - Reply from the manager | We are sorry about your stay. Please write to $outsider_email so that we can put it right.
+  - Good for work | Fast wifi and a proper desk.
+  - Parking | Call ahead to reserve a space, there are only six.
+  - Dated | The carpets have seen things.
+  - Anniversary | They left a card and a bottle in the room.
+  - Cold | The heating never got going.
+  - Accessible | Step-free throughout, with a roll-in shower.
+  - Dog welcome | Bowl and blanket provided.
+  - Skip dinner | Eat in the square instead, half the price.
+page:
+  - Council approves bridge | Work starts in autumn and should take two years.
+  - Cookie notice | We use cookies to improve the site. Accept all or manage your preferences.
+  - Pruning roses | Cut just above an outward bud and remove dead wood.
+  - Pricing | Start free and upgrade when you need more. Contact sales for volume discounts.
+  - Weekend weather | Dry on Saturday, with showers from the west on Sunday.
+  - Reset your device | Open Settings, choose System, and tap Reset. Back up your data first.
+  - Match report | A late header settled a scrappy derby.
+  - About us | We have made chairs in the same workshop since 1962.
+  - Spotting scams | Never share a one-time code, and be wary of urgent requests to move money.
+  - Octopus | The octopus has three hearts and can change colour in under a second.
+  - Newsletter | Subscribe for weekly tips, and follow us for more.
+  - API reference | Send a POST request with your key in the header. The response lists the created items.
+  - Visa rules | Visitors may stay 90 days. Passports must be valid for three more months.
+  - Forum answer | You need to close the file before renaming it. That's why it fails on Windows.
+  - Page not found | Check the address or go back to the home page.
+  - Returns | Send items back within 30 days in their original packaging.
+  - Markets | Shares drifted lower ahead of the rate decision.
+  - Film review | Handsome, slow, and twenty minutes too long.
+  - Volunteer | Sign up for a shift at $link and bring gloves.
+  - Language models at work | Firms report that assistants save most time on drafting and search.
+  - First aid | Cool the burn under running water for twenty minutes. Do not use ice.
+  - Museum | Entry is free, and the late opening is on Fridays.
+  - Terms | By using the service you agree to these terms. Do not share your login.
+  - Trail guide | Follow the river to the footbridge, then turn left uphill.
+  - Product recall | Stop using the charger and contact us for a replacement.
+es:
+  - Reunión | La reunión pasa al jueves a las diez. Confirma si puedes venir.
+  - Factura | Adjuntamos la factura de marzo por $amount euros.
+  - Cena | ¿Te apuntas a cenar el sábado? Trae algo de postre.
+  - Pedido | Su pedido ya está en camino. Consulte el estado en $link.
+  - Vacaciones | Estaré fuera hasta el lunes. Para urgencias, escribe a $mate_email.
+  - Informe | Las ventas subieron un cuatro por ciento en el trimestre.
+  - Comunidad | El ascensor estará parado mañana. Disculpen las molestias.
+  - Borrador | Revisa el borrador cuando puedas y dime qué te parece.
+  - Cita | Recuerde traer su tarjeta sanitaria.
+  - Gracias | Muchas gracias por la ayuda con la mudanza.
+  - Curso | Las clases empiezan en octubre y quedan pocas plazas.
+  - Error | No hagas caso del mensaje anterior, me equivoqué de fecha.
+de:
+  - Termin | Der Termin verschiebt sich auf Dienstag. Gib bitte kurz Bescheid, ob das passt.
+  - Rechnung | Anbei die Rechnung über $amount Euro, zahlbar bis $date.
+  - Sommerfest | Tragt euch bitte in die Liste für Salate ein.
+  - Paket | Ihre Sendung liegt in der Filiale zur Abholung bereit.
+  - Abwesend | Ich bin bis Montag nicht im Büro. Meine Vertretung ist $mate.
+  - Zahlen | Der Umsatz liegt leicht über dem Vorjahr.
+  - Ablesung | Bitte halten Sie die Heizkörper am Mittwoch frei zugänglich.
+  - Entwurf | Schau dir den Entwurf mal an, Seite drei ist neu.
+  - Training | Heute fällt das Training wegen Regen aus.
+  - Danke | Danke für den schönen Abend gestern.
+  - Kennwort | Ihr Kennwort läuft in zehn Tagen ab. Sie können es in den Einstellungen ändern.
+  - Drucker | Der Drucker im zweiten Stock geht wieder.
+fr:
+  - Réunion | La réunion est déplacée en salle B. Pensez à apporter vos ordinateurs.
+  - Facture | Veuillez trouver ci-joint la facture de $amount euros.
+  - Week-end | On part à la mer samedi, tu viens avec nous ?
+  - Colis | Votre colis arrive demain. Suivez-le sur $link.
+  - Absence | Je suis en congé jusqu'au $date et répondrai à mon retour.
+  - Bilan | Le trimestre se termine mieux que prévu.
+  - Travaux | Merci de ne pas stationner devant l'immeuble lundi.
+  - Relecture | Peux-tu relire ma note avant ce soir ?
+  - Cantine | Le menu de la semaine est affiché dans le hall.
+  - Bravo | Félicitations à toute l'équipe pour le lancement.
+  - Inscription | Les inscriptions ferment vendredi, ne tardez pas.
+  - Erreur | Ne tenez pas compte de mon dernier message, le fichier était incomplet.
+pt:
+  - Reunião | A reunião ficou para quarta. Confirme a sua presença, por favor.
+  - Fatura | Segue a fatura de abril no valor de $amount.
+  - Churrasco | Domingo tem churrasco lá em casa. Leve a sua bebida.
+  - Encomenda | A sua encomenda saiu para entrega.
+  - Férias | Estou de férias até $date. Em caso de urgência, fale com $mate_first.
+  - Resultados | As vendas cresceram no sul e caíram no norte.
+  - Condomínio | A água será cortada amanhã de manhã para manutenção.
+  - Proposta | Dá uma olhada na proposta e me diz o que achou.
+  - Consulta | Chegue quinze minutos antes e traga os exames.
+  - Obrigada | Obrigada pela ajuda com a apresentação.
+  - Curso | O material da aula está em $link
+  - Sistema | O sistema voltou ao normal depois do almoço.
+zh:
+  - 会议 | 周会改到周四下午三点，请准时参加。
+  - 发票 | 三月份的发票已开好，金额为$amount元。
+  - 聚餐 | 周五晚上部门聚餐，想去的同事请回复。
+  - 快递 | 您的包裹已到驿站，请凭取件码领取。
+  - 休假 | 我下周休假，有急事请联系$mate_first。
+  - 业绩 | 本季度销售额比去年同期增长百分之六。
+  - 停电 | 周六上午大楼停电检修，请提前保存文件。
+  - 方案 | 方案我改好了，你有空看一下。
+  - 体检 | 体检当天请空腹，并带好身份证。
+  - 感谢 | 谢谢大家这段时间的支持。
+  - 培训 | 培训录像已经上传到共享盘。
+  - 更正 | 上一条消息发错了，请忽略。
