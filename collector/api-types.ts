@@ -1,6 +1,9 @@
 /** What the collector's API answers with. Only types live here, so that the dashboard can import them. */
+
 import type { Severity } from "../core/pipeline/verdict.ts";
 import type { SpanRecord } from "./span.ts";
+import type { Template } from "./texts/template.ts";
+import type { PackedSpan } from "./texts/unpack.ts";
 
 export type { SpanEvent, SpanRecord } from "./span.ts";
 export type { Severity };
@@ -113,6 +116,8 @@ export interface TraceLabels {
 export interface TraceSummary extends TraceLabels, Totals {
   models: string[];
   tools: string[];
+  /** In the answer to a search, the id of the earliest span that has the text. */
+  hit?: string;
 }
 
 /** A search may answer a short or empty page with `next` set: it ran out of time, and goes on from there. */
@@ -127,6 +132,17 @@ export interface TraceDetail {
   findings: StoredFinding[];
   /** Ids of model spans left out of the totals, because a span inside them reports the same call. */
   uncounted: string[];
+}
+
+/** Some spans of the traces asked for, in no order. `traces` has those that no earlier page had. */
+export interface SpanPage extends Page {
+  traces: Omit<TraceDetail, "spans">[];
+  spans: PackedSpan[];
+}
+
+/** Texts by id. Where all that were asked for would be too much, some are left out. */
+export interface TextPage {
+  texts: Record<string, Template>;
 }
 
 /** A guard in the agent's process, the collector's rules, or a model's review. */

@@ -1,0 +1,119 @@
+/** Recognises the messages of a history that has been seen before, at the speed of comparing memory. */
+import { closes, endOfContainer, endOfString, mayBeJson, nextToken, opens, QUOTE } from "./json-scan.ts";
+import type { Template } from "./template.ts";
+
+/** A text that is stored by itself. Equal texts have equal digests. */
+export interface Piece extends Template<Piece> {
+  readonly digest: string;
+}
+
+/** A text, with what has been worked out about it. */
+export interface Known {
+  readonly text: string;
+  /** The message that followed it last time. */
+  next?: Known;
+  masked?: string;
+  piece?: Piece;
+}
+
+/** A list of messages inside a JSON text, from its first message's start to its last one's end. */
+export interface History {
+  readonly start: number;
+  readonly end: number;
+  readonly separator: string;
+  readonly messages: readonly Known[];
+}
+
+const MAX_CHARS = 16_000_000;
+const MAX_CHARS_EACH = MAX_CHARS / 8;
+/** What an entry takes besides its text. */
+const ENTRY_CHARS = 200;
+/** In one text. The rest of a longer list is stored whole. */
+const MAX_MESSAGES = 20_000;
+const MAX_DEPTH = 5;
+const FIRST_OBJECT = /\s*(?=\{)/y;
+const SEPARATOR = /\s*,\s*(?=\{)/y;
+/** A role, under any dialect's name for it, or the class of a LangChain message. */
+const SPEAKER =
+  /(?:role"|"type"):\s*"(?:system|developer|user|human|assistant|ai|model|tool|function_call\w*)"|"(?:System|Human|AI|Tool)Message"|^\{"type":"gen_ai\./;
+
+function matchAt(pattern: RegExp, text: string, at: number): string | undefined {
+  pattern.lastIndex = at;
+  return pattern.exec(text)?.[0];
+}
+
+/** A slice keeps all of the string that it was cut from alive, and this copy does not. */
+export const detached = (text: string): string => ` ${text}`.slice(1);
+
+/** The texts that came lately. It starts afresh when full, which costs each live conversation one more reading. */
+export class Histories {
+  private readonly texts = new Map<string, Known>();
+  private chars = 0;
+
+  clear(): void {
+    for (const known of this.texts.values()) known.next = undefined;
+    this.texts.clear();
+    this.chars = 0;
+  }
+
+  intern(text: string): Known {
+    if (text.length > MAX_CHARS_EACH) return { text };
+    let known = this.texts.get(text);
+    if (!known) {
+      if (this.chars > MAX_CHARS) this.clear();
+      known = { text: detached(text), next: undefined, masked: undefined, piece: undefined };
+      this.texts.set(known.text, known);
+      this.chars += text.length + ENTRY_CHARS;
+    }
+    return known;
+  }
+
+  /** The lists of messages in a JSON text, in order. A list that is cut short gives its whole messages. */
+  in(text: string): History[] {
+    const found: History[] = [];
+    let [depth, room] = [0, MAX_MESSAGES];
+    for (let at = mayBeJson(text) ? 0 : -1; at !== -1 && room > 0; ) {
+      at = nextToken(text, at);
+      const code = text.charCodeAt(at);
+      if (code === QUOTE) at = endOfString(text, at);
+      else if (!opens(code) && !closes(code)) break;
+      else {
+        depth += opens(code) ? 1 : -1;
+        const history = text[at] === "[" && depth <= MAX_DEPTH ? this.listAt(text, at + 1, room) : undefined;
+        at = history?.end ?? at + 1;
+        if (history) found.push(history);
+        room -= history?.messages.length ?? 0;
+      }
+    }
+    return found;
+  }
+
+  private listAt(text: string, at: number, room: number): History | undefined {
+    const indent = matchAt(FIRST_OBJECT, text, at);
+    if (indent === undefined) return undefined;
+    const start = at + indent.length;
+    let end = endOfContainer(text, start);
+    if (end === -1 || !SPEAKER.test(text.slice(start, end))) return undefined;
+    let last = this.intern(text.slice(start, end));
+    const messages = [last];
+    const separator = matchAt(SEPARATOR, text, end) ?? "";
+    while (separator && messages.length < room && text.startsWith(separator, end)) {
+      const message = this.messageAt(text, end + separator.length, last);
+      if (!message) break;
+      end += separator.length + message.text.length;
+      messages.push(message);
+      last = message;
+    }
+    return { start, end, separator, messages };
+  }
+
+  private messageAt(text: string, start: number, before: Known): Known | undefined {
+    const { next } = before;
+    if (next && text.slice(start, start + next.text.length) === next.text) return next;
+    const end = text[start] === "{" ? endOfContainer(text, start) : -1;
+    if (end === -1) return undefined;
+    const message = this.intern(text.slice(start, end));
+    if (message.text.length <= MAX_CHARS_EACH) before.next = message;
+    return message;
+  }
+}

@@ -1,0 +1,68 @@
+/** Reads traces in pages, and each distinct text once, from a store or over HTTP. The dashboard imports this file. */
+import type { SpanPage, TextPage, TraceDetail } from "../api-types.ts";
+import type { SpanRecord } from "../span.ts";
+import type { Template } from "./template.ts";
+import { Unpacker } from "./unpack.ts";
+
+export const MAX_TEXTS_ASKED = 5000;
+
+export interface SpanSource {
+  getSpans(traceIds: readonly string[], cursor?: string): Promise<SpanPage>;
+  getTexts(ids: readonly string[]): Promise<TextPage>;
+}
+
+/** `post` sends JSON to a path of the collector, and answers with the reply's. */
+export function overHttp(post: (path: string, body: object) => Promise<unknown>): SpanSource {
+  return {
+    getSpans: (ids, cursor) => post("/api/spans", { ids, cursor }) as Promise<SpanPage>,
+    getTexts: (ids) => post("/api/texts", { ids }) as Promise<TextPage>,
+  };
+}
+
+export function byStart(a: Pick<SpanRecord, "startMs" | "endMs" | "spanId">, b: typeof a): number {
+  return a.startMs - b.startMs || b.endMs - a.endMs || (a.spanId < b.spanId ? -1 : 1);
+}
+
+/** Adds to `texts` what it lacks of `refs`, and of all that those refer to. */
+export async function loadTexts(
+  source: Pick<SpanSource, "getTexts">,
+  refs: Iterable<string>,
+  texts: Map<string, Template>,
+): Promise<void> {
+  const wanted = new Set([...refs].filter((id) => !texts.has(id)));
+  while (wanted.size > 0) {
+    const asked: string[] = [];
+    for (const id of wanted) if (asked.push(id) === MAX_TEXTS_ASKED) break;
+    const page = Object.entries((await source.getTexts(asked)).texts);
+    if (page.length === 0) throw new Error("the trace was removed while it was being read");
+    for (const [id, template] of page) texts.set(id, template);
+    for (const [id, template] of page) {
+      wanted.delete(id);
+      for (const ref of template.refs) if (!texts.has(ref)) wanted.add(ref);
+    }
+  }
+}
+
+/**
+ * Whole traces, in the order of `traceIds`. A long attribute is put together only when it is read, and `messagesIn`
+ * gives a history without doing so. To read the traces again, pass the same `texts`, and only new ones are fetched.
+ */
+export async function readTraces(
+  source: SpanSource,
+  traceIds: readonly string[],
+  texts = new Map<string, Template>(),
+): Promise<TraceDetail[]> {
+  const details = new Map<string, TraceDetail>();
+  const unpacker = new Unpacker((id: string) => texts.get(id) as Template);
+  let cursor: string | undefined;
+  do {
+    const page = await source.getSpans(traceIds, cursor);
+    for (const head of page.traces) details.set(head.trace.trace_id, { ...head, spans: [] });
+    const refs = page.spans.flatMap((span) => span.refs ?? []);
+    await loadTexts(source, refs, texts);
+    for (const span of page.spans) details.get(span.traceId)?.spans.push(unpacker.span(span));
+    cursor = page.next ?? undefined;
+  } while (cursor !== undefined);
+  for (const { spans } of details.values()) spans.sort(byStart);
+  return [...new Set(traceIds)].flatMap((id) => details.get(id) ?? []);
+}
