@@ -123,7 +123,7 @@ export class SharedCounterStore implements CounterStore {
       const others = writes.filter((each) => each !== own).slice(1 - MAX_WRITERS);
       const row = { total: String(total), writes: [...others, id], expiresAt: counter.expiresAt };
       try {
-        if (!(await this.rows.swap(key, read?.stamp, row, true))) return false;
+        if (!(await this.rows.swap(key, read?.stamp, row, { nowOrNever: true }))) return false;
       } catch (error) {
         if (mayHaveWritten(error)) uncertain.set(id, total - before);
         throw error;

@@ -10,14 +10,22 @@ export interface Row {
   readonly value: string;
 }
 
-export interface NewRow extends Row {
-  /** Epoch milliseconds from which `due` lists the row. A backend never removes a row by itself. */
-  readonly dueAt: number | undefined;
+export interface WriteOptions {
   /**
    * A server that reaches this write after the writer has given up, as after a pause, must not make it. `swap` may
    * then answer false although the stamp matched, and the writer tries again.
    */
   readonly nowOrNever?: boolean;
+  /**
+   * The write need not wait for the disk. It outlives a crash of the process, but a power cut may undo it, and then
+   * undoes every later write too.
+   */
+  readonly deferSync?: boolean;
+}
+
+export interface NewRow extends Row, WriteOptions {
+  /** Epoch milliseconds from which `due` lists the row. A backend never removes a row by itself. */
+  readonly dueAt: number | undefined;
 }
 
 /**

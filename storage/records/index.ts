@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { ConfigurationError } from "../../core/errors.ts";
 import { reportFault } from "../../core/log.ts";
 import { andThen, type MaybePromise } from "../../core/pipeline/verdict.ts";
-import { type Backend, CorruptStoreError, type NewRow, type Row } from "./backend.ts";
+import { type Backend, CorruptStoreError, type NewRow, type Row, type WriteOptions } from "./backend.ts";
 
 const FORMAT = 1;
 const SWEEP_EVERY_MS = 60_000;
@@ -24,8 +24,8 @@ function newStamp(): string {
   return `${writer}.${writes++}`;
 }
 
-function toRow(value: { readonly expiresAt?: number }, nowOrNever = false): NewRow {
-  return { stamp: newStamp(), value: JSON.stringify({ format: FORMAT, value }), dueAt: value.expiresAt, nowOrNever };
+function toRow(value: { readonly expiresAt?: number }, options?: WriteOptions): NewRow {
+  return { stamp: newStamp(), value: JSON.stringify({ format: FORMAT, value }), dueAt: value.expiresAt, ...options };
 }
 
 function parse<Value>(key: string, { stamp, value: text }: Row): Stamped<Value> {
@@ -63,8 +63,13 @@ export class Records<Value extends { readonly expiresAt?: number }> {
   }
 
   /** Answers with the new stamp, or with nothing if the record is not the `expected` one. */
-  swap(key: string, expected: string | undefined, value: Value, nowOrNever = false): MaybePromise<string | undefined> {
-    const next = toRow(value, nowOrNever);
+  swap(
+    key: string,
+    expected: string | undefined,
+    value: Value,
+    options?: WriteOptions,
+  ): MaybePromise<string | undefined> {
+    const next = toRow(value, options);
     return andThen(this.backend.swap(this.space, key, expected, next), (written) => {
       if (value.expiresAt !== undefined) this.sweepSoon();
       return written ? next.stamp : undefined;

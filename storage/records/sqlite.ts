@@ -37,18 +37,20 @@ export class SqliteBackend implements Backend {
   private readonly waiters = new Set<Waiter>();
   private database: Sqlite | undefined;
   private isSetUp = false;
+  private defersSync = false;
 
   constructor(file: string) {
     this.file = file;
   }
 
   get(space: string, key: string): MaybePromise<Row | undefined> {
-    return andThen(this.all<Row>(GET, [space, key]), (rows) => rows[0]);
+    return this.whenFree(() => this.statement(GET).get([space, key]) as Row | undefined);
   }
 
   swap(space: string, key: string, expected: string | undefined, next: NewRow): MaybePromise<boolean> {
     const row = [space, key, next.stamp, next.value, next.dueAt ?? null];
-    return expected === undefined ? this.changes(INSERT, row) : this.changes(UPDATE, [...row, expected]);
+    const [sql, values] = expected === undefined ? [INSERT, row] : [UPDATE, [...row, expected]];
+    return this.changes(sql, values, next.deferSync);
   }
 
   insertAll(space: string, rows: readonly (readonly [string, NewRow])[]): MaybePromise<unknown> {
@@ -87,6 +89,7 @@ export class SqliteBackend implements Backend {
     this.database?.close();
     this.database = undefined;
     this.isSetUp = false;
+    this.defersSync = false;
   }
 
   private all<Result>(sql: string, values: unknown[]): MaybePromise<Result[]> {
@@ -97,10 +100,12 @@ export class SqliteBackend implements Backend {
    * The lock is taken apart from the statement. The driver leaves a prepared statement that finds it taken under way,
    * and until that one runs again the connection reads an old snapshot and commits nothing.
    */
-  private changes(sql: string, values: unknown[]): MaybePromise<boolean> {
+  private changes(sql: string, values: unknown[], deferSync = false): MaybePromise<boolean> {
     return this.whenFree(() => {
       const statement = this.statement(sql);
       const database = this.database as Sqlite;
+      if (deferSync !== this.defersSync) database.exec(`PRAGMA synchronous = ${deferSync ? "NORMAL" : "FULL"}`);
+      this.defersSync = deferSync;
       database.exec("BEGIN IMMEDIATE");
       try {
         const { changes } = statement.run(values);

@@ -4,7 +4,7 @@ import { digest } from "../../core/digest.ts";
 import type { MaybePromise } from "../../core/pipeline/verdict.ts";
 import { mayHaveWritten } from "../errors.ts";
 import { type StoreLocation, spaceOf } from "../location.ts";
-import { CorruptStoreError } from "../records/backend.ts";
+import { CorruptStoreError, type WriteOptions } from "../records/backend.ts";
 import { Records, type Stamped } from "../records/index.ts";
 import type { RetryQueue } from "../retry-queue.ts";
 import type { MemorySessionStore } from "./memory.ts";
@@ -12,6 +12,8 @@ import { MAX_LIST_CHARS, SessionListFullError, type SessionRef, type SessionStor
 
 const MAX_BACKOFF_MS = 50;
 const MAX_RECENT_CHANGES = 32;
+/** A turn appends several times, and each wait for a disk would stop the event loop. A lost turn counts as unseen. */
+const LIST_WRITE: WriteOptions = { deferSync: true };
 
 interface List {
   /** The key of the newest item. Each item names the one before it, so that appending rewrites none. */
@@ -68,6 +70,7 @@ export class SharedSessionStore implements SessionStore {
   /** For each session of a user or tenant that has a call under way, its key in the first release. */
   private readonly formerKeys = new Map<string, string>();
   private readonly unwritten = new Map<string, Change[]>();
+  private reading: { readonly sessionKey: string; readonly head: Promise<Stamped<Head> | undefined> } | undefined;
 
   constructor(location: StoreLocation, local: MemorySessionStore) {
     const { backend, retries } = location;
@@ -89,7 +92,7 @@ export class SharedSessionStore implements SessionStore {
       return (head.counters[change.counter] as number) <= limit;
     };
     return this.serialized(session, (key) =>
-      this.update(key, fits, true).catch((error: unknown) => {
+      this.update(key, fits, { nowOrNever: true }).catch((error: unknown) => {
         // The caller denies, so the call must not count.
         if (mayHaveWritten(error) && amount !== 0) this.keep(session, { ...change, undone: true });
         throw error;
@@ -117,23 +120,26 @@ export class SharedSessionStore implements SessionStore {
     const last = randomUUID();
     return this.serialized(session, async (key) => {
       let length = 0;
-      await this.update(key, async ({ lists }) => {
+      let itemStamp: string | undefined;
+      const link = async ({ lists }: Head): Promise<boolean> => {
         const list = lists[`.${name}`];
         length = (list?.length ?? 0) + 1;
         const chars = (list?.chars ?? 0) + text.length;
         if (chars > MAX_LIST_CHARS) throw new SessionListFullError(name);
-        await this.items.put(last, { text, previous: list?.last });
+        itemStamp = await this.items.swap(last, itemStamp, { text, previous: list?.last }, LIST_WRITE);
+        if (!itemStamp) throw new CorruptStoreError("An item of a session's list was changed by another writer.");
         lists[`.${name}`] = { last, length, chars };
         return true;
-      });
+      };
+      await this.update(key, link, LIST_WRITE);
       return length;
     });
   }
 
   list(session: SessionRef, name: string, from = 0): MaybePromise<readonly string[]> {
     if (!isNamed(session)) return this.local.list(session, name, from);
-    return this.serialized(session, async (key) => {
-      const list = (await this.live(key))?.value.lists[`.${name}`];
+    return this.headForLists(session).then(async (head) => {
+      const list = head?.value.lists[`.${name}`];
       const texts: string[] = [];
       if (list) for await (const { value } of this.newest(list, list.length - from)) texts.push(value.text);
       return texts.reverse();
@@ -142,6 +148,17 @@ export class SharedSessionStore implements SessionStore {
 
   retry({ sessionKey }: SessionRef, write: () => Promise<unknown>): void {
     this.retries.add(sessionKey, write);
+  }
+
+  /** Lists that are asked for together share one reading of the head. */
+  private headForLists(session: SessionRef): Promise<Stamped<Head> | undefined> {
+    if (this.reading?.sessionKey !== session.sessionKey) {
+      this.reading = { sessionKey: session.sessionKey, head: this.serialized(session, (key) => this.live(key)) };
+      queueMicrotask(() => {
+        this.reading = undefined;
+      });
+    }
+    return this.reading.head;
   }
 
   /** Runs `work` after this process's earlier calls on the session, and only once the store has all that they added. */
@@ -155,6 +172,7 @@ export class SharedSessionStore implements SessionStore {
     { sessionKey, sessionId }: SessionRef,
     work: (key: string) => Promise<Result>,
   ): Promise<Result> {
+    this.reading = undefined;
     const key = digest(sessionKey);
     if (sessionId !== undefined && sessionKey.startsWith("session["))
       this.formerKeys.set(key, digest(`session:${sessionId}`));
@@ -185,14 +203,18 @@ export class SharedSessionStore implements SessionStore {
   }
 
   /** `edit` changes a fresh reading of the head, and answers whether to write it. It runs again if another wrote first. */
-  private async update(key: string, edit: (head: Head) => MaybePromise<boolean>, nowOrNever = false): Promise<boolean> {
+  private async update(
+    key: string,
+    edit: (head: Head) => MaybePromise<boolean>,
+    options?: WriteOptions,
+  ): Promise<boolean> {
     for (let conflicts = 0; ; conflicts++) {
       const read = await this.live(key);
       const stored = read?.value ?? { knowsUsers: true };
       const head = { counters: {}, lists: {}, recent: [], ...stored, expiresAt: Date.now() + this.local.ttlMs };
       if (!(await edit(head))) return false;
       head.recent = head.recent.slice(-Math.max(MAX_RECENT_CHANGES, this.unwritten.get(key)?.length ?? 0));
-      if (await this.heads.swap(key, read?.stamp, head, nowOrNever)) return true;
+      if (await this.heads.swap(key, read?.stamp, head, options)) return true;
       await sleep(Math.random() * Math.min(2 ** conflicts, MAX_BACKOFF_MS));
     }
   }

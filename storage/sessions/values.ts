@@ -99,7 +99,8 @@ export class SharedValueStore implements ValueStore {
       const text = change(liveText(record?.value));
       const { text: stored, expiresAt = 0 } = record?.value ?? {};
       if (text === stored && expiresAt - Date.now() > ttlMs * FRESH_SHARE) return;
-      if (!(await this.records.swap(key, record?.stamp, { text, expiresAt: Date.now() + ttlMs }))) return write();
+      const next = { text, expiresAt: Date.now() + ttlMs };
+      if (!(await this.records.swap(key, record?.stamp, next, { deferSync: true }))) return write();
     };
     return write().catch((error: unknown) => {
       reportUnwritten(error);

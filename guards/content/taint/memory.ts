@@ -63,6 +63,8 @@ export class TaintMemory {
   private index: NgramFilter | undefined;
   private indexed = 0;
   private hasNotedTaint = false;
+  /** Whether a write has shown that the store holds notes which this copy lacks. */
+  private isBehind = false;
   private saveAgain: (() => Promise<void>) | undefined;
   private running: Promise<void> | undefined;
 
@@ -155,7 +157,7 @@ export class TaintMemory {
             inSequence([...this.waiting], ({ note }) =>
               andThen(note.late ? this.fetch(session) : undefined, () => this.storeFirst(session)),
             ),
-            () => this.fetch(session),
+            () => (this.isBehind ? this.fetch(session) : undefined),
           ),
     );
     if (!(done instanceof Promise)) return undefined;
@@ -231,18 +233,20 @@ export class TaintMemory {
     const lists = Object.keys(LISTS) as List[];
     const reads = lists.map((list) => this.store.list(session, LISTS[list], this.fetched[list]));
     const take = (fetched: readonly (readonly string[])[]): void => {
-      for (const [index, list] of lists.entries()) {
-        for (const note of fetched[index]?.map(parseNote) ?? []) {
-          this.fetched[list]++;
-          this.notes[list].push(note);
-          this.ids.add(note.digest);
-          if (note.key && note.key !== this.digester.digest("")) {
-            warnOnce("a session was stored under another BELAY_SESSION_SECRET, so its sinks may be refused.");
-          }
-        }
-      }
+      this.isBehind = false;
+      for (const [index, list] of lists.entries()) for (const item of fetched[index] ?? []) this.take(list, item);
     };
     return reads.some((read) => read instanceof Promise) ? Promise.all(reads).then(take) : take(reads as string[][]);
+  }
+
+  private take(list: List, item: string): void {
+    const note = parseNote(item);
+    this.fetched[list]++;
+    this.notes[list].push(note);
+    this.ids.add(note.digest);
+    if (note.key && note.key !== this.digester.digest("")) {
+      warnOnce("a session was stored under another BELAY_SESSION_SECRET, so its sinks may be refused.");
+    }
   }
 
   private keepUnstored(note: Note, id: string): void {
@@ -268,9 +272,13 @@ export class TaintMemory {
 
   private storeFirst(session: SessionRef): MaybePromise<void> {
     const { list, id, note } = this.waiting[0] as (typeof this.waiting)[number];
+    let item = "";
     const stored = (length?: unknown): void => {
+      const isNext = length === this.fetched[list] + 1;
       // The store has started the list again, as after an expiry or a restart. What this copy knows still holds.
       if (typeof length === "number" && length <= this.fetched[list]) this.fetched[list] = 0;
+      if (isNext) this.take(list, item);
+      else this.isBehind = true;
       if (this.ids.size < MAX_IDS) this.ids.add(id);
       this.waiting.shift();
     };
@@ -285,11 +293,8 @@ export class TaintMemory {
     if (this.ids.has(id)) return stored();
     let appended: MaybePromise<unknown>;
     try {
-      appended = this.store.append(
-        session,
-        LISTS[list],
-        this.storedForm(this.store.isInProcess?.(session) === true, list, id, note),
-      );
+      item = this.storedForm(this.store.isInProcess?.(session) === true, list, id, note);
+      appended = this.store.append(session, LISTS[list], item);
     } catch (error) {
       appended = overflow(error);
     }

@@ -115,7 +115,7 @@ export class Claim {
     const { records } = this.ledger;
     while (this.held) {
       const value = change(this.held.value);
-      const stamp = await records.swap(this.key, this.held.stamp, value, nowOrNever);
+      const stamp = await records.swap(this.key, this.held.stamp, value, { nowOrNever });
       if (stamp) {
         this.held = { stamp, value };
         return true;

@@ -106,7 +106,7 @@ export class Ledger {
     };
     const previous = over && { ...over.value, status: over.status };
     try {
-      const stamp = await this.records.swap(key, over?.stamp, value, true);
+      const stamp = await this.records.swap(key, over?.stamp, value, { nowOrNever: true });
       return stamp ? new Claim(this, key, { stamp, value }, previous) : undefined;
     } catch (error) {
       // Left in the store, the claim would read as an unknown outcome of a call that never started.
