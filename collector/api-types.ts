@@ -38,10 +38,26 @@ export interface Period extends Totals {
   p95_ms: number | null;
 }
 
-/** One model, tool or agent over a period. */
+export type TotalsBy = "agent" | "model" | "tool" | "user" | "tenant";
+/** The largest first. `duration` is the mean. */
+export type TotalsSort = "cost" | "tokens" | "duration" | "calls";
+
+export interface TotalsPage {
+  /** The period asked for, widened as the overview's is. */
+  from_ms: number;
+  to_ms: number;
+  rows: Breakdown[];
+  /** How many more rows there are past the limit. */
+  omitted: number;
+}
+
+/** One agent, model, tool, user or tenant over a period. */
 export interface Breakdown extends Totals {
+  /** Empty for the runs that name no user, or no tenant. */
   name: string;
-  /** Calls of a model or tool, or runs of an agent. */
+  /** Of a user. The same id in two tenants is two users. */
+  tenant?: string | null;
+  /** Calls of a model or tool, and otherwise runs. */
   calls: number;
   mean_ms: number;
 }
@@ -68,6 +84,9 @@ export interface Page {
 
 /** The order of a list: the largest or the newest first. */
 export type Sort = "time" | "cost" | "duration" | "tokens";
+/** For sessions and agents. `time` is their last activity, and `duration` the time that their runs took. */
+export type GroupSort = Sort | "runs";
+export type FindingSort = "time" | "severity";
 
 export interface Agent extends Totals {
   id: string;
@@ -114,6 +133,10 @@ export interface TraceLabels {
 }
 
 export interface TraceSummary extends TraceLabels, Totals {
+  user: string | null;
+  tenant: string | null;
+  /** No root span has arrived: the run is in progress, or its root is kept elsewhere. */
+  open: boolean;
   models: string[];
   tools: string[];
   /** In the answer to a search, the id of the earliest span that has the text. */

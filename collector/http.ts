@@ -1,7 +1,9 @@
 /** What every route shares: refusals, and reading a request's input. */
+
 import type { Context } from "hono";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { z } from "zod";
+import { nearest } from "../policy/nearest.ts";
 import type { ApiError } from "./api-types.ts";
 import { issueText } from "./issue-text.ts";
 
@@ -41,8 +43,22 @@ export function validated<Value>(schema: z.ZodType<Value>, input: unknown): Valu
   throw new Refusal(400, "invalid_request", `${issue?.path.join(".") || "The request"}: ${issue?.message}`);
 }
 
-/** The query string, where an empty parameter counts as left out. */
+function unknownParameter(name: string, known: string[]): Refusal {
+  const meant = nearest(name, known);
+  const advice = meant ? `Did you mean "${meant}"?` : `This route takes ${known.join(", ") || "none"}.`;
+  return new Refusal(400, "invalid_request", `"${name.slice(0, 100)}" is not a parameter. ${advice}`);
+}
+
+/**
+ * The query string, where an empty parameter counts as left out. A filter that was passed over would give a wrong
+ * answer, so a parameter is refused if it is repeated, or if the schema is a plain object that lacks it.
+ */
 export function queryOf<Value>(c: Context, schema: z.ZodType<Value>): Value {
+  const known = schema instanceof z.ZodObject && !schema.def.catchall ? Object.keys(schema.shape) : undefined;
+  for (const [name, values] of Object.entries(c.req.queries())) {
+    if (known && !known.includes(name)) throw unknownParameter(name, known);
+    if (known && values.length > 1) throw new Refusal(400, "invalid_request", `${name}: give it once.`);
+  }
   return validated(schema, Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== "")));
 }
 

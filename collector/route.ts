@@ -53,11 +53,14 @@ export type Route = <Params = { id: string }, Query = undefined, Body = undefine
 export type Routes = (route: Route, services: Services) => void;
 
 const textParams = z.record(z.string(), plainText);
+const noQuery = z.object({});
 
 /** Adds each route that is declared to `app`, and to `declared`. */
 export function routeOn(app: Hono<Env>, services: Services, declared: Map<Address, Declaration>): Route {
   return (address, declaration, handler) => {
-    const { access, logs, params = textParams, query, body, status = 200, around } = declaration;
+    const { access, logs, params = textParams, body, status = 200, around } = declaration;
+    // A page has parameters of its own, and a sender drops a batch that is refused.
+    const query = declaration.query ?? (access === "open" || access === "agent" ? undefined : noQuery);
     const [method, path] = address.split(" ") as [string, string];
     declared.set(address, declaration);
     if (around) app.on(method, path, around);
@@ -66,7 +69,7 @@ export function routeOn(app: Hono<Env>, services: Services, declared: Map<Addres
     app.on(method, path, async (c) => {
       const input = {
         params: path.includes(":") ? validated<unknown>(params, c.req.param()) : undefined,
-        query: query && queryOf(c, query),
+        query: query && queryOf<unknown>(c, query),
         body: body && (await jsonOf(c, body)),
         log: logs && logFor(services.db, c.get("operator"), logs),
       };

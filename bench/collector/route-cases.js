@@ -47,8 +47,10 @@ export function routeCases({ call, get, token }, stored, scale) {
       "6 hours": `from=${Date.now() - 6 * 3_600_000}`,
       "one agent": "agent=billing",
     }),
+    ...queries("/api/totals", { "by user": "by=user", "by agent": "by=agent", "by model": "by=model" }),
     ...searches({
       newest: {},
+      costliest: { sort: "cost" },
       "of an agent, with errors": { agent: "billing", has: "errors" },
       "common text": { q: "invoice" },
       "text in one run": { q: "Order 1001 arrived" },

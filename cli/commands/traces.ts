@@ -10,17 +10,25 @@ interface Options {
   runs?: string;
   search?: string;
   has?: string;
+  user?: string;
+  tenant?: string;
+  sort?: string;
   all?: boolean;
   limit: number;
   json?: boolean;
 }
 
-async function list(client: CollectorClient, { runs, search, has, all, limit, json }: Options): Promise<void> {
-  const traces = await findRuns(client, { select: runs, q: search, has, all: all ? "true" : undefined }, limit);
+async function list(client: CollectorClient, options: Options): Promise<void> {
+  const { runs, search, has, user, tenant, sort, all, limit, json } = options;
+  const traces = await findRuns(
+    client,
+    { select: runs, q: search, has, user, tenant, sort, all: all ? "true" : undefined },
+    limit,
+  );
   if (json) return printJson({ traces });
   if (traces.length === 0) {
     const advice = 'No traces yet. Try "belay demo" or "belay run -- node app.js".';
-    return console.log(runs || search || has ? "No trace matches." : advice);
+    return console.log(runs || search || has || user || tenant ? "No trace matches." : advice);
   }
   const rows = traces.map((trace) => [
     trace.trace_id,
@@ -50,11 +58,23 @@ export function tracesCommand(): Command {
     .option("--runs <runs>", "list only these runs")
     .option("--search <text>", "list only runs that hold this text")
     .addOption(new Option("--has <what>", "list only runs with these").choices(["errors", "vetoes", "findings"]))
+    .option("--user <id>", "list only this user's runs")
+    .option("--tenant <id>", "list only this tenant's runs")
+    .addOption(
+      new Option("--sort <order>", "the largest or newest first").choices(["time", "cost", "duration", "tokens"]),
+    )
     .option("--all", "also list traces with no agent's work, such as HTTP requests")
     .option("--limit <count>", "how many runs to list", wholeNumber, 20)
     .option("--json", "print JSON")
     .addHelpText("after", SELECTOR_HELP)
-    .addHelpText("after", examples("belay traces --has vetoes --runs since=2h", "belay traces 4bf92f35"))
+    .addHelpText(
+      "after",
+      examples(
+        "belay traces --has vetoes --runs since=2h",
+        "belay traces --user u_42 --sort cost",
+        "belay traces 4bf92f35",
+      ),
+    )
     .action((id: string | undefined, options: Options) =>
       withCollector((client) => (id ? show(client, id, options) : list(client, options))),
     );

@@ -7,7 +7,8 @@ import { Progress } from "./progress.ts";
 export const DEFAULT_RUN_LIMIT = 10_000;
 export const SELECTOR_HELP = `
 Runs are named by a session, the start of a trace id, a service version, or by pairs with commas between them:
-  session=, trace=, run=, agent=, service=, version=, tool=, model=, since= and until= (2h, 7d or a date)`;
+  session=, trace=, run=, agent=, user=, tenant=, service=, version=, tool=, model=,
+  since= and until= (2h, 7d or a date)`;
 
 const PAGE = 1000;
 

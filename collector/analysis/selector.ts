@@ -4,7 +4,7 @@ import { nearest } from "../../policy/nearest.ts";
 import { Refusal } from "../http.ts";
 import type { TraceFilter, TraceReader } from "../store/trace-store.ts";
 
-const LABELS = ["session", "trace", "run", "agent", "service", "version", "tool", "model"] as const;
+const LABELS = ["session", "trace", "run", "agent", "user", "tenant", "service", "version", "tool", "model"] as const;
 const KEYS: readonly string[] = [...LABELS, "since", "until"];
 const UNITS_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 

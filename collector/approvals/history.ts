@@ -1,7 +1,8 @@
 import { sql } from "kysely";
 import type { ApprovalAsk, ApprovalStatus } from "../../guards/tools/approval/wire.ts";
+import { comparePlace } from "../database/bulk.ts";
 import { hasWords, searchText } from "../search-text.ts";
-import { comparePlace, pageOf, placeOf } from "../store/paging.ts";
+import { pageOf, placeOf } from "../store/paging.ts";
 import { type ApprovalTable, published } from "./rows.ts";
 import type { ApprovalPage } from "./types.ts";
 

@@ -1,10 +1,12 @@
 import { type Expression, type SqlBool, sql } from "kysely";
-import type { FindingPage, FindingSource, Severity, StoredFinding } from "../api-types.ts";
-import { addingUp, among, insertRows } from "../database/bulk.ts";
+import type { FindingPage, FindingSort, FindingSource, Severity, StoredFinding } from "../api-types.ts";
+import { addingUp, among, comparePlace, insertRows } from "../database/bulk.ts";
 import { type Database, touch } from "../database/database.ts";
 import type { FindingRow, Tables } from "../database/tables.ts";
+import { SEVERITIES } from "../store/entry.ts";
 import { entryOf } from "../store/figures.ts";
-import { comparePlace, pageOf, placeOf } from "../store/paging.ts";
+import { badCursor, type Place, pageOf, placeOf } from "../store/paging.ts";
+import type { PageQuery } from "../store/trace-store.ts";
 
 const FEW_TRACES = 1000;
 const ADD_TO_FINDING_COUNTS = addingUp("finding_counts", "rule, severity", ["total", "unresolved"]);
@@ -13,9 +15,12 @@ export interface FindingFilter {
   ids?: readonly string[];
   traces?: readonly number[];
   severity?: Severity;
+  min_severity?: Severity;
   category?: string;
   rule?: string;
   source?: FindingSource;
+  /** MIMORI's word for whether a model's review found it. */
+  layer?: "rule" | "llm_judge";
   agent?: string;
   status?: "open" | "resolved";
   from?: number;
@@ -35,7 +40,7 @@ async function findFindingRows(
   db: Database,
   filter: FindingFilter,
   limit: number,
-  cursor?: string,
+  after?: Place<string>,
 ): Promise<FindingWithTrace[]> {
   // A cross join makes SQLite walk the findings in the order of their index.
   let query = db.selectFrom("findings").crossJoin("traces").whereRef("traces.id", "=", "findings.trace");
@@ -43,12 +48,14 @@ async function findFindingRows(
     if (filter[column] !== undefined) query = query.where(sql.ref(column), "=", filter[column]);
   }
   if (filter.agent !== undefined) query = query.where(await ofFewTraces(db, filter.agent));
+  if (filter.min_severity)
+    query = query.where("severity", "in", SEVERITIES.slice(SEVERITIES.indexOf(filter.min_severity)));
+  if (filter.layer) query = query.where("source", filter.layer === "rule" ? "!=" : "=", "judge");
   if (filter.ids) query = query.where(among(db, "findings.id", filter.ids));
   if (filter.traces) query = query.where(among(db, "trace", filter.traces));
   if (filter.status) query = query.where("resolved_ms", filter.status === "open" ? "is" : "is not", null);
   if (filter.from !== undefined) query = query.where("time_ms", ">=", filter.from);
   if (filter.to !== undefined) query = query.where("time_ms", "<", filter.to);
-  const after = placeOf(cursor, String);
   if (after) query = query.where(comparePlace(["time_ms", "findings.id"], "<", after));
   return query
     .selectAll("findings")
@@ -59,9 +66,28 @@ async function findFindingRows(
     .execute();
 }
 
-async function findFindings(db: Database, filter: FindingFilter, limit: number, cursor?: string): Promise<FindingPage> {
-  const found = await findFindingRows(db, filter, limit + 1, cursor);
-  const [rows, next] = pageOf(found, limit, ({ time_ms, id }) => [time_ms, id]);
+/** The gravest first. Each severity is read by time from its index, and a cursor names the one that it is in. */
+async function bySeverity(db: Database, filter: FindingFilter, limit: number, cursor?: string) {
+  const first = cursor === undefined ? SEVERITIES.length - 1 : SEVERITIES.findIndex((name) => cursor.startsWith(name));
+  if (first < 0) throw badCursor();
+  let after = placeOf(cursor, String, SEVERITIES[first]);
+  const found: FindingWithTrace[] = [];
+  for (const severity of SEVERITIES.slice(0, first + 1).reverse()) {
+    if ((filter.severity ?? severity) === severity && found.length < limit) {
+      found.push(...(await findFindingRows(db, { ...filter, severity }, limit - found.length, after)));
+    }
+    after = undefined;
+  }
+  return found;
+}
+
+async function findFindings(db: Database, filter: FindingFilter, page: PageQuery<FindingSort>): Promise<FindingPage> {
+  const { limit, cursor, sort = "time" } = page;
+  const found = await (sort === "time"
+    ? findFindingRows(db, filter, limit + 1, placeOf(cursor, String))
+    : bySeverity(db, filter, limit + 1, cursor));
+  const order = sort === "time" ? sort : found[limit - 1]?.severity;
+  const [rows, next] = pageOf(found, limit, ({ time_ms, id }) => [time_ms, id], order);
   const findings = rows.map(({ trace: _, sequence_number: __, quoted: ___, ...row }) => ({
     ...row,
     stopped: row.stopped === 1,
@@ -86,7 +112,14 @@ export async function recount<Row extends Pick<FindingRow, "rule" | "severity">>
   await insertRows(db, "finding_counts", [...counts.values()], ADD_TO_FINDING_COUNTS);
 }
 
-function resolveFindings(db: Database, ids: readonly string[], resolved: boolean): Promise<number> {
+type OnResolved = (tx: Database, changed: string[]) => Promise<unknown>;
+
+function resolveFindings(
+  db: Database,
+  ids: readonly string[],
+  resolved: boolean,
+  onChange: OnResolved,
+): Promise<number> {
   return db.transaction().execute(async (tx) => {
     await touch(tx, "findings");
     const changed = await tx
@@ -94,9 +127,14 @@ function resolveFindings(db: Database, ids: readonly string[], resolved: boolean
       .set({ resolved_ms: resolved ? Date.now() : null })
       .where(among(tx, "id", ids))
       .where("resolved_ms", resolved ? "is" : "is not", null)
-      .returning(["rule", "severity"])
+      .returning(["id", "rule", "severity"])
       .execute();
     await recount(tx, changed, () => ({ total: 0, unresolved: resolved ? -1 : 1 }));
+    if (changed.length > 0)
+      await onChange(
+        tx,
+        changed.map(({ id }) => id),
+      );
     return changed.length;
   });
 }
@@ -109,19 +147,18 @@ export class Findings {
     this.db = db;
   }
 
-  /** Newest first. */
-  find(filter: FindingFilter, { limit, cursor }: { limit: number; cursor?: string }): Promise<FindingPage> {
-    return findFindings(this.db, filter, limit, cursor);
+  find(filter: FindingFilter, page: PageQuery<FindingSort>): Promise<FindingPage> {
+    return findFindings(this.db, filter, page);
   }
 
-  /** As `find`, with the number of the MIMORI event that each was found in. */
+  /** Newest first, with the number of the MIMORI event that each was found in. */
   findRows(filter: FindingFilter, limit: number): Promise<FindingWithTrace[]> {
     return findFindingRows(this.db, filter, limit);
   }
 
   /** Resolves or reopens findings, and answers with how many changed. */
-  resolve(ids: readonly string[], resolved: boolean): Promise<number> {
-    return resolveFindings(this.db, ids, resolved);
+  resolve(ids: readonly string[], resolved: boolean, onChange: OnResolved): Promise<number> {
+    return resolveFindings(this.db, ids, resolved, onChange);
   }
 
   counts(): Promise<Tables["finding_counts"][]> {

@@ -72,3 +72,12 @@ export function spanKeys(db: Database, keys: [number, string][]): RawBuilder<{ t
   const [traces, spans] = [keys.map(([trace]) => trace), keys.map(([, span]) => span)];
   return sql`(select unnest(${traces}::bigint[]) as trace, unnest(${spans}::text[]) as span_id)`;
 }
+
+/** Compares a row's place in a list with the place that a cursor names. `columns` is fixed SQL. */
+export function comparePlace(
+  columns: readonly [string, string],
+  operator: "<" | ">=",
+  [value, id]: readonly [number, string | number],
+): Expression<SqlBool> {
+  return sql`(${sql.raw(`${columns}`)}) ${sql.raw(operator)} (${value}, ${id})`;
+}

@@ -1,9 +1,9 @@
-import { stream } from "hono/streaming";
 import { z } from "zod";
 import { SURFACES } from "../../detection/rules/rule.ts";
 import type { RuleTrial, StoredFinding } from "../api-types.ts";
-import { jsonOf, plainText, queryOf } from "../http.ts";
-import type { Routes } from "../services.ts";
+import { sendCsv } from "../csv.ts";
+import { plainText } from "../http.ts";
+import type { Routes } from "../route.ts";
 import { SEVERITIES } from "../store/entry.ts";
 import { isoTime } from "../store/summaries.ts";
 import { label, page, time } from "./query.ts";
@@ -12,15 +12,17 @@ const CSV_PAGE = 1000;
 
 export const findingFilter = z.object({
   severity: z.enum(SEVERITIES).optional(),
+  min_severity: z.enum(SEVERITIES).optional(),
   category: label,
   rule: label,
   agent: label,
   source: z.enum(["guard", "collector", "judge"]).optional(),
+  layer: z.enum(["rule", "llm_judge"]).optional(),
   status: z.enum(["open", "resolved"]).optional(),
   from: time,
   to: time,
 });
-const findingQuery = findingFilter.extend(page);
+const sortedFindings = findingFilter.extend({ sort: z.enum(["time", "severity"]).default("time") });
 const resolution = z.object({ ids: z.array(plainText).min(1).max(1000), resolved: z.boolean().default(true) });
 const trial = z.object({ text: z.string(), surface: z.enum(SURFACES).default("input") });
 
@@ -41,54 +43,67 @@ const COLUMNS: Record<string, (finding: StoredFinding) => string> = {
   span_id: ({ span_id }) => span_id,
 };
 
-/** A spreadsheet runs a cell that starts like a formula, in quotes too, unless an apostrophe comes first. */
-function csvLine(cells: string[]): string {
-  const quote = (cell: string): string =>
-    `"${cell.replace(/^(?=[\t\r\n]|\s*[=+\-@＝＋－＠])/, "'").replaceAll('"', '""')}"`;
-  return `${cells.map(quote).join(",")}\r\n`;
-}
+export const findingRoutes: Routes = (route, services) => {
+  const { findings } = services.control;
+  const { detector } = services.ingest;
 
-export const findingRoutes: Routes = (app, { control, ingest: { detector } }, { operator }) => {
-  app.get("/api/findings", operator, async (c) => {
-    const { limit, cursor, ...filter } = queryOf(c, findingQuery);
-    return c.json(await control.findings.find(filter, { limit, cursor }));
-  });
+  route(
+    "GET /api/findings",
+    { access: "viewer", summary: "List findings", query: sortedFindings.extend(page) },
+    ({ query: { limit, cursor, sort, ...filter } }) => findings.find(filter, { limit, cursor, sort }),
+  );
 
-  app.post("/api/findings/resolve", operator, async (c) => {
-    const { ids, resolved } = await jsonOf(c, resolution);
-    return c.json({ changed: await control.findings.resolve(ids, resolved) });
-  });
+  route(
+    "POST /api/findings/resolve",
+    { access: "approver", summary: "Resolve or reopen findings", logs: "finding.resolve", body: resolution },
+    async ({ body: { ids, resolved }, log }) => {
+      const changed = await findings.resolve(ids, resolved, (tx, changed) => log(changed.join(" "), { resolved }, tx));
+      return { changed };
+    },
+  );
 
-  app.on("GET", ["/api/findings.csv", "/api/export/detections"], operator, async (c) => {
-    const filter = queryOf(c, findingFilter);
-    let { findings, next } = await control.findings.find(filter, { limit: CSV_PAGE });
-    c.header("content-type", "text/csv; charset=utf-8");
-    c.header("content-disposition", 'attachment; filename="belay-findings.csv"');
-    const write = async (file: { write(text: string): Promise<unknown>; aborted: boolean }): Promise<void> => {
-      // The mark tells a spreadsheet that the file is UTF-8.
-      await file.write(`\ufeff${csvLine(Object.keys(COLUMNS))}`);
-      for (;;) {
-        const lines = findings.map((finding) => csvLine(Object.values(COLUMNS).map((cell) => cell(finding))));
-        await file.write(lines.join(""));
-        if (next === null || file.aborted) return;
-        ({ findings, next } = await control.findings.find(filter, { limit: CSV_PAGE, cursor: next }));
-      }
-    };
-    // A download that breaks off must not look complete.
-    return stream(c, write, async () => void c.env.outgoing.destroy());
-  });
+  for (const address of ["GET /api/findings.csv", "GET /api/export/detections"] as const) {
+    route(
+      address,
+      { access: "viewer", summary: "Export findings", query: sortedFindings, answer: "text/csv" },
+      ({ query: { sort, ...filter } }, c) =>
+        sendCsv(c, services, {
+          name: "belay-findings.csv",
+          columns: COLUMNS,
+          async read(cursor) {
+            const { findings: rows, next } = await findings.find(filter, { limit: CSV_PAGE, cursor, sort });
+            return { rows, next };
+          },
+        }),
+    );
+  }
 
-  app.get("/api/rules", operator, async (c) => c.json({ rules: await detector.list() }));
+  route("GET /api/rules", { access: "viewer", summary: "List the content rules" }, async () => ({
+    rules: await detector.list(),
+  }));
 
-  app.post("/api/rules/try", operator, async (c) => {
-    const { text, surface } = await jsonOf(c, trial);
-    await detector.refresh();
-    return c.json({ findings: detector.findingsIn({ value: text, surface }) } satisfies RuleTrial);
-  });
+  route(
+    "POST /api/rules/try",
+    { access: "viewer", summary: "Try the content rules on a text", body: trial },
+    async ({ body: { text, surface } }): Promise<RuleTrial> => {
+      await detector.refresh();
+      return { findings: detector.findingsIn({ value: text, surface }) };
+    },
+  );
 
-  app.patch("/api/rules/:name", operator, async (c) => {
-    const { enabled } = await jsonOf(c, z.object({ enabled: z.boolean() }));
-    await detector.setEnabled(c.req.param("name"), enabled);
-    return c.json({ enabled });
-  });
+  route(
+    "PATCH /api/rules/:name",
+    {
+      access: "admin",
+      summary: "Switch a rule on or off",
+      logs: "rule.switch",
+      params: z.object({ name: plainText }),
+      body: z.object({ enabled: z.boolean() }),
+    },
+    async ({ params: { name }, body: { enabled }, log }) => {
+      await detector.setEnabled(name, enabled);
+      await log(name, { enabled });
+      return { enabled };
+    },
+  );
 };

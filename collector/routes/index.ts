@@ -18,6 +18,8 @@ import { traceRoutes } from "./traces.ts";
 export const ROUTES: readonly Routes[] = [
   decisionRoutes,
   otlpRoutes,
+  traceRoutes,
+  findingRoutes,
   mimoriRoutes,
   diffRoutes,
   loginRoutes,
@@ -31,4 +33,4 @@ export const ROUTES: readonly Routes[] = [
   dashboardRoutes,
 ];
 
-export const OLD_ROUTES: readonly OldRoutes[] = [traceRoutes, findingRoutes];
+export const OLD_ROUTES: readonly OldRoutes[] = [];

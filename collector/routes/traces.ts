@@ -1,15 +1,20 @@
 import { z } from "zod";
 import { filterOf } from "../analysis/selector.ts";
-import { jsonOf, notFound, plainText, queryOf, Refusal, validated } from "../http.ts";
-import type { Routes } from "../services.ts";
+import { notFound, plainText, Refusal } from "../http.ts";
+import type { Routes } from "../route.ts";
 import { oneWithPrefix } from "../store/trace-id.ts";
+import type { PeriodQuery } from "../store/trace-store.ts";
 import { label, page, time } from "./query.ts";
 
 const DAY_MS = 86_400_000;
 const least = z.coerce.number().min(0).optional();
 
+const SORTS = ["time", "cost", "duration", "tokens"] as const;
+const groupSort = z.enum([...SORTS, "runs"]).default("time");
+
 const traceQuery = z.object({
   ...page,
+  sort: z.enum(SORTS).default("time"),
   q: label,
   all: z.stringbool().optional(),
   select: label,
@@ -29,52 +34,86 @@ const traceQuery = z.object({
   min_ms: least,
   min_usd: least,
 });
-const overviewQuery = z.object({ from: time, to: time, agent: label });
-const sessionQuery = z.object({ ...page, agent: label });
+const periodQuery = z.object({ from: time, to: time, agent: label });
+const totalsQuery = periodQuery.extend({
+  by: z.enum(["agent", "model", "tool", "user", "tenant"]),
+  sort: z.enum(["cost", "tokens", "duration", "calls"]).default("cost"),
+  limit: page.limit,
+});
+const sessionQuery = z.object({ ...page, sort: groupSort, agent: label, user: label, tenant: label });
 
-export const traceRoutes: Routes = (app, { traces }, { operator }) => {
-  app.get("/api/stats", operator, async (c) => c.json(await traces.getStats()));
+/** The last day, unless the query says otherwise. */
+function periodOf(query: z.output<typeof periodQuery>): PeriodQuery {
+  const { to = Date.now(), from = Math.max(0, to - DAY_MS), agent } = query;
+  if (from >= to) throw new Refusal(400, "invalid_request", "from: must be before to.");
+  return { from, to, agent };
+}
 
-  app.get("/api/overview", operator, async (c) => {
-    const { to = Date.now(), from = Math.max(0, to - DAY_MS), agent } = queryOf(c, overviewQuery);
-    if (from >= to) throw new Refusal(400, "invalid_request", "from: must be before to.");
-    return c.json(await traces.getOverview({ from, to, agent }));
-  });
+export const traceRoutes: Routes = (route, { traces }) => {
+  const access = "viewer";
 
-  app.get("/api/traces", operator, async (c) => {
-    const { limit, cursor, select, ...filter } = queryOf(c, traceQuery);
+  route("GET /api/stats", { access, summary: "Add up all that is stored" }, () => traces.getStats());
+
+  route("GET /api/overview", { access, summary: "Chart a period", query: periodQuery }, ({ query }) =>
+    traces.getOverview(periodOf(query)),
+  );
+
+  route(
+    "GET /api/totals",
+    { access, summary: "Add up a period by agent, model, tool, user or tenant", query: totalsQuery },
+    ({ query }) => traces.getTotals({ ...query, ...periodOf(query) }),
+  );
+
+  route("GET /api/traces", { access, summary: "List or search runs", query: traceQuery }, async ({ query }) => {
+    const { limit, cursor, sort, select, ...filter } = query;
     const selected = select === undefined ? {} : await filterOf(traces, select);
-    return c.json(await traces.findTraces({ ...filter, ...selected }, { limit, cursor }));
+    return traces.findTraces({ ...filter, ...selected }, { limit, cursor, sort });
   });
 
-  app.get("/api/traces/:id", operator, async (c) => {
-    const { trace_id } = await oneWithPrefix(c.req.param("id"), (prefix, limit) =>
-      traces.findByIdPrefix(prefix, limit),
-    );
-    const [detail] = await traces.getTraces([trace_id]);
-    if (!detail) throw notFound("trace");
-    return c.json(detail);
-  });
+  route(
+    "GET /api/traces/:id",
+    { access, summary: "Read a trace, by its id or the start of it" },
+    async ({ params }) => {
+      const { trace_id } = await oneWithPrefix(params.id, (prefix, limit) => traces.findByIdPrefix(prefix, limit));
+      const [detail] = await traces.getTraces([trace_id]);
+      if (!detail) throw notFound("trace");
+      return detail;
+    },
+  );
 
-  app.post("/api/trace-details", operator, async (c) => {
-    const { ids } = await jsonOf(c, z.object({ ids: z.array(plainText).max(1000) }));
-    const details = await traces.getTraces(ids);
-    return c.json({ traces: details.sort((a, b) => a.trace.start_ms - b.trace.start_ms) });
-  });
+  route(
+    "POST /api/trace-details",
+    { access, summary: "Read several traces", body: z.object({ ids: z.array(plainText).max(1000) }) },
+    async ({ body }) => ({
+      traces: (await traces.getTraces(body.ids)).sort((a, b) => a.trace.start_ms - b.trace.start_ms),
+    }),
+  );
 
-  app.get("/api/agents", operator, async (c) => c.json({ agents: await traces.findAgents() }));
+  route(
+    "GET /api/agents",
+    { access, summary: "List agents", query: z.object({ sort: groupSort }) },
+    async ({ query }) => ({
+      agents: await traces.findAgents(query.sort),
+    }),
+  );
 
-  app.on("GET", ["/api/sessions", "/api/agents/:id/sessions"], operator, async (c) => {
-    const { limit, cursor, agent } = queryOf(c, sessionQuery);
-    const id = validated(label, c.req.param("id"));
-    const named = id === undefined ? { name: agent } : await traces.getAgent(id);
-    if (!named) throw notFound("agent");
-    return c.json(await traces.findSessions({ agent: named.name }, { limit, cursor }));
-  });
+  route("GET /api/sessions", { access, summary: "List sessions", query: sessionQuery }, ({ query }) =>
+    traces.findSessions(query, query),
+  );
 
-  app.get("/api/sessions/:id", operator, async (c) => {
-    const session = await traces.getSession(validated(plainText, c.req.param("id")));
+  route(
+    "GET /api/agents/:id/sessions",
+    { access, summary: "List an agent's sessions", query: sessionQuery.omit({ agent: true }) },
+    async ({ params, query }) => {
+      const agent = await traces.getAgent(params.id);
+      if (!agent) throw notFound("agent");
+      return traces.findSessions({ ...query, agent: agent.name }, query);
+    },
+  );
+
+  route("GET /api/sessions/:id", { access, summary: "Read a session" }, async ({ params }) => {
+    const session = await traces.getSession(params.id);
     if (!session) throw notFound("session");
-    return c.json(session);
+    return session;
   });
 };

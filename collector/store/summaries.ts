@@ -4,6 +4,8 @@ import { totalsOf } from "./figures.ts";
 import type { AgentRow, SessionRow, TraceRow } from "./rows.ts";
 import { TraceAggregate } from "./trace-aggregate.ts";
 
+export const MAX_AGENTS = 1000;
+
 export const isoTime = (ms: number): string => new Date(ms).toISOString();
 
 export function sessionOf(row: SessionRow): Session {
@@ -52,6 +54,9 @@ export function summaryOf(row: TraceRow): TraceSummary {
     session_id,
     start_ms,
     end_ms,
+    user: row.user_id,
+    tenant: row.tenant,
+    open: !aggregate.hasRoot,
     ...totalsOf(row),
     models,
     tools,

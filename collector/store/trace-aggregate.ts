@@ -83,6 +83,10 @@ export class TraceAggregate {
     return tools;
   }
 
+  get hasRoot(): boolean {
+    return this.sources.name?.[0] === 0;
+  }
+
   /** Its model calls. An embedding has no output, and is no step. */
   get steps(): number {
     return [...this.models.values()].reduce((steps, calls) => steps + (calls.output_tokens > 0 ? calls.spans : 0), 0);

@@ -1,5 +1,5 @@
 /**
- * What the collector asks of the store that holds spans. `conformance.test.ts` holds every back end to these comments.
+ * What the collector asks of the store that holds spans. The suite in `conformance/` holds every back end to these comments.
  *
  * Findings and their status, webhook deliveries and the live channel's revisions are in the control store, whichever
  * back end holds the spans. A trace store writes the findings of its spans there, and removes them with their traces.
@@ -10,11 +10,15 @@
 import type { Spent } from "../../guards/policy.ts";
 import type {
   Agent,
+  GroupSort,
   Overview,
   Session,
   SessionPage,
   Sort,
   Stats,
+  TotalsBy,
+  TotalsPage,
+  TotalsSort,
   TraceDetail,
   TracePage,
   TraceSummary,
@@ -42,14 +46,17 @@ export interface TraceReader {
   /** Whole traces, in the order of their ids in `traceIds`. */
   getTraces(traceIds: readonly string[]): Promise<TraceDetail[]>;
 
-  findAgents(sort?: Sort): Promise<Agent[]>;
+  /** The first 1,000 in that order. */
+  findAgents(sort?: GroupSort): Promise<Agent[]>;
   getAgent(id: string): Promise<Agent | undefined>;
-  findSessions(filter: { agent?: string }, page: PageQuery): Promise<SessionPage>;
+  findSessions(filter: SessionFilter, page: PageQuery<GroupSort>): Promise<SessionPage>;
   getSession(id: string): Promise<Session | undefined>;
 
   getStats(): Promise<Stats>;
   /** A run counts, with all its spans, in the bucket in which it started. */
   getOverview(period: PeriodQuery): Promise<Overview>;
+  /** Covers the same runs as the overview of that period. Groups are sorted before any is left out. */
+  getTotals(query: TotalsQuery): Promise<TotalsPage>;
   /** `steps` is counted only for a session with no `since`, and is otherwise 0. */
   getSpent(query: SpentQuery): Promise<Spent>;
 
@@ -99,12 +106,12 @@ export interface TraceEditor {
   putMimoriEvents(rows: readonly MimoriEventRow[]): Promise<void>;
 }
 
-export interface PageQuery {
+export interface PageQuery<Order = Sort> {
   limit: number;
   /** The last page's `next`. */
   cursor?: string;
   /** By time if left out. */
-  sort?: Sort;
+  sort?: Order;
 }
 
 export interface TraceFilter {
@@ -129,6 +136,15 @@ export interface TraceFilter {
   to?: number;
   min_ms?: number;
   min_usd?: number;
+}
+
+/** A session is a user's or a tenant's if one of its traces is. */
+export type SessionFilter = Pick<TraceFilter, "agent" | "user" | "tenant">;
+
+export interface TotalsQuery extends PeriodQuery {
+  by: TotalsBy;
+  sort: TotalsSort;
+  limit: number;
 }
 
 export interface PeriodQuery {

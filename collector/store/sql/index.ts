@@ -1,10 +1,12 @@
 import type { FindingsHook } from "../../control/finding-writes.ts";
+import { Findings } from "../../control/findings.ts";
 import type { Database } from "../../database/database.ts";
+import { overviewOf, totalsBy } from "../overview.ts";
 import { summaryOf } from "../summaries.ts";
 import type { TraceStore } from "../trace-store.ts";
 import { detailsOf } from "./details.ts";
 import { messageEventsOf, mimoriEventsOf } from "./events.ts";
-import { overviewOf, statsOf } from "./overview.ts";
+import { periodSums, statsOf } from "./overview.ts";
 import { expire } from "./retention.ts";
 import { findAgent, findSession, findSessions, listAgents } from "./sessions.ts";
 import { spentBy } from "./spent.ts";
@@ -19,12 +21,13 @@ export function sqlTraceStore(db: Database, onFindings?: FindingsHook): TraceSto
     findTraces: (filter, page) => findTraces(db, filter, page),
     findByIdPrefix: async (prefix, limit) => (await withIdPrefix(db, prefix, limit)).map(summaryOf),
     getTraces: (traceIds) => detailsOf(db, traceIds),
-    findAgents: () => listAgents(db),
+    findAgents: (sort) => listAgents(db, sort),
     getAgent: (id) => findAgent(db, id),
     findSessions: (filter, page) => findSessions(db, filter, page),
     getSession: (id) => findSession(db, id),
     getStats: () => statsOf(db),
-    getOverview: (period) => overviewOf(db, period),
+    getOverview: (period) => overviewOf(periodSums(db), new Findings(db), period),
+    getTotals: (query) => totalsBy(periodSums(db), query),
     getSpent: (query) => spentBy(db, query),
     getMimoriEvents: (traceId) => mimoriEventsOf(db, traceId),
     getMessageEvents: (spans) => messageEventsOf(db, spans),

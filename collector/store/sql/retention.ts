@@ -1,8 +1,9 @@
 import { removeFindings } from "../../control/finding-writes.ts";
 import { among } from "../../database/bulk.ts";
 import type { Database } from "../../database/database.ts";
+import { MINUTE_MS } from "../overview.ts";
 import { TraceAggregate } from "../trace-aggregate.ts";
-import { GRAINS, MINUTE_MS, MINUTES_KEPT_MS } from "./rollups.ts";
+import { GRAINS, MINUTES_KEPT_MS } from "./rollups.ts";
 import { removeEmptyBlocks } from "./text-index.ts";
 import type { SqlWriter } from "./writer.ts";
 

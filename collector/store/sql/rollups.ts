@@ -5,21 +5,15 @@ import type { Database } from "../../database/database.ts";
 import type { Dimension, RollupRow } from "../../database/tables.ts";
 import { agentIdOf } from "../../ids.ts";
 import { addFigures, entryOf, FIGURE_NAMES, type Figures, noFigures, type Sign } from "../figures.ts";
+import { binOf, MINUTE_MS, MINUTES_READ_MS } from "../overview.ts";
 import type { AgentRow, SessionRow } from "../rows.ts";
 import type { TraceAggregate } from "../trace-aggregate.ts";
 
-export const MINUTE_MS = 60_000;
 /** Bucket lengths in minutes. */
 export const GRAINS = { minute: 1, hour: 60, day: 1440 } as const;
 /** Sums by minute serve the last day. They are kept a little longer, since clocks differ. */
-export const MINUTES_READ_MS = 25 * 60 * MINUTE_MS;
 export const MINUTES_KEPT_MS = MINUTES_READ_MS + 60 * MINUTE_MS;
 export const ALL_AGENTS = "";
-/** Each bin of the latency histogram is about 19% wider than the last. */
-const BINS_PER_DOUBLING = 4;
-
-/** The least time in a bin, in microseconds. */
-export const binStart = (bin: number): number => 2 ** (bin / BINS_PER_DOUBLING) - 1;
 
 function widening(table: string): string {
   const pick = (column: string, beats: string): string =>
@@ -93,7 +87,7 @@ export class Rollups {
     // A trace that is no agent's work counts only among the stored spans.
     bucket.add("total", "", row.runs ? row : { ...noFigures(), spans: row.spans }, sign);
     if (!row.runs) return;
-    bucket.add("latency", String(Math.floor(Math.log2(row.micros + 1) * BINS_PER_DOUBLING)), row, sign);
+    bucket.add("latency", String(binOf(row.micros)), row, sign);
     for (const [name, calls] of models) bucket.add("model", name, calls, sign);
     for (const [name, calls] of tools) bucket.add("tool", name, calls, sign);
 

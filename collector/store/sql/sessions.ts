@@ -1,16 +1,20 @@
 /** Reading agents and their sessions. */
 
-import type { Agent, Session, SessionPage } from "../../api-types.ts";
+import { sql } from "kysely";
+import type { Agent, GroupSort, Session, SessionPage } from "../../api-types.ts";
+import { comparePlace } from "../../database/bulk.ts";
 import type { Database } from "../../database/database.ts";
-import { comparePlace, pageOf, placeOf } from "../paging.ts";
-import { agentOf, sessionOf } from "../summaries.ts";
-import type { PageQuery } from "../trace-store.ts";
+import { GROUP_ORDERS, pageOf, placeOf } from "../paging.ts";
+import { agentOf, MAX_AGENTS, sessionOf } from "../summaries.ts";
+import type { PageQuery, SessionFilter } from "../trace-store.ts";
 
-const MAX_AGENTS = 1000;
-
-/** The most recently active first. */
-export async function listAgents(db: Database): Promise<Agent[]> {
-  const query = db.selectFrom("agents").selectAll().orderBy("end_ms", "desc").orderBy("id").limit(MAX_AGENTS);
+export async function listAgents(db: Database, sort: GroupSort = "time"): Promise<Agent[]> {
+  const query = db
+    .selectFrom("agents")
+    .selectAll()
+    .orderBy(sql.raw(GROUP_ORDERS[sort]), "desc")
+    .orderBy("id")
+    .limit(MAX_AGENTS);
   return (await query.execute()).map(agentOf);
 }
 
@@ -19,17 +23,26 @@ export async function findAgent(db: Database, id: string): Promise<Agent | undef
   return row && agentOf(row);
 }
 
-/** The most recently active first. */
 export async function findSessions(
   db: Database,
-  { agent }: { agent?: string },
-  { limit, cursor }: PageQuery,
+  filter: SessionFilter,
+  page: PageQuery<GroupSort>,
 ): Promise<SessionPage> {
-  let query = db.selectFrom("sessions").selectAll().orderBy("end_ms", "desc").orderBy("id", "desc");
+  const { agent, user, tenant } = filter;
+  const { limit, cursor, sort = "time" } = page;
+  const key = sql.raw<number>(GROUP_ORDERS[sort]);
+  let query = db.selectFrom("sessions").selectAll().select(key.as("place")).orderBy(key, "desc").orderBy("id", "desc");
   if (agent !== undefined) query = query.where("agent", "=", agent);
-  const after = placeOf(cursor, String);
-  if (after) query = query.where(comparePlace(["end_ms", "id"], "<", after));
-  const [rows, next] = pageOf(await query.limit(limit + 1).execute(), limit, ({ end_ms, id }) => [end_ms, id]);
+  if (user !== undefined || tenant !== undefined) {
+    const owned = db
+      .selectFrom("traces")
+      .select("session_id")
+      .where((eb) => eb.and({ user_id: user, tenant }));
+    query = query.where("id", "in", owned);
+  }
+  const after = placeOf(cursor, String, sort);
+  if (after) query = query.where(comparePlace([GROUP_ORDERS[sort], "id"], "<", after));
+  const [rows, next] = pageOf(await query.limit(limit + 1).execute(), limit, ({ place, id }) => [place, id], sort);
   return { sessions: rows.map(sessionOf), next };
 }
 

@@ -2,12 +2,12 @@
 
 import { type Expression, expressionBuilder, type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import type { TracePage } from "../../api-types.ts";
-import { among, markedIn } from "../../database/bulk.ts";
+import { among, comparePlace, markedIn } from "../../database/bulk.ts";
 import { type Database, isPostgres } from "../../database/database.ts";
 import type { Tables } from "../../database/tables.ts";
 import { notFound } from "../../http.ts";
 import { NANOS_PER_USD } from "../figures.ts";
-import { comparePlace, cursorOf, type Place, pageOf, placeOf } from "../paging.ts";
+import { cursorOf, type Place, pageOf, placeOf, TRACE_ORDERS } from "../paging.ts";
 import type { TraceRow } from "../rows.ts";
 import { summaryOf } from "../summaries.ts";
 import { oneWithPrefix } from "../trace-id.ts";
@@ -20,7 +20,6 @@ const SEARCH_BUDGET_MS = 40;
 const STRIDE = { traces: 4000, tracesWithText: 400, spans: 1000 };
 /** Up to so many traces are looked up and sorted. More are picked out of the index by start. */
 const MAX_LISTED = 4000;
-const ORDER: [string, string] = ["start_ms", "id"];
 const TRACE_ID_PREFIX = /^[\da-f]{8,32}$/i;
 
 type TraceQuery = SelectQueryBuilder<Tables, "traces", object>;
@@ -138,8 +137,8 @@ async function withSessionNamed(db: Database, filter: TraceFilter): Promise<Trac
 }
 
 /** The last trace of the next stride, or nothing if that reaches the end. */
-async function strideEnd(rest: TraceQuery, readsText: boolean): Promise<Place<number> | undefined> {
-  const places = rest.select(["start_ms", "id", "spans"]);
+async function strideEnd(rest: TraceQuery, key: string, readsText: boolean): Promise<Place<number> | undefined> {
+  const places = rest.select([sql.raw<number>(key).as("place"), "id", "spans"]);
   const rows = await (readsText
     ? places.limit(STRIDE.tracesWithText)
     : places.limit(1).offset(STRIDE.traces)
@@ -150,11 +149,15 @@ async function strideEnd(rest: TraceQuery, readsText: boolean): Promise<Place<nu
     return !readsText || spans >= STRIDE.spans || place === STRIDE.tracesWithText - 1;
   };
   const last = rows.find(isFull);
-  return last && [last.start_ms, last.id];
+  return last && [last.place, last.id];
 }
 
 /** One page of traces, newest first. */
-export async function findTraces(db: Database, given: TraceFilter, { limit, cursor }: PageQuery): Promise<TracePage> {
+export async function findTraces(
+  db: Database,
+  given: TraceFilter,
+  { limit, cursor, sort = "time" }: PageQuery,
+): Promise<TracePage> {
   const filter = await withSessionNamed(db, given);
   let base = indexed(db, filter);
   if (filter.trace !== undefined) {
@@ -166,16 +169,20 @@ export async function findTraces(db: Database, given: TraceFilter, { limit, curs
     if (named.length > 0) return { traces: named.map(summaryOf), next: null };
   }
   const conditions = scanned(db, filter);
-  const found: TraceRow[] = [];
-  let after = placeOf(cursor, (id) => (/^\d{1,15}$/.test(id) ? Number(id) : Number.NaN));
+  const key = TRACE_ORDERS[sort];
+  const found: (TraceRow & { place: number })[] = [];
+  let after = placeOf(cursor, (id) => (/^\d{1,15}$/.test(id) ? Number(id) : Number.NaN), sort);
   /** Answers whether the page needs another. */
   async function readStride(): Promise<boolean> {
-    let query = base.orderBy("start_ms", "desc").orderBy("id", "desc");
-    if (after) query = query.where(comparePlace(ORDER, "<", after));
-    after = conditions.length > 0 ? await strideEnd(query, filter.q !== undefined) : undefined;
-    if (after) query = query.where(comparePlace(ORDER, ">=", after));
+    let query = base.orderBy(sql.raw(key), "desc").orderBy("id", "desc");
+    if (after) query = query.where(comparePlace([key, "id"], "<", after));
+    after = conditions.length > 0 ? await strideEnd(query, key, filter.q !== undefined) : undefined;
+    if (after) query = query.where(comparePlace([key, "id"], ">=", after));
     for (const condition of conditions) query = query.where(condition);
-    const rest = query.selectAll().limit(limit + 1 - found.length);
+    const rest = query
+      .selectAll()
+      .select(sql.raw<number>(key).as("place"))
+      .limit(limit + 1 - found.length);
     found.push(...(await rest.execute()));
     return after !== undefined && found.length <= limit;
   }
@@ -186,6 +193,6 @@ export async function findTraces(db: Database, given: TraceFilter, { limit, curs
     while ((await readStride()) && performance.now() < deadline);
   }
 
-  const [rows, next] = pageOf(found, limit, (row): Place => [row.start_ms, row.id]);
-  return { traces: rows.map(summaryOf), next: next ?? (after ? cursorOf(after) : null) };
+  const [rows, next] = pageOf(found, limit, (row): Place => [row.place, row.id], sort);
+  return { traces: rows.map(summaryOf), next: next ?? (after ? cursorOf(after, sort) : null) };
 }
