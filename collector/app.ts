@@ -3,11 +3,11 @@ import { secureHeaders } from "hono/secure-headers";
 import { z } from "zod";
 import { errorMessage, warnOnce } from "../core/log.ts";
 import { VERSION } from "../core/version.ts";
-import { agentsOnly, operatorsOnly, sameSiteOnly } from "./access/middleware.ts";
+import { sameSiteOnly } from "./access/middleware.ts";
 import { drainBody } from "./drain-body.ts";
 import { Refusal } from "./http.ts";
 import { type Address, type Declaration, routeOn } from "./route.ts";
-import { OLD_ROUTES, ROUTES } from "./routes/index.ts";
+import { ROUTES } from "./routes/index.ts";
 import type { Env, Services } from "./services.ts";
 
 const SELF = ["'self'"];
@@ -56,16 +56,6 @@ export function createApp(services: Services, declared = new Map<Address, Declar
   app.use(sameSiteOnly(services));
 
   for (const routes of ROUTES) routes(route, services);
-  const [reading, changing] = [operatorsOnly(services, "viewer"), operatorsOnly(services, "admin")];
-  for (const routes of OLD_ROUTES) {
-    routes(app, services, {
-      agent: agentsOnly(services),
-      async operator(c, next) {
-        await services.decisions.spans.forceFlush();
-        return (c.req.method === "GET" ? reading : changing)(c, next);
-      },
-    });
-  }
 
   app.notFound((c) => c.json(new Refusal(404, "not_found", "There is no such route.").body, 404));
   app.onError((error, c) => {

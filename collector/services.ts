@@ -1,5 +1,4 @@
 import type { HttpBindings } from "@hono/node-server";
-import type { Hono, MiddlewareHandler } from "hono";
 import type { Policy } from "../guards/policy.ts";
 import type { Keys } from "./access/keys.ts";
 import type { Logins } from "./access/logins.ts";
@@ -60,12 +59,3 @@ export interface Env {
   Bindings: HttpBindings;
   Variables: { key: IngestKey | undefined; operator: Identity };
 }
-
-/** Every route that is not open to all names one of these. */
-export interface Access {
-  readonly agent: MiddlewareHandler<Env>;
-  readonly operator: MiddlewareHandler<Env>;
-}
-
-/** @deprecated Use `Routes` from route.ts. */
-export type Routes = (app: Hono<Env>, services: Services, access: Access) => void;

@@ -1,7 +1,6 @@
 import { approvalRoutes, askingRoutes } from "../approvals/routes.ts";
 import { decisionRoutes } from "../decisions/routes.ts";
 import type { Routes } from "../route.ts";
-import type { Routes as OldRoutes } from "../services.ts";
 import { auditRoutes } from "./audit.ts";
 import { dashboardRoutes } from "./dashboard.ts";
 import { diffRoutes } from "./diff.ts";
@@ -32,5 +31,3 @@ export const ROUTES: readonly Routes[] = [
   approvalRoutes,
   dashboardRoutes,
 ];
-
-export const OLD_ROUTES: readonly OldRoutes[] = [];
