@@ -3,7 +3,8 @@ import { isUtf8 } from "node:buffer";
 import { ATTR_DECISION_UNMATCHED } from "../attributes.ts";
 import { VetoError } from "../errors.ts";
 import { errorMessage } from "../log.ts";
-import { type ToolCall, ToolOperation } from "../pipeline/tool.ts";
+import { ToolOperation } from "../pipeline/tool.ts";
+import type { ToolCall } from "../pipeline/tool-call.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** The tool whose result a value counts as. */

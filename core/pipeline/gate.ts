@@ -125,7 +125,7 @@ export class Gate {
   private weigh<Subject>(guard: GuardDefinition, answer: Verdict, stage: Stage<Subject>): Decision | undefined {
     if ((answer.action as Action) === "allow") return undefined;
     const verdict = this.applies(answer, stage) ? answer : deny("the guard gave an answer that does not apply here");
-    const decision = { guard: guard.name, verdict };
+    const decision = { guard: guard.name, verdict, tellsStatus: guard.tellsStatus || "approvalId" in verdict };
     if (!this.enforces(guard)) {
       this.proposed = stronger(this.proposed, decision);
       if (this.mode === "warn")

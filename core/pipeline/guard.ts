@@ -5,7 +5,8 @@ import type { Handoff } from "./handoff.ts";
 import type { Rulings } from "./loop-format.ts";
 import type { ModelOperation, TextRewrite } from "./model.ts";
 import type { Operation } from "./operation.ts";
-import type { ToolOperation, ToolOutcome } from "./tool.ts";
+import type { ToolOperation } from "./tool.ts";
+import type { ToolOutcome } from "./tool-call.ts";
 import type { MaybePromise, Verdict } from "./verdict.ts";
 
 // biome-ignore lint/suspicious/noConfusingVoidType: a check that only reports findings returns nothing
@@ -62,6 +63,8 @@ export interface GuardDefinition {
   readonly name: string;
   /** Its verdicts hold in every mode, as a ledger's must. */
   readonly binding?: boolean;
+  /** Its denials say what became of an earlier attempt, so no `message` of the policy's replaces them. */
+  readonly tellsStatus?: boolean;
   /** Its tool checks stop no call by themselves, so a stream's calls need not wait for it. */
   readonly passive?: boolean;
   /** A check that takes longer denies. Default 30 s; Infinity where the guard keeps its own time. */

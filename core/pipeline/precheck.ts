@@ -3,7 +3,8 @@ import { PrivateTracing } from "../tracing/private-tracing.ts";
 import { noteDeniedAhead } from "./denied-ahead.ts";
 import type { GuardDefinition } from "./guard.ts";
 import { OpenOperations } from "./open-operations.ts";
-import { type ToolCall, ToolOperation } from "./tool.ts";
+import { ToolOperation } from "./tool.ts";
+import type { ToolCall } from "./tool-call.ts";
 import type { Decision } from "./verdict.ts";
 
 const STAGES = ["arguments", "rules", "precheck"] as const;

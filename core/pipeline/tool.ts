@@ -9,53 +9,11 @@ import type { Fields } from "../tracing/operation-span.ts";
 import { agentOf } from "./agent.ts";
 import { takeDeniedAhead } from "./denied-ahead.ts";
 import { handedOverIn } from "./handed-over.ts";
-import { attributesOf, Operation, type OperationOptions } from "./operation.ts";
+import { attributesOf, Operation } from "./operation.ts";
+import type { ToolCall, ToolOutcome } from "./tool-call.ts";
 import { schedulingOf } from "./tool-scheduling.ts";
 import { passStages, RECHECKS, STAGES, STAGES_AT_GATE, STAGES_FROM_LOOKUP, STAGES_WHEN_DENIED } from "./tool-stages.ts";
 import { andThen, type Decision, type Finding, type MaybePromise } from "./verdict.ts";
-
-export interface ToolCall extends OperationOptions {
-  readonly name: string;
-  /** What an inner layer calls the tool, where `name` has a server's prefix. */
-  readonly innerName?: string;
-  /** The values that the tool will receive, after the framework's own validation. */
-  readonly arguments: unknown;
-  /** The id that the model gave. */
-  readonly callId?: string;
-  /** A business key for the ledger. It comes from code, and never from the model. */
-  readonly requestId?: string;
-  /** Which seam met the call. Two different layers around one call make one operation. */
-  readonly layer: string;
-  readonly signal?: AbortSignal;
-  /**
-   * The call was met in a model's response, and the app will run it out of Belay's sight. No `execute` check applies,
-   * and its result is known only if a later request brings it back. A `wrapped` one may yet meet a gate.
-   */
-  readonly ungated?: "wrapped" | "unwrapped";
-  /** The model call in whose response it was met. Weak, since a call may wait long for its result. */
-  readonly askedBy?: WeakRef<Operation>;
-  /** It is only tried against the rules, and will not run. */
-  readonly isTrial?: boolean;
-  /** A pre-check's denial that the framework's saved state has kept, for a gate in a later run. */
-  readonly deniedAhead?: Decision;
-  /** The tool declares that it deals with the outside world, as an MCP tool can. */
-  readonly openWorld?: boolean;
-  /** Recognises a thrown value that is control flow, such as a graph's interrupt, and not a failure. */
-  readonly isControlFlow?: (thrown: unknown) => boolean;
-  /** The seam itself carries an approval over to the retry of a paused call, so the pause does not give it back. */
-  readonly carriesApproval?: boolean;
-  /** Recognises a returned value that only stands for a later result, as an MCP task does. The seam checks that one. */
-  readonly isDeferred?: (result: unknown) => boolean;
-}
-
-export type ToolOutcome =
-  | { readonly status: "returned"; readonly result: unknown }
-  | { readonly status: "threw"; readonly error: unknown }
-  | { readonly status: "paused"; readonly error: unknown }
-  | { readonly status: "replayed"; readonly result: unknown }
-  | { readonly status: "denied"; readonly decision: Decision }
-  /** The caller gave up before the tool started. */
-  | { readonly status: "aborted"; readonly error: unknown };
 
 function captureArguments(fields: Fields, recorder: ContentRecorder, call: ToolOperation): void {
   fields[attr.ATTR_TOOL_ARGUMENTS] = recorder.value(call.arguments);
@@ -168,14 +126,9 @@ export class ToolOperation extends Operation {
       }
     }
     if (outcome.status === "denied") {
-      // No other words may hide that the call has already run, or that it is only pending.
-      const { guard, verdict } = outcome.decision;
-      const message = guard === "ledger" || "approvalId" in verdict ? undefined : this.messageFor(this.toolName);
-      throw this.refuse(
-        `Belay blocked this call to ${this.toolName}; the tool did not run.`,
-        outcome.decision,
-        message,
-      );
+      const { decision } = outcome;
+      const message = decision.tellsStatus ? undefined : this.messageFor(this.toolName);
+      throw this.refuse(`Belay blocked this call to ${this.toolName}; the tool did not run.`, decision, message);
     }
     if ("error" in outcome) {
       if (outcome.status === "paused") this.end();

@@ -41,6 +41,8 @@ export type Action = "allow" | Verdict["action"];
 export interface Decision {
   readonly guard: string;
   readonly verdict: Verdict;
+  /** It says that the call has already run, or is only pending, which the policy's `message` must not hide. */
+  readonly tellsStatus?: boolean;
 }
 
 export function deny(reason: string, hint?: string): Denial {

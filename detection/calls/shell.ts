@@ -1,6 +1,8 @@
 /** Separates what a shell script runs from what it only prints, searches for or saves. When in doubt, text counts as run. */
+
 import { posix } from "node:path";
 import type { Command, Redirection, SyntaxNode } from "unbash";
+import { lazy } from "../../core/lazy.ts";
 import { withoutQuotedPhrases } from "./literals.ts";
 import { handlesText, programIndex, programOf, proseIn, remoteCommandIndex, SHELLS, searches } from "./programs.ts";
 
@@ -16,12 +18,7 @@ const FILE_TOOLS = /^(?:npx )?(?:chmod|chown|rm|stat|shellcheck|hadolint|sqlfluf
 /** It lists the addresses to reach directly, and reaches none. */
 const PROXY_EXCEPTIONS = /^no_proxy=[\w.,:*/"'${}-]*$/i;
 
-let parser: typeof import("unbash") | undefined;
-
-export function shellParser(): typeof import("unbash") {
-  parser ??= require("unbash") as typeof import("unbash");
-  return parser;
-}
+export const shellParser: () => typeof import("unbash") = lazy(() => require("unbash"));
 
 interface Span {
   readonly pos: number;

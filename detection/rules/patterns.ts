@@ -1,10 +1,11 @@
 import type { RE2JS } from "re2js";
+import { lazy } from "../../core/lazy.ts";
 import { LimitError } from "../../core/limits.ts";
 import type { Range } from "../../core/redaction/secrets.ts";
 import { fold } from "../fold.ts";
 import type { Watcher } from "./rule.ts";
 
-const re2 = (): typeof import("re2js") => require("re2js");
+const re2 = lazy((): typeof import("re2js") => require("re2js"));
 
 const MAX_PROGRAM_SIZE = 20_000;
 const SEARCH_MS_PER_CHAR = 0.005;

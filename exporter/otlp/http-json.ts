@@ -1,5 +1,6 @@
 import type { Agent, ClientRequest, IncomingMessage } from "node:http";
 import type { ReadableSpan } from "@opentelemetry/sdk-trace-node";
+import { lazy } from "../../core/lazy.ts";
 import { NAME, VERSION } from "../../core/version.ts";
 import type { Batch } from "../delivery/batch-processor.ts";
 import { clientFor, replyOf, supervise, wasStale } from "../delivery/http.ts";
@@ -8,7 +9,9 @@ import type { Destination, Reply } from "../delivery/types.ts";
 const SPAN_OVERHEAD_BYTES = 1000;
 
 /** The official packages, which only a process that sends JSON loads. */
-const serializers = (): typeof import("@opentelemetry/otlp-transformer") => require("@opentelemetry/otlp-transformer");
+const serializers = lazy((): typeof import("@opentelemetry/otlp-transformer") =>
+  require("@opentelemetry/otlp-transformer"),
+);
 const exporters = (): typeof import("@opentelemetry/exporter-trace-otlp-http") =>
   require("@opentelemetry/exporter-trace-otlp-http");
 

@@ -1,5 +1,7 @@
 /** AWS's binary event stream: https://smithy.io/2.0/aws/amazon-eventstream.html */
+
 import type { EventStreamCodec } from "@smithy/eventstream-codec";
+import { lazy } from "../../core/lazy.ts";
 import { isObject, parseJson, textOf } from "../wire/body.ts";
 import type { Frame, Framing, Splitter } from "../wire/framing.ts";
 
@@ -14,9 +16,10 @@ const MIN_MESSAGE_BYTES = 16;
 /** The specification allows 24 MiB of payload and 128 KiB of headers. */
 const MAX_MESSAGE_BYTES = 25 * 2 ** 20;
 
+const library = lazy((): typeof import("@smithy/eventstream-codec") => require("@smithy/eventstream-codec"));
+
 function newCodec(): EventStreamCodec {
-  const library = require("@smithy/eventstream-codec") as typeof import("@smithy/eventstream-codec");
-  return new library.EventStreamCodec(textOf, (text) => Buffer.from(text));
+  return new (library().EventStreamCodec)(textOf, (text) => Buffer.from(text));
 }
 
 function readMessage(codec: EventStreamCodec, bytes: Uint8Array, events: Events): Frame {

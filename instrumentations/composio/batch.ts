@@ -1,6 +1,7 @@
 /** One call that carries many, each of which meets the gate under its own name. */
 import { parseArguments } from "../../core/messages.ts";
-import { ToolOperation, type ToolOutcome } from "../../core/pipeline/tool.ts";
+import { ToolOperation } from "../../core/pipeline/tool.ts";
+import type { ToolOutcome } from "../../core/pipeline/tool-call.ts";
 import { asExecution, type Execution, LAYER, noteFailure, refused, type Send, toolNameOf } from "./execution.ts";
 
 interface BatchItem {

@@ -5,7 +5,8 @@
  */
 import type { Patcher } from "../../core/patcher.ts";
 import type { Operation } from "../../core/pipeline/operation.ts";
-import { type ToolCall, ToolOperation } from "../../core/pipeline/tool.ts";
+import { ToolOperation } from "../../core/pipeline/tool.ts";
+import type { ToolCall } from "../../core/pipeline/tool-call.ts";
 import { currentOperation } from "../../core/runtime.ts";
 import { leaveToApp, within } from "../ai/run.ts";
 

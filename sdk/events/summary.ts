@@ -4,7 +4,8 @@ import { now } from "../../core/pipeline/clock.ts";
 import type { Handoff } from "../../core/pipeline/handoff.ts";
 import type { ModelOperation } from "../../core/pipeline/model.ts";
 import type { Operation } from "../../core/pipeline/operation.ts";
-import type { ToolOperation, ToolOutcome } from "../../core/pipeline/tool.ts";
+import type { ToolOperation } from "../../core/pipeline/tool.ts";
+import type { ToolOutcome } from "../../core/pipeline/tool-call.ts";
 
 export interface ToolCallSummary {
   readonly tool: string;

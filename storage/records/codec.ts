@@ -1,13 +1,15 @@
 /** Values as text, with the types that JSON loses: dates, maps, sets, big integers, bytes, undefined, cycles, classes. */
+
 import { types } from "node:util";
 import { knownClasses } from "../../core/classes.ts";
+import { lazy } from "../../core/lazy.ts";
 
 const MAX_VALUE_CHARS = 32_000_000;
 
 type Field = readonly [name: string, value: unknown, isSymbol?: boolean];
 type Instance = readonly [className: string | undefined, fields: readonly Field[], json?: string];
 
-const devalue = (): typeof import("devalue") => require("devalue");
+const devalue = lazy((): typeof import("devalue") => require("devalue"));
 const SUPPORTED = /^\[object (Date|RegExp|Map|Set|URL|URLSearchParams|ArrayBuffer|DataView|\w*Array|Temporal\.\w+)]$/;
 
 class UnstorableError extends Error {

@@ -4,7 +4,7 @@ import { captureJson, captureText } from "../../../core/capture/value.ts";
 import { errorMessage, errorType, warnOnce } from "../../../core/log.ts";
 import { parseArguments } from "../../../core/messages.ts";
 import type { Operation } from "../../../core/pipeline/operation.ts";
-import type { ToolOutcome } from "../../../core/pipeline/tool.ts";
+import type { ToolOutcome } from "../../../core/pipeline/tool-call.ts";
 import { type Denial, deny, type MaybePromise, type Verdict } from "../../../core/pipeline/verdict.ts";
 import { decode } from "../../../storage/records/codec.ts";
 import type { Claim } from "./claim.ts";

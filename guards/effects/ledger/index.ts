@@ -51,6 +51,7 @@ export function ledgerGuard(policy: Policy): Guard | undefined {
   return defineGuard({
     name: "ledger",
     binding: true,
+    tellsStatus: true,
     readsRequestId: true,
     timeoutMs: Infinity,
     tool: {

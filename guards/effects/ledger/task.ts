@@ -1,6 +1,6 @@
 import { ATTR_TASK_NAME } from "../../../core/attributes.ts";
 import { Operation } from "../../../core/pipeline/operation.ts";
-import type { ToolOutcome } from "../../../core/pipeline/tool.ts";
+import type { ToolOutcome } from "../../../core/pipeline/tool-call.ts";
 import { Attempt } from "./attempt.ts";
 import type { Ledgered } from "./settings.ts";
 
