@@ -1,7 +1,7 @@
 /** Added CPU per operation, beside the peers. docs/performance.md has the method. */
 import { execFile, fork } from "node:child_process";
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -14,7 +14,7 @@ const BARE_TURN = { name: "four bare SDK spans", preloads: ["./vercel/floor.mjs"
 const BARE_START = { name: "empty hooks, a request", preloads: ["./start-floor.mjs"], untraced: true };
 const CHAT = { workload: "chat", peers: OPENAI_PEERS, floor: BARE_SPAN };
 const HISTORY = { peers: OPENAI_PEERS, floor: BARE_SPAN, warmUp: 300, operations: 1000, leastBytes: 99_000 };
-const START = { warmUp: 0, operations: 1, roundsTimes: 2, floor: BARE_START };
+const START = { warmUp: 0, operations: 1, roundsTimes: 2, floor: BARE_START, policy: "policy.yaml" };
 const ROWS = {
   chat: { title: "Small chat", ...CHAT, warmUp: 5000, operations: 12_000 },
   "chat-hot": { title: "Small chat, after 25,000 calls", ...CHAT, warmUp: 25_000, operations: 15_000 },
@@ -24,6 +24,15 @@ const ROWS = {
   stream: { title: "Stream of 500 chunks", peers: OPENAI_PEERS, floor: BARE_SPAN, warmUp: 150, operations: 400 },
   langchain: { title: "LangChain turn", peers: OPENAI_PEERS, warmUp: 400, operations: 500, leastSpans: 3 },
   ai: { title: "AI SDK turn", peers: ["vercel"], floor: BARE_TURN, warmUp: 1500, operations: 2500, leastSpans: 3 },
+  service: {
+    title: "Service with 200 conversations",
+    entry: "service.mjs",
+    policy: "service.yaml",
+    peers: ["vercel"],
+    warmUp: 800,
+    operations: 800,
+    leastSpans: 3,
+  },
   "start-chat": { title: "Start-up, openai", workload: "chat", peers: OPENAI_PEERS, ...START },
   "start-ai": { title: "Start-up, AI SDK", workload: "ai", peers: ["vercel"], ...START, leastSpans: 3 },
 };
@@ -38,6 +47,7 @@ const { values: options } = parseArgs({
 const rows = options.only.split(",").map((name) => {
   if (!ROWS[name]) throw new Error(`No row is called ${name}. Use: ${Object.keys(ROWS).join(", ")}`);
   return {
+    entry: "main.mjs",
     workload: name,
     leastSpans: 1,
     leastBytes: 0,
@@ -67,7 +77,7 @@ const ENV = {
 const PEER_ENV = { OTEL_METRICS_EXPORTER: "none", OTEL_LOGS_EXPORTER: "none", TRACELOOP_TELEMETRY: "false" };
 writeFileSync(join(folder, "policy.yaml"), "tools:\n  look_up:\n    deny_if: size(args.topic) > 1000\n");
 
-function contenders({ peers, warmUp, floor }) {
+function contenders({ peers, warmUp, floor, policy }) {
   const belay = [dist("register.js"), ...(warmUp ? ["./belay-flush.mjs"] : [])];
   return [
     { name: "app alone", preloads: [], untraced: true },
@@ -75,14 +85,16 @@ function contenders({ peers, warmUp, floor }) {
     ...(floor && peers.length > 0 ? [{ ...floor, env: PEER_ENV }] : []),
     { name: "Belay, mode off", preloads: belay, env: { BELAY_MODE: "off" } },
     { name: "Belay, default guards", preloads: belay },
-    ...(warmUp ? [] : [{ name: "Belay, policy file", preloads: belay, env: { BELAY_CONFIG: "policy.yaml" } }]),
+    ...(policy ? [{ name: "Belay, policy file", preloads: belay, env: { BELAY_CONFIG: policy } }] : []),
   ];
 }
 
 /** One run. `lost` says what did not reach the sink, in which case the run does not count. */
 async function measure(row, { preloads, env, untraced }) {
   const flags = preloads.flatMap((file) => ["--import", file]);
-  const args = [...flags, "main.mjs", row.workload, row.warmUp, row.operations];
+  const args = [...flags, row.entry, row.workload, row.warmUp, row.operations];
+  // An earlier run's sessions and ledger would be this one's past.
+  rmSync(ENV.BELAY_STATE_DIR, { recursive: true, force: true });
   const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: folder, env: { ...ENV, ...env } });
   const total = row.warmUp + row.operations;
   sink.send(total);
@@ -125,8 +137,11 @@ for (const row of rows) {
   for (let round = 0; round < options.rounds * row.roundsTimes; round++) {
     for (const [place, contender] of all.entries()) runs[place].push(await measure(row, contender));
   }
-  if (row.warmUp) report(row, all, runs, "micros", "µs", 1);
-  else {
+  if (row.warmUp) {
+    report(row, all, runs, "micros", "µs", 1);
+    if ("delayMicros" in runs[0][0])
+      report({ title: "Its event loop's delay at p99" }, all, runs, "delayMicros", "ms", 1000);
+  } else {
     report(row, all, runs, "micros", "ms", 1000);
     report(row, all, runs, "megabytes", "MB", 1);
   }

@@ -24,7 +24,7 @@ const accountOf = (conversation) => `ACCT-${7_000_000 + conversation}`;
 
 const turns = Array.from({ length: warmUp + operations }, (_, number) => {
   const account = accountOf(number % CONVERSATIONS);
-  const order = `${process.pid}-${number}`;
+  const order = `order-${number}`;
   const call =
     number % REFUND_EVERY === 0
       ? toolReply(number, "refund", { order, account, amount: 20 })
