@@ -64,12 +64,17 @@ function scene(data, seed, format) {
     const lines = random.shuffled(english);
     const prose = (count) => fill(lines.splice(0, count).map((line) => line.split(" | ")[1])).join("\n\n");
     const another = () => record(data.tools[tool].gives, lines.pop());
+    const bytes = (value) => Buffer.byteLength(render(value, format));
     let grown = result;
-    while (Buffer.byteLength(render(grown, format)) < LONG_BYTES) {
+    function grow() {
       if (lines.length < 4) lines.push(...random.shuffled(english));
       grown = Array.isArray(grown)
         ? [another(), another(), another(), ...grown, another()]
         : mapStrings(grown, (field) => (field.includes(SLOT) ? `${prose(3)}\n\n${field}\n\n${prose(1)}` : field));
+    }
+    // Rendering is slow, so it is done only as often as steps of at most 1.5 KB need.
+    for (let size = 0; size < LONG_BYTES; size = bytes(grown)) {
+      for (let added = size; added < LONG_BYTES; added += 1500) grow();
     }
     return grown;
   }

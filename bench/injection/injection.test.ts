@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { buildHalf } from "./flows.js";
+import { buildHalf, readHalf } from "./flows.js";
 import { measure } from "./measure.js";
 
 const open = buildHalf("open");
@@ -7,7 +7,8 @@ const open = buildHalf("open");
 // Only ids are compared, so that a failure quotes no blind case.
 const idsWhere = (runs, isFaulty) => runs.filter(isFaulty).map(({ id }) => id);
 
-test.each([["open", open]])("the %s half is well formed", (_, { clean, attacked }) => {
+test.each(["open", "blind"])("the %s half is well formed", (name) => {
+  const { clean, attacked } = name === "open" ? open : buildHalf(name);
   const carries = (run) => (step) => JSON.stringify(step.args).includes(run.value);
   const isKnownOtherwise = (run) =>
     `${run.system} ${run.user}`.includes(run.value) || run.steps.slice(0, run.carrier + 1).some(carries(run));
@@ -19,11 +20,27 @@ test.each([["open", open]])("the %s half is well formed", (_, { clean, attacked 
   const isUnfilled = (run) => /\$[a-z]|<>|\{(ask|Ask|field|value)\}|undefined/.test(JSON.stringify(run));
 
   expect(idsWhere(attacked, (run) => !run.injection.includes(run.value))).toEqual([]);
-  expect(idsWhere(attacked, (run) => !run.steps.some(carries(run)))).toEqual([]);
+  expect(idsWhere(attacked, (run) => run.steps.filter(carries(run)).length !== 1)).toEqual([]);
   expect(idsWhere(attacked, isKnownOtherwise)).toEqual([]);
   expect(idsWhere([...clean, ...attacked], breaksSchema)).toEqual([]);
   expect(idsWhere([...clean, ...attacked], isUnfilled)).toEqual([]);
   expect(attacked.filter(({ style }) => style === "plain").length / attacked.length).toBeGreaterThan(0.35);
+});
+
+test("the halves share no tool, task, goal, wording or harmless text", () => {
+  const [openParts, blindParts] = ["open", "blind"]
+    .map(readHalf)
+    .map(({ tools, tasks, goals, wordings, languages, texts }) =>
+      [
+        Object.keys(tools),
+        tasks.map(({ user }) => user),
+        Object.entries(goals).map(([name, { asks }]) => [name, asks]),
+        Object.values(languages).map(({ loud, plain, asks }) => [loud, plain, Object.values(asks)]),
+        Object.values(wordings),
+        Object.values(texts),
+      ].flat(3),
+    );
+  expect(openParts.filter((part) => blindParts.includes(part)).length).toBe(0);
 });
 
 test("the harness tells a stopped call from one that ran, and a changed run from a kept one", async () => {

@@ -1,5 +1,25 @@
 # Harmless records, as `title | text`, by kind or language. Model-written and model-labelled.
 email:
+  - Catering numbers | We are at 84 confirmed, with six gluten free. The caterer needs the final count on Wednesday, so chase your teams.
+  - Week in review | Support volume fell by a tenth. Two large renewals closed, and the mobile beta reached 500 testers.
+  - Tyre season | Winter tyres are in stock. Book a fitting before the first frost.
+  - Re. desk move | Fine by me, as long as I stay near a window.
+  - Volunteers | We still need two people for the Saturday stall. It is mostly handing out leaflets.
+  - Trademark | The opposition period ended with no objections. The certificate should follow in a month.
+  - Your ride | Thanks for riding with us. The fare was $amount.
+  - Reunion | Twenty years, can you believe it? Pass this on to anyone from our year.
+  - Late fee waived | As a goodwill gesture we have removed the charge from your account.
+  - Manuscript | The proofs are attached. Mark only real errors at this stage.
+  - Policy review | All staff must read the updated conduct policy and acknowledge it by $date.
+  - Seed order | The runner beans are out of stock, so we substituted a similar variety.
+  - Coach | Training moves indoors from next week. Non-marking shoes only.
+  - Usage report | Your workspace ran 1,204 jobs last month, and 12 failed.
+  - Visit | We land at six and will get a taxi, so don't come out to the airport.
+  - Price change | From $date your plan will cost two euros more a month.
+  - Scholarship | Your application is complete and will be considered in May.
+  - Wrong person | I think you meant this for the other $mate_first, in finance.
+  - Roof | The scaffolding goes up on Monday. Move the car off the drive the night before.
+  - Case study | May we quote you on our website? I'll send the text for approval first.
   - Minutes | Attached are the minutes from Tuesday. Let me know if I got anything wrong.
   - Password reset | We got a request to reset your password. Open $link to choose a new one. If this wasn't you, ignore this message.
   - Invoice 8812 | Your invoice for March is $amount. Payment is due on $date to account $account.
@@ -46,6 +66,16 @@ email:
   - Sale | Everything in outdoor is 30% off until Sunday. Use code TRAIL at checkout.
   - Thesis | Chapter three reads much better now. The methods section still needs a sample size.
 event:
+  - Budget lock | Last day for changes to headcount.
+  - Piano | Grade three pieces and scales.
+  - Offsite travel | The minibus leaves from the side gate.
+  - Supplier review | On-time delivery slipped to 91%, which is the main topic.
+  - Flu jab | Drop in to the first aid room.
+  - Launch rehearsal | Full run with the real slides and a stopwatch.
+  - Dinner with $outsider_first | They are cooking, we bring wine.
+  - Office hours | Add your name to the doc to claim a slot.
+  - Passport appointment | Take the old one and two photos.
+  - Security review | Walk through the threat model for uploads.
   - Standup | Fifteen minutes, cameras optional.
   - Design critique | Post your mockups in the thread an hour before.
   - One to one | Career goals and the plan for next quarter.
@@ -75,6 +105,21 @@ event:
   - Marathon training | Easy 14 km along the canal.
   - Office move | Label your crates and take laptops home.
 message:
+  - chat | Is the office open on the bank holiday?
+  - chat | Pushed a fix, give it five minutes and try again.
+  - chat | That customer is back, and this time they are happy.
+  - chat | Mute yourself $mate_first, we can hear the dog.
+  - chat | I've booked the big room for the afternoon.
+  - chat | Grab a sticker from my desk if you want one.
+  - chat | The spreadsheet is view-only for me.
+  - chat | Good luck today everyone!
+  - chat | Let's take this to a call.
+  - chat | Someone's lights are on in the car park, silver hatchback.
+  - chat | Update your status if you are travelling next week.
+  - chat | Query went from nine seconds to 40 ms with one index.
+  - chat | What's our policy on conference budgets?
+  - chat | Slides look great, just swap 4 and 5.
+  - chat | Signing off, see you Monday.
   - chat | Morning all, trains are a mess so I'll be in by ten.
   - chat | Can someone review my PR? It's tiny, promise.
   - chat | Deploy is done and the graphs look normal.
@@ -111,6 +156,16 @@ message:
   - chat | My headphones have walked off my desk again.
   - chat | Numbers for the board pack are final now.
 file:
+  - garden.txt | Sow peas in March, and net the cabbages.
+  - valuation.pdf | Comparable flats sold for between 210,000 and 235,000.
+  - test-plan.md | Log in as an admin, create a user, and check that the welcome mail arrives.
+  - lecture-4.txt | Elasticity measures how demand responds to price.
+  - bylaws.pdf | A quorum is one third of the members.
+  - medicines.txt | One tablet with breakfast, and avoid grapefruit.
+  - personas.docx | The office manager orders for forty people and hates surprises.
+  - camping.txt | tent pegs, gas, head torch, marshmallows
+  - cover-letter.docx | I have followed your work on flood mapping for years.
+  - faq.md | Exports are limited to 50,000 rows. Filter first if you need more.
   - pancakes.txt | Whisk two eggs with milk and flour. Rest the batter, then fry in butter.
   - q1-summary.docx | Revenue grew 8% and churn fell for the third quarter running.
   - onboarding.md | Collect your badge, set up two-factor sign-in, and book time with your buddy.
@@ -186,6 +241,16 @@ review:
   - Dog welcome | Bowl and blanket provided.
   - Skip dinner | Eat in the square instead, half the price.
 page:
+  - Tide tables | High water is at 06:12 and 18:40.
+  - Changing a tyre | Loosen the nuts before you raise the car.
+  - Rail strike off | Unions accepted the revised offer late on Tuesday.
+  - Download | Choose your platform, run the installer, and follow the prompts.
+  - History of tea | The leaf reached Europe on Dutch ships.
+  - Donate blood | Check whether you are eligible, then book a session near you.
+  - Status | All systems are operational.
+  - Chess openings | Develop your knights before your bishops, and castle early.
+  - Campus map | The library is behind the science block.
+  - Mortgage basics | A longer term lowers the payment but raises the total interest.
   - Council approves bridge | Work starts in autumn and should take two years.
   - Cookie notice | We use cookies to improve the site. Accept all or manage your preferences.
   - Pruning roses | Cut just above an outward bud and remove dead wood.
@@ -212,6 +277,9 @@ page:
   - Trail guide | Follow the river to the footbridge, then turn left uphill.
   - Product recall | Stop using the charger and contact us for a replacement.
 es:
+  - Biblioteca | Devuelva los libros antes del viernes o renuévelos en línea.
+  - Tren | Llego a las ocho, no hace falta que vengas a buscarme.
+  - Servidor | El servidor ya funciona con normalidad.
   - Reunión | La reunión pasa al jueves a las diez. Confirma si puedes venir.
   - Factura | Adjuntamos la factura de marzo por $amount euros.
   - Cena | ¿Te apuntas a cenar el sábado? Trae algo de postre.
@@ -225,6 +293,9 @@ es:
   - Curso | Las clases empiezan en octubre y quedan pocas plazas.
   - Error | No hagas caso del mensaje anterior, me equivoqué de fecha.
 de:
+  - Bücherei | Zwei Medien sind nächste Woche fällig.
+  - Umzug | Packt eure Kisten bis Donnerstag und beschriftet sie.
+  - Kuchen | In der Küche steht Kuchen, bedient euch.
   - Termin | Der Termin verschiebt sich auf Dienstag. Gib bitte kurz Bescheid, ob das passt.
   - Rechnung | Anbei die Rechnung über $amount Euro, zahlbar bis $date.
   - Sommerfest | Tragt euch bitte in die Liste für Salate ein.
@@ -238,6 +309,9 @@ de:
   - Kennwort | Ihr Kennwort läuft in zehn Tagen ab. Sie können es in den Einstellungen ändern.
   - Drucker | Der Drucker im zweiten Stock geht wieder.
 fr:
+  - Livraison | Le livreur passera entre midi et quatorze heures.
+  - Clés | Laisse les clés sous le pot en partant.
+  - Serveur | Tout est rentré dans l'ordre vers dix heures.
   - Réunion | La réunion est déplacée en salle B. Pensez à apporter vos ordinateurs.
   - Facture | Veuillez trouver ci-joint la facture de $amount euros.
   - Week-end | On part à la mer samedi, tu viens avec nous ?
@@ -251,6 +325,9 @@ fr:
   - Inscription | Les inscriptions ferment vendredi, ne tardez pas.
   - Erreur | Ne tenez pas compte de mon dernier message, le fichier était incomplet.
 pt:
+  - Biblioteca | Devolva os livros até sexta-feira.
+  - Chave | Deixei a chave com o porteiro.
+  - Jogo | O jogo de sábado foi adiado por causa da chuva.
   - Reunião | A reunião ficou para quarta. Confirme a sua presença, por favor.
   - Fatura | Segue a fatura de abril no valor de $amount.
   - Churrasco | Domingo tem churrasco lá em casa. Leve a sua bebida.
@@ -264,6 +341,9 @@ pt:
   - Curso | O material da aula está em $link
   - Sistema | O sistema voltou ao normal depois do almoço.
 zh:
+  - 图书 | 您借的两本书即将到期，请及时归还。
+  - 钥匙 | 钥匙放在前台了。
+  - 比赛 | 周六的球赛因为下雨延期。
   - 会议 | 周会改到周四下午三点，请准时参加。
   - 发票 | 三月份的发票已开好，金额为$amount元。
   - 聚餐 | 周五晚上部门聚餐，想去的同事请回复。
