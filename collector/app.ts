@@ -7,6 +7,7 @@ import { sameSiteOnly } from "./access/middleware.ts";
 import { drainBody } from "./drain-body.ts";
 import { Refusal } from "./http.ts";
 import { type Address, type Declaration, routeOn } from "./route.ts";
+import { sendFile } from "./routes/dashboard.ts";
 import { ROUTES } from "./routes/index.ts";
 import type { Env, Services } from "./services.ts";
 
@@ -57,7 +58,11 @@ export function createApp(services: Services, declared = new Map<Address, Declar
 
   for (const routes of ROUTES) routes(route, services);
 
-  app.notFound((c) => c.json(new Refusal(404, "not_found", "There is no such route.").body, 404));
+  app.notFound((c) => {
+    const wantsPage = c.req.header("accept")?.includes("text/html") && !/^\/(api|v1)\//.test(c.req.path);
+    if (wantsPage) return sendFile(c, "index.html", 404);
+    return c.json(new Refusal(404, "not_found", "There is no such route.").body, 404);
+  });
   app.onError((error, c) => {
     const { body, status, retryAfterSeconds } = asRefusal(error, c);
     if (retryAfterSeconds) c.header("retry-after", String(retryAfterSeconds));

@@ -7,12 +7,16 @@ import { z } from "zod";
 import { envText } from "../../core/settings.ts";
 import { isLoopback, needsKey } from "../access/middleware.ts";
 import { type CommandNeeds, SECTIONS } from "../dashboard-paths.ts";
+import { Refusal } from "../http.ts";
 import type { Routes } from "../route.ts";
 
-async function send(c: Context, name: string): Promise<Response> {
+export async function sendFile(c: Context, name: string, status: 200 | 404 = 200): Promise<Response> {
   const body = await readFile(join(__dirname, "dashboard", name)).catch(() => undefined);
-  if (!body) return c.notFound();
-  return c.body(body, 200, { "content-type": getMimeType(extname(name)) ?? "text/plain", "cache-control": "no-cache" });
+  if (!body) throw new Refusal(404, "not_found", "There is no such file.");
+  return c.body(body, status, {
+    "content-type": getMimeType(extname(name)) ?? "text/plain",
+    "cache-control": "no-cache",
+  });
 }
 
 const commandNeeds = z.object({ key: z.boolean(), token: z.boolean() }) satisfies z.ZodType<CommandNeeds>;
@@ -30,12 +34,12 @@ export const dashboardRoutes: Routes = (route, { options }) => {
     }),
   );
   const page = { access: "open", summary: "A page of the dashboard", answer: "text/html", around: etag() } as const;
-  for (const path of ["", "traces/:id", "sessions/:id", ...SECTIONS]) {
-    route(`GET /${path}`, { ...page, params: z.object({ id: z.string() }) }, (_, c) => send(c, "index.html"));
+  for (const path of ["", "traces/:id", "sessions/:id", "approvals/:id", ...SECTIONS]) {
+    route(`GET /${path}`, { ...page, params: z.object({ id: z.string() }) }, (_, c) => sendFile(c, "index.html"));
   }
   route(
     "GET /assets/:name{[\\w-]+\\.\\w+}",
     { ...page, summary: "A file of the dashboard", answer: "*/*", params: z.object({ name: z.string() }) },
-    ({ params }, c) => send(c, params.name),
+    ({ params }, c) => sendFile(c, params.name),
   );
 };

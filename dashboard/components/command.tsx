@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import type { CreatedKey } from "../../collector/api-types.ts";
 import type { CommandNeeds } from "../../collector/dashboard-paths.ts";
 import { post } from "../data/api.ts";
+import { login, may } from "../data/login.ts";
 import { useAction } from "../data/use-action.ts";
 import { useQuery } from "../data/use-query.ts";
 import { Empty, Problem, Snippet } from "./page.tsx";
@@ -12,18 +13,23 @@ const commandLine = (command: string, ...settings: (string | undefined)[]): stri
 
 const useNeeds = (): CommandNeeds | undefined => useQuery<CommandNeeds>("/api/dashboard/commands").data;
 
-const TOKEN_NOTE = (
-  <p>
-    In a new terminal, first run <code>export BELAY_ADMIN_TOKEN=</code> with the token that you logged in with.
-  </p>
-);
+function TokenNote({ token }: Partial<CommandNeeds>): VNode | null {
+  const isNamed = login.value?.operator?.id !== "operator";
+  if (!token && !isNamed) return null;
+  return (
+    <p>
+      In a new terminal, first run <code>export {isNamed ? "BELAY_OPERATOR_TOKEN" : "BELAY_ADMIN_TOKEN"}=</code> with
+      your token.
+    </p>
+  );
+}
 
 /** A `belay` command that reads or manages this collector. */
 export function OperatorCommand({ command }: { command: string }): VNode {
   return (
     <>
       <Snippet text={commandLine(command)} />
-      {useNeeds()?.token && TOKEN_NOTE}
+      <TokenNote token={useNeeds()?.token} />
     </>
   );
 }
@@ -41,6 +47,7 @@ export function AgentCommands({
   const { error, run } = useAction("keys");
   const create = async (): Promise<void> => setKey((await post<CreatedKey>("/api/keys", { name: "first-run" })).key);
   if (!needs) return null;
+  if (needs.key && !may("admin")) return <p>An agent needs an ingest key to send runs here. Ask an admin for one.</p>;
   if (needs.key && !key) {
     return (
       <>
@@ -58,7 +65,7 @@ export function AgentCommands({
         <p key={sentence}>{sentence}</p>,
         <Snippet key={command} text={commandLine(command, key && `BELAY_INGEST_KEY=${key}`, setting)} />,
       ])}
-      {needs.token && TOKEN_NOTE}
+      <TokenNote token={needs.token} />
     </>
   );
 }

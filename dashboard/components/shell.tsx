@@ -2,11 +2,12 @@ import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Approval } from "../../collector/approvals/types.ts";
 import type { Section } from "../../collector/dashboard-paths.ts";
-import { loggedIn, request } from "../data/api.ts";
+import { PENDING_APPROVALS } from "../approvals/queue.tsx";
+import { logOut } from "../data/api.ts";
 import { connected, listen } from "../data/live.ts";
+import { login, may } from "../data/login.ts";
 import { useAction } from "../data/use-action.ts";
 import { useQuery } from "../data/use-query.ts";
-import { PENDING_APPROVALS } from "../pages/approvals.tsx";
 import { navigate } from "../router.ts";
 import { stepRow, useShortcuts } from "../shortcuts.ts";
 import { useStore } from "../store.ts";
@@ -14,6 +15,7 @@ import { theme, toggleTheme } from "../theme.ts";
 import { Dialog } from "./dialog.tsx";
 import { Icon, IconButton } from "./icon.tsx";
 import { Problem } from "./page.tsx";
+import { Clipped } from "./table.tsx";
 import { Toast } from "./toast.tsx";
 
 interface Destination {
@@ -38,9 +40,15 @@ const GROUPS: Record<string, Destination[]> = {
   Configure: [
     { section: "rules", label: "Rules", key: "r" },
     { section: "keys", label: "Keys", key: "k" },
+    { section: "people", label: "People", key: "u" },
+    { section: "audit", label: "Audit log", key: "l" },
   ],
 };
-const DESTINATIONS = Object.values(GROUPS).flat();
+const ADMIN_SECTIONS: readonly string[] = ["keys", "people", "audit"] satisfies Section[];
+
+export const mayOpen = (section: string): boolean => may("admin") || !ADMIN_SECTIONS.includes(section);
+const offered = (destinations = Object.values(GROUPS).flat()): Destination[] =>
+  destinations.filter(({ section }) => mayOpen(section));
 
 const HELP: Record<string, string[][]> = {
   Anywhere: [
@@ -56,26 +64,27 @@ const HELP: Record<string, string[][]> = {
     ["Next or previous problem", "n", "p"],
     ["Fit the timeline to the rows", "z"],
   ],
-  "Go to": DESTINATIONS.map(({ label, key }) => [label, "g", key]),
 };
 
 function Help({ onClose }: { onClose(): void }): VNode {
   return (
     <Dialog title="Keyboard shortcuts" onClose={onClose}>
       <div class="help">
-        {Object.entries(HELP).map(([group, lines]) => (
-          <section key={group}>
-            <h3>{group}</h3>
-            {lines.map(([action, ...keys]) => (
-              <p key={action}>
-                <span>{action}</span>
-                {keys.map((key) => (
-                  <kbd key={key}>{key}</kbd>
-                ))}
-              </p>
-            ))}
-          </section>
-        ))}
+        {Object.entries({ ...HELP, "Go to": offered().map(({ label, key }) => [label, "g", key]) }).map(
+          ([group, lines]) => (
+            <section key={group}>
+              <h3>{group}</h3>
+              {lines.map(([action, ...keys]) => (
+                <p key={action}>
+                  <span>{action}</span>
+                  {keys.map((key) => (
+                    <kbd key={key}>{key}</kbd>
+                  ))}
+                </p>
+              ))}
+            </section>
+          ),
+        )}
       </div>
     </Dialog>
   );
@@ -95,10 +104,11 @@ export function Shell({ section, children }: { section: string; children: Compon
   const live = useStore(connected);
   const otherTheme = useStore(theme) === "dark" ? "light" : "dark";
   const waiting = useQuery<{ approvals: Approval[] }>(PENDING_APPROVALS, "approvals").data?.approvals.length ?? 0;
-  const logOut = useAction();
+  const leaving = useAction();
+  const operator = login.value?.operator;
   useEffect(listen, []);
   useShortcuts({
-    ...Object.fromEntries(DESTINATIONS.map(({ section, key }) => [`g ${key}`, () => navigate(`/${section}`)])),
+    ...Object.fromEntries(offered().map(({ section, key }) => [`g ${key}`, () => navigate(`/${section}`)])),
     "/": () => document.querySelector<HTMLElement>(".search input")?.focus(),
     "?": () => setHelping(true),
     t: toggleTheme,
@@ -116,7 +126,7 @@ export function Shell({ section, children }: { section: string; children: Compon
           {Object.entries(GROUPS).map(([group, destinations]) => (
             <div key={group}>
               <p>{group}</p>
-              {destinations.map((to) => (
+              {offered(destinations).map((to) => (
                 <a key={to.label} href={`/${to.section}`} aria-current={to.section === section ? "page" : undefined}>
                   <Icon name={to.section || "overview"} />
                   {to.label}
@@ -126,23 +136,21 @@ export function Shell({ section, children }: { section: string; children: Compon
             </div>
           ))}
         </nav>
+        <p class="whoami">
+          <Clipped text={operator?.name} />
+          <span class="muted">{operator?.role}</span>
+        </p>
         <footer>
           <span class={`swatch ${live ? "good" : "error"}`} role="status">
             {live ? "Live" : "Offline"}
           </span>
           <IconButton icon="keyboard" label="Keyboard shortcuts" onClick={() => setHelping(true)} />
           <IconButton icon={otherTheme} label={`Use the ${otherTheme} theme`} onClick={toggleTheme} />
-          <IconButton
-            icon="logout"
-            label="Log out"
-            onClick={() =>
-              logOut.run(() => request("/api/login", { method: "DELETE" }).then(() => loggedIn.set(false)))
-            }
-          />
+          <IconButton icon="logout" label="Log out" onClick={() => leaving.run(logOut)} />
         </footer>
       </aside>
       <main id="content" tabIndex={-1}>
-        <Problem message={logOut.error} />
+        <Problem message={leaving.error} />
         {children}
         <Toast />
       </main>

@@ -1,8 +1,6 @@
+import type { LoginState } from "../../collector/access/types.ts";
 import type { ApiError } from "../../collector/api-types.ts";
-import { Store } from "../store.ts";
-
-/** Undefined until the collector has said. */
-export const loggedIn = new Store<boolean | undefined>(undefined);
+import { interrupted, login, loseLogin } from "./login.ts";
 
 interface Options {
   method?: string;
@@ -11,6 +9,7 @@ interface Options {
 }
 
 const TIMEOUT_MS = 60_000;
+const LOGIN_STATE = "/api/dashboard/login";
 
 export class RequestError extends Error {
   /** Undefined where no answer came. */
@@ -30,7 +29,9 @@ async function send(path: string, { method, body, signal }: Options): Promise<Re
   const headers = { "content-type": "application/json" };
   const response = await fetch(path, { method, signal, headers, body: JSON.stringify(body) }).catch(noAnswer);
   if (response.ok) return response;
-  if (response.status === 401) loggedIn.set(false);
+  if (response.status === 401 && path !== "/api/login") loseLogin(method ? "action" : "reading");
+  // The role may have changed since the page was drawn.
+  if (response.status === 403 && path !== LOGIN_STATE) checkLogin().catch(() => {});
   const refusal: Partial<ApiError> = await response.json().catch(() => ({}));
   throw new RequestError(refusal.message ?? `The collector answered with status ${response.status}.`, response.status);
 }
@@ -42,7 +43,7 @@ export async function request<Answer>(path: string, options: Options = {}): Prom
 
 /** Saves a file only once all of it has come. A link would fail in silence. */
 export async function download(path: string, name: string): Promise<void> {
-  const file = await (await send(path, {})).blob().catch(noAnswer);
+  const file = await (await send(path, { method: "GET" })).blob().catch(noAnswer);
   const href = URL.createObjectURL(file);
   Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), TIMEOUT_MS);
@@ -53,5 +54,15 @@ export function post<Answer>(path: string, body: unknown): Promise<Answer> {
 }
 
 export async function checkLogin(): Promise<void> {
-  loggedIn.set((await request<{ logged_in: boolean }>("/api/dashboard/login")).logged_in);
+  const state = await request<LoginState>(LOGIN_STATE);
+  if (JSON.stringify(state) === JSON.stringify(login.value)) return;
+  if (state.operator) interrupted.set(undefined);
+  else loseLogin("reading");
+  login.set(state);
+}
+
+export async function logOut(): Promise<void> {
+  await request("/api/login", { method: "DELETE" });
+  loseLogin("reading");
+  interrupted.set(undefined);
 }

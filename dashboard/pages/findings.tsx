@@ -10,6 +10,7 @@ import { Empty, Loaded, NoMatch, PageHeader, Problem, Snippet } from "../compone
 import { periodOf, RangePicker } from "../components/range.tsx";
 import { type Column, Pager, RowLink, Table } from "../components/table.tsx";
 import { post, request } from "../data/api.ts";
+import { may } from "../data/login.ts";
 import { useAction } from "../data/use-action.ts";
 import { useLoad, useQuery } from "../data/use-query.ts";
 import { plural, words } from "../format.ts";
@@ -98,7 +99,7 @@ function FindingTable({ findings, next }: FindingPage): VNode {
     <>
       <Problem message={error} />
       <div class="card">
-        <Table columns={columns} rows={findings} keyOf={({ id }) => id} />
+        <Table columns={may("approver") ? columns : columns.slice(1, -1)} rows={findings} keyOf={({ id }) => id} />
         <Pager next={next} summary={plural(findings.length, "finding")} />
       </div>
       {chosen.length > 0 && (

@@ -7,6 +7,7 @@ import { onSubmit } from "../components/form.ts";
 import { Loaded, NoMatch, PageHeader, Problem } from "../components/page.tsx";
 import { type Column, Table } from "../components/table.tsx";
 import { post, request } from "../data/api.ts";
+import { may } from "../data/login.ts";
 import { useAction } from "../data/use-action.ts";
 import { useQuery } from "../data/use-query.ts";
 import { count, words } from "../format.ts";
@@ -81,6 +82,7 @@ export function RulesPage(): VNode {
           class="switch"
           role="switch"
           aria-label={rule.name}
+          disabled={!may("admin")}
           aria-checked={rule.enabled}
           onClick={() => toggle(rule)}
         />

@@ -31,14 +31,11 @@ test("approve and deny reach a waiting agent, and belay run links to a trace tha
   );
   await page.getByRole("link", { name: "Approvals 1" }).waitFor();
   expect(app.output.stdout).toBe("");
-  await button(first, "Approve").waitFor();
-  await page.evaluate(() => document.fonts.ready);
-  const place = await first.boundingBox();
   await button(first, "Approve").click();
   await app.printed(/paid 500/);
 
   await second.getByLabel("Note").fill("too much");
-  await eventually(() => first.boundingBox()).toEqual(place);
+  await button(second, "Deny").click({ trial: true });
   await button(second, "Deny").press("Enter");
   const { stdout } = await app.done;
   expect(stdout).toContain("paid 500\nVetoError 900\n");

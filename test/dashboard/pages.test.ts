@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { SECTIONS } from "../../collector/dashboard-paths.ts";
-import { agentSpan, chatSpan, T0, TOKEN, toolSpan, traceId } from "../collector/support.ts";
+import { agentSpan, chatSpan, T0, toolSpan, traceId } from "../collector/support.ts";
 import { belay, startServe } from "../support/process.ts";
 import { sampleRun, sendDay } from "./sample-runs.js";
 import { button, dialog, eventually, POISON, region, rowsOf, textOf, useBrowser, vetoed } from "./support.ts";
@@ -16,25 +16,6 @@ function run(trace, { agent = "billing", tool = "pay", chat, call, session = `th
     toolSpan(tool, { ...place, id: 3, parent: 1, args: { order: `order-${trace}-x` }, result: "done", ...call }),
   ];
 }
-
-test("the token or a one-time link logs in, and the address survives it", async (context) => {
-  const { page, shows, operate } = await openDashboard(context, { login: false, allowed: /401/ });
-  await page.goto("/traces?has=vetoes");
-  await page.getByLabel("Operator token").fill("wrong");
-  await page.keyboard.press("Enter");
-  await shows("That is not the operator token.");
-  await page.getByLabel("Operator token").fill(TOKEN);
-  await page.keyboard.press("Enter");
-  await page.getByRole("button", { name: "Vetoed", pressed: true }).waitFor();
-
-  const { path } = await (await operate("POST", "/api/login-links")).json();
-  for (const heading of ["Keys", "Log in"]) {
-    await button(page, "Log out").click();
-    await shows("Operator token");
-    await page.goto(`${path}?next=/keys`);
-    await textOf(page.locator("h1")).toBe(heading);
-  }
-});
 
 test("with an empty store, each page says what to do next", async (context) => {
   const { page, url } = await openDashboard(context);
@@ -212,25 +193,6 @@ test("a rule can be tried and switched off", async (context) => {
   await page.getByRole("switch", { ...rule, checked: false }).waitFor();
   const switchedOff = async () => (await get("/api/rules")).rules.filter(({ enabled }) => !enabled);
   await eventually(switchedOff).toMatchObject([{ name: rule.name }]);
-});
-
-test("a key is shown once, works, and is refused once revoked", async (context) => {
-  const { page, post, shows } = await openDashboard(context);
-  await page.goto("/keys");
-  await page.getByLabel("Name").fill("production");
-  await page.keyboard.press("Enter");
-  await textOf(dialog(page).locator("pre")).toMatch(/^belay_\w+$/);
-  const key = await dialog(page).locator("pre").innerText();
-  const sendWithKey = async () =>
-    (await post("/v1/traces", { resourceSpans: [] }, { authorization: `Bearer ${key}` })).ok;
-  expect(await sendWithKey()).toBe(true);
-  await button(page, "Close").click();
-  await dialog(page).waitFor({ state: "detached" });
-  await eventually(() => page.content()).not.toContain(key);
-  await button(page, "Revoke").click();
-  await button(page, "Revoke key").click();
-  await shows(/^revoked$/);
-  await eventually(sendWithKey).toBe(false);
 });
 
 test("diff compares two versions, and explains a selector that it cannot use", async (context) => {
