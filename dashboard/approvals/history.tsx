@@ -76,7 +76,7 @@ export function History(): VNode {
   return (
     <Card title="History">
       <div class="toolbar card-body">
-        <Search label="Search tools, arguments, users and notes" />
+        <Search label="Search arguments, users and deciders" />
         <SelectFilter
           param="status"
           label="Outcome"

@@ -76,6 +76,7 @@ test("settled calls make way, and a click never lands on a call that has just ta
   await page.mouse.click(...below);
   await eventually(async () => (await get(`/api/approvals/${third}`)).status).toBe("denied");
 
+  await page.mouse.move(0, 0);
   await hold({ tool: "fourth" });
   await eventually(() => page.locator("article h2").allInnerTexts()).toEqual(["fourth"]);
 });

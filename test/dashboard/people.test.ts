@@ -84,7 +84,7 @@ test.for([
   ["viewer", []],
   ["approver", ["Approve", "Deny", "Resolve"]],
   ["admin", ["Approve", "Audit log", "Deny", "Keys", "People", "Resolve", "a rule's switch"]],
-])("a %s is offered only what that role can do", async ([role, expected], context) => {
+])("the role %s is offered only what it can do", async ([role, expected], context) => {
   const { page, hold, send } = await open(context, { as: role });
   await Promise.all([hold(), send([toolSpan("read", { result: POISON })])]);
   const link = (name) => page.getByRole("link", { name, exact: true });
