@@ -19,8 +19,10 @@ import { condition } from "./tools/conditions/schema.ts";
 import { registrySchema } from "./tools/registry/schema.ts";
 
 const toolSchema = section({
-  effect: choice(["read", "idempotent", "irreversible"]).optional(),
-  deny_if: condition.optional(),
+  effect: choice(["read", "idempotent", "irreversible"])
+    .optional()
+    .describe("Only a `read` or `idempotent` tool is ever tried again."),
+  deny_if: condition.optional().describe("A condition that refuses the call."),
   message: z.string().trim().min(1).optional().describe("What a refused call is told, in place of the reason."),
   ...taintToolKeys,
   ...limitKeys,
@@ -36,19 +38,23 @@ const header = z
   .optional();
 
 export const policySchema = section({
-  mode: choice(MODES).optional(),
-  identity: section({ session: header, user: header, tenant: header })
+  mode: choice(MODES).optional().describe("Whether verdicts are enforced. Default: `block`."),
+  identity: section({
+    session: header.describe("Has the conversation's id."),
+    user: header.describe("Has the user's id."),
+    tenant: header.describe("Has the tenant's id."),
+  })
     .optional()
-    .describe("Request headers that your own proxy sets."),
-  registry: registrySchema.optional(),
+    .describe("The request headers, set by your own proxy, that say who is asking."),
+  registry: registrySchema.optional().describe("Which tools may be called."),
   ...limitSections,
   quotas: quotasSchema.optional().describe("What a user, a tenant, a session or everyone may use in a window of time."),
   ...ledgerSections,
   ...stateSections,
-  audit_receipt: receiptSchema.optional(),
+  audit_receipt: receiptSchema.optional().describe("Signed records of calls."),
   rules: rulesSchema.optional().describe("Content rules, added to the built-in ones."),
   rule_packs: z.array(z.string()).optional().describe("Files of content rules."),
-  builtin_rules: builtInRulesSchema.optional().describe("false, or another action by rule or category."),
+  builtin_rules: builtInRulesSchema.optional().describe("`false`, or another action for a built-in rule or category."),
   redaction: redactionSchema.optional().describe("What is masked in telemetry besides secrets."),
   detector: detectorSchema.optional().describe("The in-process detector of injected instructions."),
   review: reviewSchema.optional().describe("Models that judge tool results, asked in order."),
@@ -56,14 +62,15 @@ export const policySchema = section({
   message_validator: messageValidatorSchema.optional().describe("Repairs a history that the provider would refuse."),
   history_guard: historyGuardSchema.optional().describe("Limits the history of a request."),
   prices: pricesSchema.optional().describe("Dollars a million tokens by model. They outrank the built-in table."),
-  guards: z.array(z.string()).optional().describe("Modules that export a guard, as path or path#export."),
+  guards: z.array(z.string()).optional().describe("Modules that export a guard, as `path` or `path#export`."),
   // A name with nothing under it still counts towards `registry.auto`.
   tools: z
     .record(
       z.string(),
       z.preprocess((rules) => rules ?? {}, toolSchema),
     )
-    .optional(),
+    .optional()
+    .describe("Settings by tool name."),
 });
 
 export type ToolRules = z.output<typeof toolSchema>;

@@ -13,18 +13,20 @@ const MAX_RULES = 1000;
 const ACTIONS = ["deny", "flag", "modify"] as const;
 
 const ruleSchema = section({
-  name: z.string().min(1),
+  name: z.string().min(1).describe("Shown in findings and refusals."),
   pattern: z.string().optional().describe("A regular expression in RE2 syntax."),
   keywords: z.array(z.string().min(1)).min(1).optional().describe("Literal texts, any of which matches."),
   detect: choice(PERSONAL_KINDS).optional().describe("A kind of personal data."),
-  case_sensitive: z.boolean().optional(),
-  on: z.array(choice(SURFACES)).min(1).optional().describe("Where the rule applies. Default: everywhere."),
-  action: choice(ACTIONS).optional().describe("Default: deny."),
-  replacement: z.string().optional().describe("What modify puts in place of a match."),
+  case_sensitive: z.boolean().optional().describe("Default: `false`."),
+  on: z.array(choice(SURFACES)).min(1).optional().describe("Where it applies. Default: everywhere."),
+  action: choice(ACTIONS).optional().describe("Default: `deny`."),
+  replacement: z.string().optional().describe("What `modify` writes. Default: `[REDACTED]`."),
   message: z.string().optional().describe("What a refusal tells the model."),
-  category: z.string().optional(),
-  severity: choice(["low", "medium", "high", "critical"]).optional(),
-  description: z.string().optional(),
+  category: z.string().optional().describe("For findings. Default: `other`."),
+  severity: choice(["low", "medium", "high", "critical"])
+    .optional()
+    .describe("For findings. Default: `high` for a deny, else `medium`."),
+  description: z.string().optional().describe("For people who read the file."),
 }).transform((written, context): CustomRule => {
   const { name, description, keywords, detect, replacement, message, on = SURFACES, action = "deny" } = written;
   const { category = "other", severity = action === "deny" ? "high" : "medium" } = written;
@@ -67,7 +69,10 @@ const overridesSchema = section(
 export const builtInRulesSchema = z.union([z.boolean(), overridesSchema]);
 
 export const redactionSchema = section({
-  personal_data: z.union([z.boolean(), z.array(choice(PERSONAL_KINDS))]).optional(),
+  personal_data: z
+    .union([z.boolean(), z.array(choice(PERSONAL_KINDS))])
+    .optional()
+    .describe("The kinds to mask, or `true` for all."),
   fields: z.array(z.string()).optional().describe("More names of fields whose values are masked."),
 }).transform(({ personal_data: wanted = false, fields = [] }): RedactionOptions => {
   const kinds = PERSONAL_KINDS.filter((kind) => (typeof wanted === "boolean" ? wanted : wanted.includes(kind)));

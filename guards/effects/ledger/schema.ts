@@ -12,22 +12,29 @@ const text = z.string().min(1, "write a value, or remove the key.");
 
 /** The keys that say where a section's data lives. */
 export const storageKeys = {
-  storage: choice(["memory", "file", "sqlite", "redis", "postgres"]).optional(),
-  path: text.optional(),
-  url: text.optional(),
-  url_env: text.optional(),
-  prefix: z.string().optional(),
-  allow_data_loss: z.boolean().optional(),
-  dsn: text.optional(),
-  dsn_env: text.optional(),
+  storage: choice(["memory", "file", "sqlite", "redis", "postgres"]).optional().describe("The kind of store."),
+  path: text.optional().describe("The SQLite file. Default: `ledger.db` in the app's state folder."),
+  url: text.optional().describe("The address of Redis, or of any node of a cluster."),
+  url_env: text.optional().describe("The variable that holds it."),
+  prefix: z.string().optional().describe("Keeps apart the apps that share a Redis."),
+  allow_data_loss: z.boolean().optional().describe("Accepts a Redis that may forget."),
+  dsn: text.optional().describe("The address of PostgreSQL or PgBouncer."),
+  dsn_env: text.optional().describe("The variable that holds it."),
   table: z
     .string()
     .regex(/^[a-z][a-z0-9_]*$/, "use lower-case letters, digits and underscores.")
-    .optional(),
-  retention: seconds.optional(),
+    .optional()
+    .describe("Keeps apart the apps that share a database."),
+  retention: seconds
+    .optional()
+    .describe("How long values are kept, such as `30d`. Default: for ever, and `7d` for sessions."),
 };
 
-const ledgerKeys = { ...storageKeys, in_flight_ttl: seconds.nullish(), max_wait: seconds.optional() };
+const ledgerKeys = {
+  ...storageKeys,
+  in_flight_ttl: seconds.nullish().describe("The lease on a running call's claim. Default: 30 seconds."),
+  max_wait: seconds.optional().describe("How long a duplicate waits for the first call. Default: 300 seconds."),
+};
 const ledgerOptions = section(ledgerKeys);
 
 /** An address beside no `storage` would otherwise be ignored, and the data would stay on one machine. */
@@ -54,28 +61,45 @@ const ledgerSwitch = z.unknown().transform((value, context): LedgerRules | false
 
 /** What an entry under `tools` or `tasks` may say about the ledger. */
 export const ledgeredKeys = {
-  ledger: ledgerSwitch.optional(),
-  id_from: names.optional(),
+  ledger: ledgerSwitch
+    .optional()
+    .describe("`true` or store keys: it runs at most once. `false` exempts an exact name."),
+  id_from: names.optional().describe("The arguments that make its business key. Turns the ledger on."),
   previous_id_from: z
     .preprocess((value) => (Array.isArray(value) && value.some(Array.isArray) ? value : [value]), z.array(names))
-    .optional(),
-  exact_ids: z.boolean().optional(),
-  reconcile: text.optional(),
-  audit_receipt: z.boolean().optional(),
+    .optional()
+    .describe("What `id_from` used to be."),
+  exact_ids: z.boolean().optional().describe("Ids that differ only in case are different ids."),
+  reconcile: text.optional().describe("A module whose default export settles unknown outcomes."),
+  audit_receipt: z.boolean().optional().describe("Whether its calls get receipts."),
 };
 
-const taskSchema = section({ ...ledgeredKeys, effect: choice(["idempotent", "irreversible"]).optional() });
+const taskSchema = section({
+  ...ledgeredKeys,
+  effect: choice(["idempotent", "irreversible"])
+    .optional()
+    .describe("An `idempotent` task may start over after an error."),
+});
 
 export const ledgerSections = {
-  action_ledger: withStorageNamed(section({ ...ledgerKeys, tools: namesOrAll.optional() })).optional(),
-  task_ledger: withStorageNamed(section({ ...ledgerKeys, tasks: namesOrAll.optional() })).optional(),
+  action_ledger: withStorageNamed(
+    section({ ...ledgerKeys, tools: namesOrAll.optional().describe("The tools to ledger, or `all`.") }),
+  )
+    .optional()
+    .describe("The ledger of tool calls. Other sections use its store unless they name one."),
+  task_ledger: withStorageNamed(
+    section({ ...ledgerKeys, tasks: namesOrAll.optional().describe("The tasks to ledger, or `all`.") }),
+  )
+    .optional()
+    .describe("The ledger of tasks."),
   tasks: z
     .record(
       z.string(),
       z.preprocess((rules) => rules ?? {}, taskSchema),
     )
-    .optional(),
-  sessions: withStorageNamed(section(storageKeys)).optional(),
+    .optional()
+    .describe("Settings by task name."),
+  sessions: withStorageNamed(section(storageKeys)).optional().describe("Where counts, quotas and taint are kept."),
 };
 
 export type StorageRules = z.output<z.ZodObject<typeof storageKeys>>;

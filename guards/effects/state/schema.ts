@@ -6,9 +6,14 @@ export const stateSections = {
   state_flush: withStorageNamed(
     section({
       ...storageKeys,
-      flush_on: z.array(choice(["record", "cancel", "disconnect", "error"])).optional(),
-      flush_on_complete: z.boolean().optional(),
+      flush_on: z
+        .array(choice(["record", "cancel", "disconnect", "error"]))
+        .optional()
+        .describe("When to save. Default: at each."),
+      flush_on_complete: z.boolean().optional().describe("Saves when the work returns. Default: `true`."),
     }),
-  ).optional(),
-  memory: withStorageNamed(section(storageKeys)).optional(),
+  )
+    .optional()
+    .describe("The state that `withState` saves."),
+  memory: withStorageNamed(section(storageKeys)).optional().describe("The conversations that `memory` keeps."),
 };

@@ -4,16 +4,16 @@ import { section } from "../../../policy/section.ts";
 const rate = z.number().nonnegative();
 
 const ratesSchema = section({
-  input: rate,
+  input: rate.describe("Required."),
   // Required, so that a forgotten line cannot make a dollar budget count answers as free.
-  output: rate,
-  cache_read: rate.optional(),
-  cache_write: rate.optional(),
-  cache_write_1h: rate.optional(),
-  reasoning: rate.optional(),
-  input_audio: rate.optional(),
-  output_audio: rate.optional(),
-  output_image: rate.optional(),
+  output: rate.describe("Required."),
+  cache_read: rate.optional().describe("Default: `input`."),
+  cache_write: rate.optional().describe("Default: `input`."),
+  cache_write_1h: rate.optional().describe("Default: `cache_write`."),
+  reasoning: rate.optional().describe("Default: `output`."),
+  input_audio: rate.optional().describe("Default: `input`."),
+  output_audio: rate.optional().describe("Default: `output`."),
+  output_image: rate.optional().describe("Default: `output`."),
 });
 
 export const pricesSchema = z.record(z.string(), ratesSchema).transform((prices, context) => {

@@ -15,14 +15,14 @@ const name = z.string().trim().min(1);
 
 const quotaSchema = section({
   name: name.describe("Its counts are kept under this name."),
-  per: choice(["user", "tenant", "session", "all"]),
-  every: period.describe("The window, by the UTC calendar: such as 15m, 1h, 1d, 1w or 1mo."),
+  per: choice(["user", "tenant", "session", "all"]).describe("Whose use is counted together."),
+  every: period.describe("The window, such as `15m`, `1h`, `1d`, `1w` or `1mo`."),
   tools: z
     .preprocess((value) => (typeof value === "string" ? [value] : value), z.array(name).min(1))
     .optional()
     .describe("The tools that share the count. Default: all."),
-  sum: amountExpression.optional().describe("What a call costs, such as args.amount. Default: 1."),
-  max: z.number().min(0).optional().describe("The most calls, or the most that sum may add up to."),
+  sum: amountExpression.optional().describe("What a call costs, such as `args.amount`. Default: 1."),
+  max: z.number().min(0).optional().describe("The most that tool calls may add up to."),
   max_usd: z.number().min(0).optional().describe("The most dollars of model calls."),
   max_tokens: z.int().min(0).optional().describe("The most tokens of model calls."),
 }).superRefine(({ tools, sum, max, max_usd, max_tokens }, context) => {

@@ -29,19 +29,26 @@ const NEEDS = [
 ] as const;
 
 export const boundedSchema = section({
-  schema: shapeSchema({ closed: true }).optional(),
-  output_schema: shapeSchema({ closed: false }).optional(),
-  entity_param: params.optional(),
-  entity_pattern: compiled(linearPattern, "Use RE2 syntax, which has no lookaround or backreferences.").optional(),
-  allowed_paths: z.array(text).optional(),
-  path_param: params.optional(),
-  path_base: text.optional(),
-  allowed_hosts: z.array(compiled(hostPattern, "Write a host, such as api.example.com or *.example.com.")).optional(),
-  url_param: params.optional(),
-  allowed_commands: z.array(text).optional(),
-  denied_commands: z.array(text).optional(),
-  command_param: params.optional(),
-  argv_param: params.optional(),
+  schema: shapeSchema({ closed: true }).optional().describe("The shape of the arguments."),
+  output_schema: shapeSchema({ closed: false })
+    .optional()
+    .describe("The shape of the result, which is otherwise withheld."),
+  entity_param: params.optional().describe("The argument that holds an id."),
+  entity_pattern: compiled(linearPattern, "Use RE2 syntax, which has no lookaround or backreferences.")
+    .optional()
+    .describe("A pattern that the whole id must match."),
+  allowed_paths: z.array(text).optional().describe("The folders that a path may lead into."),
+  path_param: params.optional().describe("The argument that holds it. Default: `path`."),
+  path_base: text.optional().describe("Where a relative path starts. Default: the working directory."),
+  allowed_hosts: z
+    .array(compiled(hostPattern, "Write a host, such as api.example.com or *.example.com."))
+    .optional()
+    .describe("The hosts that a URL may name."),
+  url_param: params.optional().describe("The argument that holds it. Default: `url`."),
+  allowed_commands: z.array(text).optional().describe("The only shell commands that may run."),
+  denied_commands: z.array(text).optional().describe("Shell commands that may not run."),
+  command_param: params.optional().describe("The argument that holds the line. Default: `command`."),
+  argv_param: params.optional().describe("An argument that lists words to run with no shell."),
 }).superRefine((bounds, context) => {
   for (const [key, needed] of NEEDS) {
     if (bounds[key] === undefined || needed.some((other) => bounds[other] !== undefined)) continue;
