@@ -89,7 +89,12 @@ export function routeCases({ call, get, token }, stored, scale) {
       "of an agent": "agent=agent-3",
       "of an agent, none": "agent=support",
     }),
-    ...queries("/api/approvals", { waiting: "", approved: "status=approved", all: "status=all" }),
+    ...queries("/api/approvals", {
+      waiting: "",
+      approved: "status=approved",
+      all: "status=all",
+      "absent text": "status=all&q=marzipan",
+    }),
     [
       "POST /api/findings/resolve",
       "20 findings",
@@ -99,6 +104,16 @@ export function routeCases({ call, get, token }, stored, scale) {
     ["PATCH /api/rules/:name", "", (n) => ({ path: "/api/rules/jwt", body: { enabled: n % 2 === 0 } })],
     ["POST /api/keys", "", withBody({ name: "new" })],
     ["DELETE /api/keys/:id", "", async (n) => ({ path: `/api/keys/${(await get("/api/keys")).keys[n].id}` })],
+    ["POST /api/operators", "", () => ({ body: { name: randomUUID(), role: "viewer" } })],
+    [
+      "DELETE /api/operators/:id",
+      "",
+      async () => ({
+        path: `/api/operators/${(await call("POST", "/api/operators", { name: randomUUID(), role: "viewer" })).id}`,
+      }),
+    ],
+    ...["operators", "audit", "audit.csv", "dashboard/commands"].map((name) => [`GET /api/${name}`]),
+    ...queries("/api/audit", { "absent text": "q=marzipan" }),
     ["POST /api/login", "", withBody({ token })],
     ["DELETE /api/login"],
     ["POST /api/login-links"],
@@ -111,11 +126,12 @@ export function routeCases({ call, get, token }, stored, scale) {
       async (n) => ({ path: `/v1/approvals/${await held(n)}/${verb}?call=${randomUUID()}` }),
     ]),
     ["POST /v1/approvals/notices", "", withBody({})],
-    ...["GET /api/approvals/:id", "POST /api/approvals/:id/approve", "POST /api/approvals/:id/deny"].map((route) => [
-      route,
-      "2 KB",
-      async (n) => ({ path: route.split(" ")[1].replace(":id", await held(n)) }),
-    ]),
+    ...[
+      "GET /api/approvals/:id",
+      "GET /api/approvals/:id/conversation",
+      "POST /api/approvals/:id/approve",
+      "POST /api/approvals/:id/deny",
+    ].map((route) => [route, "2 KB", async (n) => ({ path: route.split(" ")[1].replace(":id", await held(n)) })]),
     ["POST /v1/traces", "100 spans, JSON", () => ({ body: toJson(batch(), {}) })],
     [
       "POST /v1/traces",

@@ -4,7 +4,8 @@ import type { TraceDetail } from "../../collector/api-types.ts";
 import type { Approval } from "../../collector/approvals/types.ts";
 import { Loaded } from "../components/page.tsx";
 import { Text } from "../components/text.tsx";
-import { useQuery } from "../data/use-query.ts";
+import { request } from "../data/api.ts";
+import { useLoad } from "../data/use-query.ts";
 import { shortName } from "../trace/span-labels.ts";
 import { Findings, NotCaptured, Parts, Payloads, payloadsOf } from "../trace/span-parts.tsx";
 import { transcriptOf } from "../trace/transcript.ts";
@@ -27,15 +28,23 @@ function Entries({ traces, earlier }: Runs): VNode {
   );
   const shown = entries.slice(-MAX_ENTRIES);
   const findings = traces.flatMap((detail) => detail.findings);
-  const list = useRef<HTMLDivElement>(null);
-  useLayoutEffect(() => list.current?.closest("section")?.scrollTo(0, 1e9), [entries.length]);
+  const lastRequest = useRef<HTMLDivElement>(null);
+  const requestPlace = Math.max(
+    0,
+    shown.findLastIndex(({ turn }) => turn?.role === "user"),
+  );
+  // It opens on what the user last asked for.
+  useLayoutEffect(
+    () => lastRequest.current?.closest("section")?.scrollTo(0, lastRequest.current.offsetTop),
+    [requestPlace, shown.length > 0],
+  );
   if (traces.length === 0) return <p class="muted">The collector has nothing from this run or its session yet.</p>;
   if (entries.length === 0) return <NotCaptured />;
   return (
-    <div ref={list} class="stack">
+    <div class="stack">
       {(earlier || shown.length < entries.length) && <p class="muted">Earlier turns are in the session's traces.</p>}
       {shown.map(({ span, turn }, place) => (
-        <div key={place} class="stack tight">
+        <div key={place} ref={place === requestPlace ? lastRequest : undefined} class="stack tight">
           <b class={turn && "capitalised"}>
             <Text of={turn ? turn.role : shortName(span)} />
           </b>
@@ -49,18 +58,15 @@ function Entries({ traces, earlier }: Runs): VNode {
   );
 }
 
-function Conversation({ id }: { id: string }): VNode {
-  return (
-    <Loaded query={useQuery<Runs>(`/api/approvals/${id}/conversation`, "traces")}>
-      {(runs) => <Entries {...runs} />}
-    </Loaded>
-  );
-}
-
 /** It scrolls within the card, so that no button moves as it loads. It loads only while it is on the screen. */
 export function ConversationSoFar({ approval }: { approval: Approval }): VNode {
   const pane = useRef<HTMLElement>(null);
   const [visible, setVisible] = useState(false);
+  const last = useRef<Runs | undefined>(undefined);
+  const query = useLoad(String(visible), visible ? ["traces"] : [], async (signal) => {
+    if (visible) last.current = await request<Runs>(`/api/approvals/${approval.id}/conversation`, { signal });
+    return last.current;
+  });
   useEffect(() => {
     const observer = new IntersectionObserver((seen) => setVisible(seen.at(-1)?.isIntersecting ?? false), {
       rootMargin: "400px",
@@ -73,7 +79,7 @@ export function ConversationSoFar({ approval }: { approval: Approval }): VNode {
       <h3>Conversation so far</h3>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
       <section ref={pane} aria-label={`Conversation before ${approval.tool} ${approval.id.slice(0, 8)}`} tabIndex={0}>
-        {visible && <Conversation id={approval.id} />}
+        <Loaded query={query}>{(runs) => runs && <Entries {...runs} />}</Loaded>
       </section>
     </div>
   );

@@ -75,8 +75,8 @@ export function History(): VNode {
   const none = Object.keys(params).length > 0 ? "No settled call matches." : "No call has been settled yet.";
   return (
     <Card title="History">
-      <div class="toolbar card-body">
-        <Search label="Search arguments, users and deciders" />
+      <div class="toolbar history-filters">
+        <Search label="Search the history" />
         <SelectFilter
           param="status"
           label="Outcome"

@@ -25,7 +25,13 @@ export function ApprovalPage({ id }: { id: string }): VNode {
   return (
     <>
       <PageHeader title="Held call" parent={{ label: "Approvals", href: "/approvals" }} />
-      <Loaded query={query}>{(approval) => <HeldCall approval={approval} />}</Loaded>
+      <Loaded query={query}>
+        {(approval) => (
+          <div class="alone">
+            <HeldCall approval={approval} />
+          </div>
+        )}
+      </Loaded>
     </>
   );
 }

@@ -117,7 +117,7 @@ export function KeysPage(): VNode {
       <Loaded query={useQuery<{ keys: IngestKey[] }>("/api/keys", "keys")}>
         {({ keys }) =>
           keys.length > 0 ? (
-            <div class="card">
+            <div class="card credentials">
               <Table
                 columns={[...COLUMNS, revokeColumn<IngestKey>(setRevoking)]}
                 usual="created"

@@ -112,7 +112,7 @@ export function PeoplePage(): VNode {
       <Loaded query={useQuery<{ operators: Operator[] }>("/api/operators", "operators")}>
         {({ operators }) =>
           operators.length > 0 ? (
-            <div class="card">
+            <div class="card credentials">
               <Table
                 columns={[...COLUMNS, revokeColumn<Operator>(setRevoking)]}
                 rows={operators}
