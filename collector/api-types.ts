@@ -157,10 +157,12 @@ export interface TraceDetail {
   uncounted: string[];
 }
 
-/** Some spans of the traces asked for, in no order. `traces` has those that no earlier page had. */
+/** Some spans of the traces asked for, with the summaries and findings of the traces that begin on this page. */
 export interface SpanPage extends Page {
-  traces: Omit<TraceDetail, "spans">[];
+  traces: TraceSummary[];
+  findings: StoredFinding[];
   spans: PackedSpan[];
+  uncounted: Pick<SpanRecord, "traceId" | "spanId">[];
 }
 
 /** Texts by id. Where all that were asked for would be too much, some are left out. */

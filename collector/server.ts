@@ -26,7 +26,7 @@ import { BodyQueue } from "./ingest/body-queue.ts";
 import { Ingest } from "./ingest/index.ts";
 import { judgeInBackground } from "./judge.ts";
 import type { CollectorOptions, Services } from "./services.ts";
-import { sqlTraceStore } from "./store/sql/index.ts";
+import { openSqlTraceStore } from "./store/sql/index.ts";
 import { type Webhooks, webhooksFor } from "./webhooks.ts";
 
 const STOP_GRACE_MS = 5000;
@@ -102,7 +102,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
   try {
     const control = controlStore(db);
     const webhooks = webhooksFor(db, control.findings, options.webhook);
-    const traces = sqlTraceStore(db, webhooks?.enqueue.bind(webhooks));
+    const traces = await openSqlTraceStore(db, webhooks?.enqueue.bind(webhooks));
     const ingest = new Ingest({ traces, control }, policy?.rules ?? {});
     const approvals = new Approvals(db, webhooks?.enqueueDecision.bind(webhooks));
     const operators = new Operators(db);

@@ -14,7 +14,7 @@ const idOnItsSpan = ({ id, span_id }: FindingRow): string => derivedId(24, id, s
 
 /**
  * Stores findings, and answers with those that are new. One tool call can be quoted by model spans and have a span of
- * its own, all under its call id. That is one finding, on the tool's span.
+ * its own, all under its call id. That is one finding, on the tool's span. The caller tells the live channel.
  */
 export async function saveFindings(db: Database, found: readonly FindingRow[]): Promise<FindingRow[]> {
   if (found.length === 0) return [];
@@ -31,16 +31,20 @@ export async function saveFindings(db: Database, found: readonly FindingRow[]): 
     written.set(id, { ...row, id });
   }
   const added = [...written.values()].filter(({ id }) => !stored.has(id));
-  await touch(db, "findings");
   await insertRows(db, "findings", [...written.values()], MOVE);
   await recount(db, added, () => ({ total: 1, unresolved: 1 }));
   return added;
 }
 
-/** Removes the findings of traces, by their numbers. */
+/** Removes the findings of traces, by their numbers, and the deliveries that would tell of them. */
 export async function removeFindings(tx: Database, traces: readonly number[]): Promise<void> {
   await touch(tx, "findings");
   const findings = tx.deleteFrom("findings").where(among(tx, "trace", traces));
-  const removed = await findings.returning(["rule", "severity", "resolved_ms"]).execute();
+  const removed = await findings.returning(["id", "rule", "severity", "resolved_ms"]).execute();
+  const ids = removed.map(({ id }) => id);
+  await tx
+    .deleteFrom("deliveries")
+    .where(among(tx, "finding", ids))
+    .execute();
   await recount(tx, removed, ({ resolved_ms }) => ({ total: -1, unresolved: resolved_ms === null ? -1 : 0 }));
 }

@@ -1,7 +1,7 @@
 import { type Expression, type SqlBool, sql } from "kysely";
 import type { FindingPage, FindingSort, FindingSource, Severity, StoredFinding } from "../api-types.ts";
 import { addingUp, among, comparePlace, insertRows } from "../database/bulk.ts";
-import { type Database, touch } from "../database/database.ts";
+import { type Database, isPostgres, touch } from "../database/database.ts";
 import type { FindingRow, Tables } from "../database/tables.ts";
 import { SEVERITIES } from "../store/entry.ts";
 import { entryOf } from "../store/figures.ts";
@@ -109,7 +109,19 @@ export async function recount<Row extends Pick<FindingRow, "rule" | "severity">>
     count.total += total;
     count.unresolved += unresolved;
   }
-  await insertRows(db, "finding_counts", [...counts.values()], ADD_TO_FINDING_COUNTS);
+  if (!isPostgres(db)) return insertRows(db, "finding_counts", [...counts.values()], ADD_TO_FINDING_COUNTS);
+  if (counts.size === 0) return;
+  // A count may be spread over several rows, so that no writer waits for another. Each gathers those that are free.
+  await sql`
+    with free as (
+      delete from finding_counts where id in (select id from finding_counts for update skip locked)
+      returning rule, severity, total, unresolved)
+    insert into finding_counts (rule, severity, total, unresolved)
+    select rule, severity, sum(total), sum(unresolved) from (
+      select * from free union all
+      select * from json_to_recordset(${JSON.stringify([...counts.values()])})
+        as added (rule text, severity text, total float8, unresolved float8)) as counts
+    group by rule, severity`.execute(db);
 }
 
 type OnResolved = (tx: Database, changed: string[]) => Promise<unknown>;
@@ -162,6 +174,11 @@ export class Findings {
   }
 
   counts(): Promise<Tables["finding_counts"][]> {
-    return this.db.selectFrom("finding_counts").selectAll().execute();
+    const sums = [sql<number>`sum(total)`.as("total"), sql<number>`sum(unresolved)`.as("unresolved")] as const;
+    return this.db
+      .selectFrom("finding_counts")
+      .select(["rule", "severity", ...sums])
+      .groupBy(["rule", "severity"])
+      .execute();
   }
 }

@@ -81,3 +81,14 @@ export function comparePlace(
 ): Expression<SqlBool> {
   return sql`(${sql.raw(`${columns}`)}) ${sql.raw(operator)} (${value}, ${id})`;
 }
+
+/** For a table that names spans by their own ids. */
+export function spanKeysAmong(
+  db: Database,
+  keys: readonly { trace_id: string; span_id: string }[],
+): Expression<SqlBool> {
+  const distinct = new Map(keys.map(({ trace_id, span_id }) => [trace_id + span_id, [trace_id, span_id]]));
+  const list = JSON.stringify([...distinct.values()]);
+  const items = isPostgres(db) ? sql`json_array_elements(${list}::json)` : sql`json_each(${list})`;
+  return sql`(trace_id, span_id) in (select value ->> 0, value ->> 1 from ${items})`;
+}

@@ -65,10 +65,7 @@ export function isPostgres(db: Database): boolean {
   return db.getExecutor().adapter instanceof PostgresAdapter;
 }
 
-/**
- * Tells every collector's live channel that a topic has changed. In a transaction it also locks the topic until the
- * commit, which is how collectors take turns to write.
- */
+/** Tells every collector's live channel that a topic has changed. In a transaction it locks the topic until the commit. */
 export async function touch(db: Database, topic: string): Promise<void> {
   await db
     .insertInto("revisions")

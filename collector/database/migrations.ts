@@ -1,3 +1,5 @@
+import { sharedTexts } from "./shared-texts-migration.ts";
+
 export type Dialect = "sqlite" | "postgres";
 
 /** A key that SQLite uses as the row id, which saves an index. */
@@ -131,4 +133,5 @@ export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
       id ${serial(dialect)}, time_ms ${NUMBER}, operator_id TEXT NOT NULL, operator TEXT NOT NULL, role TEXT NOT NULL,
       action TEXT NOT NULL, target TEXT NOT NULL, search_text TEXT NOT NULL, details TEXT NOT NULL);
     ALTER TABLE approvals ADD COLUMN search_text TEXT`,
+  sharedTexts,
 ];

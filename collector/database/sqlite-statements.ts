@@ -19,8 +19,12 @@ export function executorFor(database: Sqlite): (query: Query) => Answer {
     max: MAX_STATEMENTS,
     memoMethod: (sql) => database.prepare(sql),
   });
-  return ({ sql, parameters }) => {
+  return ({ sql, parameters: given }) => {
     const statement = statements.memo(sql);
+    // The driver binds only a `Buffer`, which comes from another thread as a plain array of bytes.
+    const parameters = given.map((value) =>
+      value instanceof Uint8Array ? Buffer.from(value.buffer, value.byteOffset, value.length) : value,
+    );
     if ((statement as { reader?: boolean }).reader) return { rows: statement.all(parameters) };
     return { rows: [], numAffectedRows: BigInt(statement.run(parameters).changes) };
   };

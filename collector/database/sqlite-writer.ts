@@ -11,6 +11,8 @@ const port = parentPort as MessagePort;
 const database = openSqlite(workerData.file, workerData.migrations);
 // An index page that many commits change is then copied to the main file once.
 database.exec("PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 8000; PRAGMA journal_size_limit = 67108864");
+// The driver would have VACUUM build its copy of the file in memory.
+database.exec("PRAGMA temp_store = FILE");
 const execute = executorFor(database);
 let failed: Reply | undefined;
 

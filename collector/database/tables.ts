@@ -5,13 +5,20 @@ import type { Figures } from "../store/figures.ts";
 import type { AgentRow, MessageEventRow, MimoriEventRow, SessionRow, SpanRole, TraceRow } from "../store/rows.ts";
 
 export interface SpanRow {
+  id: number;
   trace: number;
   span_id: string;
   parent_id: string | null;
   role: SpanRole;
   /** Set on a span whose usage is not counted, because one inside it is. */
   covered: number;
-  resource: string;
+  start_ms: number;
+  /** Negated, so that the longer of two spans that start together comes first. */
+  minus_end_ms: number;
+  /** The id of a text. */
+  resource: number;
+  /** The ids of the texts for the holes in `body`, as JSON. */
+  refs: string | null;
   body: string;
 }
 
@@ -61,10 +68,18 @@ export interface KeyRow {
 export interface Tables {
   revisions: { topic: string; revision: number };
   traces: TraceRow;
-  resources: { id: string; seen_ms: number; attributes: string };
-  spans: SpanRow & { id: Generated<number> };
-  /** The spans after `after_id`, up to `id`. `traces` lists theirs as JSON, and the figures are the highest of those. */
-  text_blocks: { id: number; after_id: number; parts: number; micros: number; nano_usd: number; traces: string };
+  spans: SpanRow;
+  texts: { id: number; digest: string; size: number; refs: string | null; body: Uint8Array };
+  text_uses: { text: number; owner: number };
+  /** The users, tenants and sessions of a trace whose spans name more than one. */
+  trace_subjects: { kind: "user" | "tenant" | "session"; name: string; trace: number };
+  pending_sums: { id: Generated<number>; changes: string };
+  /** These two are what an earlier Belay stored, until it has been moved. */
+  unmoved_spans: Omit<SpanRow, "start_ms" | "minus_end_ms" | "resource" | "refs"> & { resource: string };
+  resources: { id: string; attributes: string };
+  /** `parts` is 0 until it has a filter. The figures are the highest of its traces'. */
+  text_blocks: Record<"id" | "parts" | "weight" | "made_ms" | "micros" | "nano_usd", number> &
+    Record<"traces" | "spans" | "texts", string>;
   text_filters: { id: number; bits: Uint8Array };
   rollups: RollupRow;
   agents: AgentRow;
@@ -80,7 +95,7 @@ export interface Tables {
     due_ms: number;
   };
   disabled_rules: { name: string };
-  mimori_events: MimoriEventRow;
-  message_events: MessageEventRow;
+  mimori_events: MimoriEventRow & { refs: string | null };
+  message_events: MessageEventRow & { refs: string | null };
   ingest_keys: KeyRow;
 }

@@ -5,9 +5,11 @@ import { costOf } from "../../core/pricing/index.ts";
 import type { PolicyRules } from "../../guards/schema.ts";
 import type { Stores } from "../services.ts";
 import type { LogRecord, SpanRecord } from "../span.ts";
-import { type Entry, entryFor, findingFor, spanFrom } from "../store/entry.ts";
+import { type Entry, entryFor, findingFor, wholeSpan } from "../store/entry.ts";
 import type { SpanKey } from "../store/rows.ts";
 import type { TraceWriter } from "../store/trace-store.ts";
+import { Histories } from "../texts/histories.ts";
+import { Splitter } from "../texts/split.ts";
 import { Detector } from "./detector.ts";
 import { MessageEvents, spansThatMayHaveLogs } from "./message-events.ts";
 import { normalise, type Pricer } from "./normalise.ts";
@@ -33,10 +35,13 @@ function repairIdsAndTimes(span: SpanRecord): void {
 export class Ingest {
   readonly detector: Detector;
   readonly price: Pricer = (model, usage) => costOf(model, usage, this.prices);
+  readonly entryFor = (span: SpanRecord): Entry => entryFor(span, this.splitter);
+  private readonly histories = new Histories();
+  private readonly splitter = new Splitter(this.histories);
   private prices: PolicyRules["prices"];
   private readonly writer: TraceWriter;
   private readonly messageEvents: MessageEvents;
-  private readonly requestedCalls = new RequestedCalls();
+  private requestedCalls = new RequestedCalls();
   private readonly listeners: ((spans: readonly SpanRecord[]) => void)[] = [];
 
   constructor({ traces, control }: Stores, policy: PolicyRules) {
@@ -49,6 +54,13 @@ export class Ingest {
   usePolicy(policy: PolicyRules): void {
     this.detector.usePolicy(policy);
     this.prices = policy.prices;
+    this.histories.clear();
+  }
+
+  /** Drops what is remembered of recent conversations, as an erasure must. */
+  forget(): void {
+    this.histories.clear();
+    this.requestedCalls = new RequestedCalls();
   }
 
   /** Resolves once the spans are durable, with the number that were left out for want of valid ids. */
@@ -57,12 +69,12 @@ export class Ingest {
     const spans = decoded.filter(({ traceId, spanId }) => isTraceId(traceId) && isSpanId(spanId));
     this.prepare(spans);
     // Not awaited here, which would keep the decoded spans alive.
-    return this.store(spans.map(entryFor), spansThatMayHaveLogs(spans), decoded.length - spans.length);
+    return this.store(spans.map(this.entryFor), spansThatMayHaveLogs(spans), decoded.length - spans.length);
   }
 
   private async store(entries: readonly Entry[], bare: readonly SpanKey[], rejected: number): Promise<number> {
     const added = entries.length > 0 ? await this.writer.append(entries) : [];
-    if (this.listeners.length > 0) this.announce(added.map(({ body, span }) => spanFrom(body, span)));
+    if (this.listeners.length > 0) this.announce(added.map(wholeSpan));
     await this.messageEvents.joinTo(bare);
     return rejected;
   }
@@ -70,7 +82,7 @@ export class Ingest {
   /** For the collector's own spans. Listeners hear only of `final` ones. Those also in `outdated` replace a draft. */
   async revise({ drafts, final, outdated }: Record<"drafts" | "final" | "outdated", SpanRecord[]>): Promise<void> {
     await this.detector.refresh();
-    const entries = this.prepare([...drafts, ...final]).map(entryFor);
+    const entries = this.prepare([...drafts, ...final]).map(this.entryFor);
     const traceIds = [...drafts, ...final, ...outdated].map(({ traceId }) => traceId);
     await this.writer.edit(traceIds, async (editor) => {
       for (const { traceId, spanId } of outdated) await editor.remove(traceId, [spanId]);

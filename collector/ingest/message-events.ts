@@ -2,10 +2,10 @@
 
 import * as attr from "../../core/attributes.ts";
 import { NAME } from "../../core/version.ts";
-import { derivedId } from "../ids.ts";
 import { type LogRecord, type SpanEvent, type SpanRecord, stringOf } from "../span.ts";
 import { entryFor, findingFor } from "../store/entry.ts";
 import { entryOf } from "../store/figures.ts";
+import { messageEventIds } from "../store/message-event-ids.ts";
 import type { MessageEventRow, SpanKey } from "../store/rows.ts";
 import type { TraceEditor, TraceStore } from "../store/trace-store.ts";
 import type { Detector } from "./detector.ts";
@@ -28,18 +28,15 @@ export function spansThatMayHaveLogs(spans: readonly SpanRecord[]): SpanKey[] {
 
 function rowsOf(records: readonly LogRecord[]): MessageEventRow[] {
   const received_ms = Date.now();
-  const repeats = new Map<string, number>();
+  const idOf = messageEventIds();
   return records.flatMap(({ traceId, spanId, name, body, attributes }, place) => {
     const eventName = name || stringOf(attributes["event.name"]) || "";
     if (!carriesMessages(eventName)) return [];
     const fields = jsonObject(scrubValue(body));
     if (isTooDeep(fields)) throw tooDeep();
     const message = { name: eventName, attributes: { ...scrubFields(attributes), ...fields } };
-    // A conversation can say the same thing twice, and a sender can repeat a whole request.
-    const digest = derivedId(24, traceId, spanId, message);
-    repeats.set(digest, (repeats.get(digest) ?? 0) + 1);
-    const id = `${digest}-${repeats.get(digest)}`;
-    return { trace_id: traceId, id, span_id: spanId, place, received_ms, body: JSON.stringify(message) };
+    const span = { trace_id: traceId, span_id: spanId };
+    return { ...span, id: idOf(span, message), place, received_ms, body: JSON.stringify(message) };
   });
 }
 

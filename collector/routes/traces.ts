@@ -4,8 +4,11 @@ import { notFound, plainText, Refusal } from "../http.ts";
 import type { Routes } from "../route.ts";
 import { oneWithPrefix } from "../store/trace-id.ts";
 import type { PeriodQuery } from "../store/trace-store.ts";
+import { MAX_TEXTS_ASKED } from "../texts/read-traces.ts";
 import { label, page, time } from "./query.ts";
+import { streamedJson, traceJson, tracesJson } from "./whole-traces.ts";
 
+const TRACE_ID_CHARS = 32;
 const DAY_MS = 86_400_000;
 const least = z.coerce.number().min(0).optional();
 
@@ -41,6 +44,9 @@ const totalsQuery = periodQuery.extend({
   limit: page.limit,
 });
 const sessionQuery = z.object({ ...page, sort: groupSort, agent: label, user: label, tenant: label });
+const traceIds = z.array(plainText).max(1000);
+const spansBody = z.object({ ids: traceIds, cursor: plainText.optional() });
+const textsBody = z.object({ ids: z.array(plainText).max(MAX_TEXTS_ASKED) });
 
 /** The last day, unless the query says otherwise. */
 function periodOf(query: z.output<typeof periodQuery>): PeriodQuery {
@@ -51,6 +57,8 @@ function periodOf(query: z.output<typeof periodQuery>): PeriodQuery {
 
 export const traceRoutes: Routes = (route, { traces }) => {
   const access = "viewer";
+  const wholeId = async (start: string): Promise<string> =>
+    (await oneWithPrefix(start, (prefix, limit) => traces.findByIdPrefix(prefix, limit))).trace_id;
 
   route("GET /api/stats", { access, summary: "Add up all that is stored" }, () => traces.getStats());
 
@@ -70,23 +78,27 @@ export const traceRoutes: Routes = (route, { traces }) => {
     return traces.findTraces({ ...filter, ...selected }, { limit, cursor, sort });
   });
 
-  route(
-    "GET /api/traces/:id",
-    { access, summary: "Read a trace, by its id or the start of it" },
-    async ({ params }) => {
-      const { trace_id } = await oneWithPrefix(params.id, (prefix, limit) => traces.findByIdPrefix(prefix, limit));
-      const [detail] = await traces.getTraces([trace_id]);
-      if (!detail) throw notFound("trace");
-      return detail;
-    },
+  route("GET /api/traces/:id", { access, summary: "Read a trace, by its id or the start of it" }, async ({ params }) =>
+    streamedJson(traceJson(traces, await wholeId(params.id))),
   );
 
   route(
     "POST /api/trace-details",
-    { access, summary: "Read several traces", body: z.object({ ids: z.array(plainText).max(1000) }) },
-    async ({ body }) => ({
-      traces: (await traces.getTraces(body.ids)).sort((a, b) => a.trace.start_ms - b.trace.start_ms),
-    }),
+    { access, summary: "Read several traces whole", body: z.object({ ids: traceIds }) },
+    ({ body }) => streamedJson(tracesJson(traces, body.ids)),
+  );
+
+  route(
+    "POST /api/spans",
+    { access, summary: "Read a page of some traces' spans, with refs for their long texts", body: spansBody },
+    async ({ body: { ids, cursor } }) => {
+      const isPrefix = ids.length === 1 && ids[0]?.length !== TRACE_ID_CHARS;
+      return traces.getSpans(isPrefix ? [await wholeId(ids[0] as string)] : ids.map((id) => id.toLowerCase()), cursor);
+    },
+  );
+
+  route("POST /api/texts", { access, summary: "Read the texts that spans refer to", body: textsBody }, ({ body }) =>
+    traces.getTexts(body.ids),
   );
 
   route(

@@ -4,6 +4,10 @@ import type { FindingSource } from "../api-types.ts";
 import type { FindingRow } from "../database/tables.ts";
 import { derivedId } from "../ids.ts";
 import { type Attributes, isVetoed, type SpanEvent, type SpanRecord } from "../span.ts";
+import { Histories, type Piece } from "../texts/histories.ts";
+import { packSpan } from "../texts/pack.ts";
+import { pieceOf, Splitter } from "../texts/split.ts";
+import { Unpacker } from "../texts/unpack.ts";
 import { factsOf, labelOf, nameOf, type SpanFacts } from "./span-facts.ts";
 import { type Outline, outlineOf } from "./trace-aggregate.ts";
 
@@ -19,8 +23,10 @@ export type NewFinding = Omit<FindingRow, "trace">;
 export interface Entry {
   readonly span: Outline;
   readonly facts: SpanFacts;
+  /** The packed span as JSON, without its ids, its resource and its refs. */
   readonly body: string;
-  readonly resource: { readonly id: string; readonly attributes: string };
+  readonly refs: readonly Piece[];
+  readonly resource: Piece;
   readonly findings: readonly NewFinding[];
 }
 
@@ -29,7 +35,7 @@ const resources = new WeakMap<Attributes, Entry["resource"]>();
 function resourceOf(resource: Attributes): Entry["resource"] {
   let stored = resources.get(resource);
   if (!stored) {
-    stored = { id: derivedId(24, resource), attributes: JSON.stringify(resource) };
+    stored = pieceOf(JSON.stringify(resource));
     resources.set(resource, stored);
   }
   return stored;
@@ -57,22 +63,40 @@ export function findingFor(span: SpanRecord, { attributes, timeMs }: SpanEvent):
   };
 }
 
-export function entryFor(span: SpanRecord): Entry {
-  const { name, kind, startMs, endMs, status, attributes, events, links, scope } = span;
+/** A splitter that has seen a conversation's earlier turns is much quicker. */
+export function entryFor(span: SpanRecord, splitter = new Splitter(new Histories())): Entry {
+  const {
+    name,
+    kind,
+    startMs,
+    endMs,
+    status,
+    attributes,
+    events,
+    links,
+    scope,
+    slots,
+    refs = [],
+  } = packSpan(span, splitter);
   return {
     span: outlineOf(span),
     facts: factsOf(span),
-    body: JSON.stringify({ name, kind, startMs, endMs, status, attributes, events, links, scope }),
+    body: JSON.stringify({ name, kind, startMs, endMs, status, attributes, events, links, scope, slots }),
+    refs,
     resource: resourceOf(span.resource),
     findings: events.filter((event) => event.name === attr.EVENT_FINDING).map((event) => findingFor(span, event)),
   };
 }
 
-/** The span that a stored `body` was made from. */
-export function spanFrom(
-  body: string,
-  place: Pick<SpanRecord, "traceId" | "spanId" | "parentSpanId" | "resource">,
-): SpanRecord {
-  const { traceId, spanId, parentSpanId, resource } = place;
-  return Object.assign({ traceId, spanId, parentSpanId }, JSON.parse(body), { resource });
+/** The span that an entry was made from. */
+export function wholeSpan({ span, body, refs }: Entry): SpanRecord {
+  const { traceId, spanId, parentSpanId, resource } = span;
+  return new Unpacker((piece: Piece) => piece).span({
+    traceId,
+    spanId,
+    parentSpanId,
+    ...JSON.parse(body),
+    resource,
+    refs,
+  });
 }

@@ -15,7 +15,9 @@ import type {
   Session,
   SessionPage,
   Sort,
+  SpanPage,
   Stats,
+  TextPage,
   TotalsBy,
   TotalsPage,
   TotalsSort,
@@ -43,7 +45,14 @@ export interface TraceReader {
   findTraces(filter: TraceFilter, page: PageQuery): Promise<TracePage>;
   /** `prefix` is hexadecimal, in either case. */
   findByIdPrefix(prefix: string, limit: number): Promise<TraceSummary[]>;
-  /** Whole traces, in the order of their ids in `traceIds`. */
+  /**
+   * Packed spans, a few megabytes at a time. A trace's spans come together, in order of start, the longer first, and
+   * then by id. Rejects with a `Refusal` if the cursor is not a page's `next`.
+   */
+  getSpans(traceIds: readonly string[], cursor?: string): Promise<SpanPage>;
+  /** The texts that packed spans and other texts refer to. An id never comes to name another text. */
+  getTexts(ids: readonly string[]): Promise<TextPage>;
+  /** Whole traces, in the order of their ids in `traceIds`. It is `readTraces` over the two methods above. */
   getTraces(traceIds: readonly string[]): Promise<TraceDetail[]>;
 
   /** The first 1,000 in that order. */
@@ -80,7 +89,15 @@ export interface TraceWriter {
    * them. Answers whether more may be due. A back end may keep a trace for up to a day longer.
    */
   expire(cutoffMs: number): Promise<boolean>;
+  /**
+   * Removes every trace with a span that names the subject, as `expire` would, and answers with their ids. Their texts
+   * go too, and their part of the index, but for texts that another trace has. Spans that arrive later are stored.
+   */
+  erase(subject: Subject): Promise<{ traces: string[] }>;
 }
+
+/** A session is given by its conversation id, or by the id of one agent's `Session`. A trace's id is whole. */
+export type Subject = { user: string } | { tenant: string } | { session: string } | { trace: string };
 
 /** Changes that depend on what is stored. Reads need not see this edit's own changes. */
 export interface TraceEditor {

@@ -35,7 +35,7 @@ const FIRST_OBJECT = /\s*(?=\{)/y;
 const SEPARATOR = /\s*,\s*(?=\{)/y;
 /** A role, under any dialect's name for it, or the class of a LangChain message. */
 const SPEAKER =
-  /(?:role"|"type"):\s*"(?:system|developer|user|human|assistant|ai|model|tool|function_call\w*)"|"(?:System|Human|AI|Tool)Message"|^\{"type":"gen_ai\./;
+  /(?:role"|"type"):\s*"(?:system|developer|user|human|assistant|ai|model|tool|function_call\w*)"|"(?:System|Human|AI|Tool)Message"|^\{"name":"gen_ai\./;
 
 function matchAt(pattern: RegExp, text: string, at: number): string | undefined {
   pattern.lastIndex = at;

@@ -68,7 +68,7 @@ export function packSpan(span: SpanRecord, splitter: Splitter): PackedSpan<Piece
   const packed = { ...span, ...packAttributes(span.attributes, splitter) };
   if (charsOf(span.events) < MIN_SPAN_CHARS) return packed;
   // Older conventions send each message as an event, whose time is new on every call.
-  const events = span.events.map(({ name, attributes }) => ({ type: name, attributes }));
+  const events = span.events.map(({ name, attributes }) => ({ name, attributes }));
   const template = splitter.split(JSON.stringify(events));
   if (!template) return packed;
   return {

@@ -1,6 +1,5 @@
 /** Reads traces in pages, and each distinct text once, from a store or over HTTP. The dashboard imports this file. */
 import type { SpanPage, TextPage, TraceDetail } from "../api-types.ts";
-import type { SpanRecord } from "../span.ts";
 import type { Template } from "./template.ts";
 import { Unpacker } from "./unpack.ts";
 
@@ -17,10 +16,6 @@ export function overHttp(post: (path: string, body: object) => Promise<unknown>)
     getSpans: (ids, cursor) => post("/api/spans", { ids, cursor }) as Promise<SpanPage>,
     getTexts: (ids) => post("/api/texts", { ids }) as Promise<TextPage>,
   };
-}
-
-export function byStart(a: Pick<SpanRecord, "startMs" | "endMs" | "spanId">, b: typeof a): number {
-  return a.startMs - b.startMs || b.endMs - a.endMs || (a.spanId < b.spanId ? -1 : 1);
 }
 
 /** Adds to `texts` what it lacks of `refs`, and of all that those refer to. */
@@ -57,12 +52,13 @@ export async function readTraces(
   let cursor: string | undefined;
   do {
     const page = await source.getSpans(traceIds, cursor);
-    for (const head of page.traces) details.set(head.trace.trace_id, { ...head, spans: [] });
+    for (const trace of page.traces) details.set(trace.trace_id, { trace, spans: [], findings: [], uncounted: [] });
+    for (const finding of page.findings) details.get(finding.trace_id)?.findings.push(finding);
+    for (const { traceId, spanId } of page.uncounted) details.get(traceId)?.uncounted.push(spanId);
     const refs = page.spans.flatMap((span) => span.refs ?? []);
     await loadTexts(source, refs, texts);
     for (const span of page.spans) details.get(span.traceId)?.spans.push(unpacker.span(span));
     cursor = page.next ?? undefined;
   } while (cursor !== undefined);
-  for (const { spans } of details.values()) spans.sort(byStart);
   return [...new Set(traceIds)].flatMap((id) => details.get(id) ?? []);
 }

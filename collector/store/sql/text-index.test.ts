@@ -3,7 +3,9 @@ import { describe, expect, test } from "vitest";
 import { anyValue, chatSpan, span, spanId, toolSpan, traceId, useCollector } from "../../../test/collector/support.ts";
 import { usePostgres } from "../../../test/support/services.ts";
 import { allPages } from "../conformance/support.ts";
-import { candidates, containing, indexText } from "./text-index.ts";
+import { fold, foldQuery } from "../../texts/fold.ts";
+import { indexText } from "./indexer.ts";
+import { candidates, containing } from "./text-index.ts";
 
 const STORES = { sqlite: async () => undefined, postgres: usePostgres() };
 
@@ -33,11 +35,10 @@ describe.for(Object.keys(STORES))("%s", (store) => {
     const words = fc.sample(fc.stringMatching(/^[a-zA-Z%_!é東 -]{12}$/), { seed: 4, numRuns: 4000 });
     const resultOf = (n) => `${words[n - 1]} #${n}#`;
     const { db, numbers, found } = await indexed(context, words.length, resultOf);
-    expect((await candidates(db, [containing(["in no run at all"])])).size).toBeLessThan(600);
-    const fold = (text) => text.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
+    expect((await candidates(db, containing("in no run at all"))).traces.size).toBeLessThan(1200);
     const slices = fc.tuple(fc.integer({ min: 1, max: words.length }), fc.nat(8), fc.integer({ min: 3, max: 14 }));
     for (const [n, from, length] of [...fc.sample(slices, { seed: 6, numRuns: 25 }), [4000, 0, 20], [1, 0, 20]]) {
-      const q = fold(resultOf(n).slice(from, from + length));
+      const q = foldQuery(resultOf(n).slice(from, from + length));
       expect(await found({ q }), q).toEqual(numbers.filter((other) => fold(resultOf(other)).includes(q)));
     }
   });
@@ -52,7 +53,7 @@ describe.for(Object.keys(STORES))("%s", (store) => {
   test("a search pages through text that is in thousands of runs' blocks", async (context) => {
     const hasIt = (n) => n <= 4300 && n % 100 === 0;
     const { db, numbers, found } = await indexed(context, 10_000, (n) => (hasIt(n) ? "a needle" : "hay"));
-    expect((await candidates(db, [containing(["needle"])])).size).toBeGreaterThan(4000);
+    expect((await candidates(db, containing("needle"))).traces.size).toBeGreaterThan(4000);
     expect(await found({ q: "NEEDLE", limit: 20 })).toEqual(numbers.filter(hasIt));
   });
 

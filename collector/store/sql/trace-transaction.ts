@@ -1,23 +1,33 @@
 import { saveFindings } from "../../control/finding-writes.ts";
 import { among, insertRows, replacing, spanKeys } from "../../database/bulk.ts";
 import type { Database } from "../../database/database.ts";
-import type { FindingRow, SpanRow } from "../../database/tables.ts";
-import { sessionIdOf } from "../../ids.ts";
+import type { FindingRow, Tables } from "../../database/tables.ts";
 import type { SpanRecord } from "../../span.ts";
-import { type Entry, type NewFinding, spanFrom } from "../entry.ts";
+import type { Piece } from "../../texts/histories.ts";
+import { MIN_STRING_CHARS, type Splitter } from "../../texts/split.ts";
+import type { Template } from "../../texts/template.ts";
+import type { Entry, NewFinding } from "../entry.ts";
 import { discountOuterUsage, type SpanNode, type SpanTree } from "../nested-usage.ts";
 import type { MessageEventRow, MimoriEventRow, SpanKey } from "../rows.ts";
-import { factsOf, type SpanFacts } from "../span-facts.ts";
+import { factsOf, labelOf, type SpanFacts } from "../span-facts.ts";
 import { TraceAggregate } from "../trace-aggregate.ts";
 import type { EmptySession, TraceEditor } from "../trace-store.ts";
-import { resourcesOf } from "./details.ts";
-import { messageEventsOf, mimoriEventsFrom } from "./events.ts";
-import { Rollups } from "./rollups.ts";
+import { JOINED, messageEventsOf, mimoriEventsFrom } from "./events.ts";
+import { newRowIds, newTraceIds } from "./row-ids.ts";
+import { readSpan } from "./spans.ts";
+import { type Changes, saveChanges } from "./sums.ts";
+import { queueForIndex } from "./text-blocks.ts";
+import { TextWrites } from "./texts.ts";
 
 const TRACE_COLUMNS = Object.keys(TraceAggregate.empty(0, "").row).filter(
   (name) => name !== "id" && name !== "trace_id",
 );
 const REPLACE_TRACE = replacing("id", TRACE_COLUMNS);
+const SUBJECT_COLUMNS = [
+  ["user", "user_id"],
+  ["tenant", "tenant"],
+  ["session", "session"],
+] as const;
 
 /** A span's place in its trace. `facts` is there if the span is new, and so still to be inserted. */
 interface Node {
@@ -31,20 +41,29 @@ interface OpenTrace {
   /** Null for an id that is known not to be stored. */
   readonly nodes: Map<string, Node | null>;
   changed: boolean;
+  /** As it was stored, once it has changed. */
+  before?: TraceAggregate;
+  /** Set where a change is no arrival of a span. */
+  receivedMs?: number;
 }
 
-/** One transaction's changes to traces. The caller holds the write lock, and ends with `save`. */
+/** One transaction's changes to traces. The caller has locked them, and ends with `save`. */
 export class TraceTransaction implements TraceEditor {
-  readonly db: Database;
-  readonly rollups = new Rollups();
+  private readonly db: Database;
+  private readonly splitter: Splitter;
   private readonly traces = new Map<string, OpenTrace>();
-  private readonly spans: SpanRow[] = [];
-  private readonly resources = new Map<string, string>();
+  private readonly spans: { readonly trace: number; readonly row: SpanNode; readonly entry: Entry }[] = [];
+  private readonly texts = new TextWrites();
+  /** Writes that need the ids of texts. */
+  private readonly deferred: (() => Promise<void>)[] = [];
   private readonly findings: FindingRow[] = [];
+  private readonly subjects = new Map<string, Tables["trace_subjects"]>();
+  private readonly sessions: Changes["sessions"] = [];
   private lastId: number | undefined;
 
-  constructor(db: Database) {
+  constructor(db: Database, splitter: Splitter) {
     this.db = db;
+    this.splitter = splitter;
   }
 
   async add(entries: readonly Entry[]): Promise<Entry[]> {
@@ -84,29 +103,44 @@ export class TraceTransaction implements TraceEditor {
     if (trace.isStored) this.findings.push({ ...finding, trace: trace.aggregate.row.id });
   }
 
-  async getSpan({ trace_id, span_id }: SpanKey): Promise<SpanRecord | undefined> {
-    const { db } = this;
-    const trace = db.selectFrom("traces").select("id").where("trace_id", "=", trace_id);
-    const query = db.selectFrom("spans").selectAll().where("trace", "=", trace).where("span_id", "=", span_id);
-    const row = await query.executeTakeFirst();
-    if (!row) return undefined;
-    const resource = (await resourcesOf(db, [row.resource])).get(row.resource) ?? {};
-    return spanFrom(row.body, { traceId: trace_id, spanId: span_id, parentSpanId: row.parent_id, resource });
+  /** Stores spans that were counted before, as those of an earlier format were. Their traces learn whose they are. */
+  async restore(spans: readonly [Entry, SpanNode][]): Promise<void> {
+    await this.open(spans.map(([{ span }]) => span.traceId));
+    for (const [entry, row] of spans) {
+      const trace = this.traces.get(entry.span.traceId) as OpenTrace;
+      const { user, tenant } = entry.span;
+      trace.receivedMs = trace.aggregate.row.received_ms;
+      this.noteSubjects(trace, entry.span);
+      if ((user ?? tenant) != null) this.edit(trace).describe(entry.span);
+      this.insert(trace, entry, row);
+    }
   }
 
-  async amend({ span, body }: Entry): Promise<void> {
-    const { db } = this;
-    const trace = db.selectFrom("traces").select("id").where("trace_id", "=", span.traceId);
-    // Stored anew, with a later id, so that the text index comes to it again.
-    const removal = db.deleteFrom("spans").where("trace", "=", trace).where("span_id", "=", span.spanId);
-    const rows = (await removal.returningAll().execute()).map(({ id: _, ...row }) => ({ ...row, body }));
-    await insertRows(db, "spans", rows);
+  getSpan(key: SpanKey): Promise<SpanRecord | undefined> {
+    return readSpan(this.db, key);
   }
 
-  listSession({ agent, session, framework }: EmptySession): void {
-    const now = Date.now();
-    this.rollups.agent(agent, framework, now, now);
-    this.rollups.session(sessionIdOf(agent, session), agent, session, now, now);
+  async amend(entry: Entry): Promise<void> {
+    const { db } = this;
+    const { traceId: trace_id, spanId: span_id } = entry.span;
+    await this.open([trace_id]);
+    const trace = this.traces.get(trace_id) as OpenTrace;
+    // Stored anew, so that the text index comes to it again.
+    const removal = db.deleteFrom("spans").where("trace", "=", trace.aggregate.row.id).where("span_id", "=", span_id);
+    const row = await removal.returning(["parent_id", "role", "covered"]).executeTakeFirst();
+    if (!row) return;
+    this.insert(trace, entry, row);
+
+    const events = await messageEventsOf(db, [{ trace_id, span_id }]);
+    if (!events[0]) return;
+    await db.deleteFrom("message_events").where("trace_id", "=", trace_id).where("span_id", "=", span_id).execute();
+    const { text: body, refs } = this.share(trace, `[${events.map((event) => event.body)}]`);
+    const list = { ...events[0], id: JOINED + span_id, body };
+    this.deferred.push(() => insertRows(db, "message_events", [{ ...list, refs: this.texts.columnFor(refs) }]));
+  }
+
+  listSession(session: EmptySession): void {
+    this.sessions.push({ ...session, timeMs: Date.now() });
   }
 
   addMessageEvents(rows: readonly MessageEventRow[]): Promise<void> {
@@ -121,26 +155,61 @@ export class TraceTransaction implements TraceEditor {
     return mimoriEventsFrom(this.db, traceId, first, maxOpen);
   }
 
-  putMimoriEvents(rows: readonly MimoriEventRow[]): Promise<void> {
-    return insertRows(this.db, "mimori_events", rows, replacing("trace_id, sequence_number", ["open_until"]));
+  async putMimoriEvents(rows: readonly MimoriEventRow[]): Promise<void> {
+    await this.open(rows.map(({ trace_id }) => trace_id));
+    const shared = rows.map((row) => ({ row, ...this.share(this.traces.get(row.trace_id) as OpenTrace, row.payload) }));
+    this.deferred.push(() => {
+      const stored = shared.map(({ row, text, refs }) => ({ ...row, payload: text, refs: this.texts.columnFor(refs) }));
+      return insertRows(this.db, "mimori_events", stored, replacing("trace_id, sequence_number", ["open_until"]));
+    });
   }
 
   /** Writes everything, and answers with the findings that are new. */
   async save(): Promise<FindingRow[]> {
-    const findings = await saveFindings(this.db, this.findings);
+    const { db, texts } = this;
+    const findings = await saveFindings(db, this.findings);
     const byId = new Map([...this.traces.values()].map((trace) => [trace.aggregate.row.id, trace]));
     for (const { trace } of findings) this.edit(byId.get(trace) as OpenTrace).row.findings++;
     const now = Date.now();
     const changed = [...this.traces.values()].filter((trace) => trace.changed);
-    const rows = changed.map(({ aggregate }) => aggregate.toRow(now));
-    for (const { aggregate } of changed) this.rollups.count(aggregate, 1);
+    const rows = changed.map(({ aggregate, receivedMs }) => aggregate.toRow(receivedMs ?? now));
     // What has to read comes first, so that the bulk is written with no answer to wait for.
-    await this.rollups.save(this.db);
-    await insertRows(this.db, "traces", rows, REPLACE_TRACE);
-    const resources = [...this.resources].map(([id, attributes]) => ({ id, seen_ms: now, attributes }));
-    await insertRows(this.db, "resources", resources, replacing("id", ["seen_ms"]));
-    await insertRows(this.db, "spans", this.spans);
+    await texts.find(db);
+    const ids = await newRowIds(db, this.spans.length + texts.added.length);
+    texts.number(ids.slice(this.spans.length));
+    await saveChanges(db, {
+      traces: changed.map(({ before, aggregate }) => [before ?? null, aggregate]),
+      sessions: this.sessions,
+      findings: this.findings.length > 0,
+    });
+    await insertRows(db, "traces", rows, REPLACE_TRACE);
+    await insertRows(db, "trace_subjects", [...this.subjects.values()], "ON CONFLICT DO NOTHING");
+    await this.saveSpans(ids);
+    await texts.save(db);
+    for (const write of this.deferred) await write();
     return findings;
+  }
+
+  private async saveSpans(ids: readonly number[]): Promise<void> {
+    const { db, texts } = this;
+    const rows = this.spans.map(({ trace, row, entry }, place) => ({
+      id: ids[place] as number,
+      trace,
+      span_id: entry.span.spanId,
+      parent_id: row.parent_id,
+      role: row.role,
+      covered: row.covered,
+      start_ms: entry.span.startMs,
+      minus_end_ms: -entry.span.endMs,
+      resource: texts.idOf(entry.resource),
+      refs: texts.columnFor(entry.refs),
+      body: entry.body,
+    }));
+    await insertRows(db, "spans", rows);
+    await queueForIndex(db, [
+      ...rows.map(({ id, trace, body }) => ({ id, trace, chars: body.length })),
+      ...texts.added.map((piece) => ({ id: texts.idOf(piece), chars: piece.text.length })),
+    ]);
   }
 
   private async open(traceIds: readonly string[]): Promise<void> {
@@ -156,11 +225,15 @@ export class TraceTransaction implements TraceEditor {
       });
       wanted.delete(row.trace_id);
     }
-    const newest = this.db.selectFrom("traces").select("id").orderBy("id", "desc").limit(1);
-    this.lastId ??= (await newest.executeTakeFirst())?.id ?? 0;
-    for (const id of wanted) {
-      const aggregate = TraceAggregate.empty(++this.lastId, id);
-      this.traces.set(id, { aggregate, isStored: false, nodes: new Map(), changed: false });
+    const numbers = await newTraceIds(this.db, wanted.size, this.lastId);
+    for (const [place, id] of [...wanted].entries()) {
+      this.lastId = numbers[place] as number;
+      this.traces.set(id, {
+        aggregate: TraceAggregate.empty(this.lastId, id),
+        isStored: false,
+        nodes: new Map(),
+        changed: false,
+      });
     }
   }
 
@@ -197,25 +270,40 @@ export class TraceTransaction implements TraceEditor {
   }
 
   private edit(trace: OpenTrace): TraceAggregate {
-    if (!trace.changed && trace.isStored) this.rollups.count(trace.aggregate, -1);
+    if (!trace.changed && trace.isStored) trace.before = new TraceAggregate({ ...trace.aggregate.row });
     trace.changed = true;
     return trace.aggregate;
   }
 
-  private place(trace: OpenTrace, { span, facts, body, resource, findings }: Entry): void {
+  private share(trace: OpenTrace, text: string): Template<Piece> {
+    const template = (text.length >= MIN_STRING_CHARS && this.splitter.split(text)) || { text, refs: [] };
+    this.texts.use(trace.aggregate.row.id, template.refs);
+    return template;
+  }
+
+  private insert({ aggregate }: OpenTrace, entry: Entry, row: SpanNode): void {
+    this.spans.push({ trace: aggregate.row.id, row, entry });
+    this.texts.use(aggregate.row.id, [entry.resource, ...entry.refs]);
+  }
+
+  /** A trace's row has one user, tenant and session. An erasure must also find it by any other that a span names. */
+  private noteSubjects({ aggregate: { row } }: OpenTrace, span: Entry["span"]): void {
+    for (const [kind, column] of SUBJECT_COLUMNS) {
+      const [known, given] = [row[column], span[kind]];
+      const other = known === null || given === known ? undefined : labelOf(given);
+      if (other === undefined || other === known) continue;
+      for (const name of [known as string, other])
+        this.subjects.set(`${row.id} ${kind} ${name}`, { kind, name, trace: row.id });
+    }
+  }
+
+  private place(trace: OpenTrace, entry: Entry): void {
+    const { span, facts, findings } = entry;
     const aggregate = this.edit(trace);
-    const row: SpanRow = {
-      trace: aggregate.row.id,
-      span_id: span.spanId,
-      parent_id: span.parentSpanId,
-      role: facts.role,
-      covered: 0,
-      resource: resource.id,
-      body,
-    };
+    const row: SpanNode = { parent_id: span.parentSpanId, role: facts.role, covered: 0 };
     trace.nodes.set(span.spanId, { row, facts });
-    this.spans.push(row);
-    this.resources.set(resource.id, resource.attributes);
+    this.insert(trace, entry, row);
+    this.noteSubjects(trace, span);
     aggregate.describe(span);
     aggregate.count(facts, 1);
     if (facts.model) aggregate.countModelCall(facts, 1);

@@ -1,5 +1,6 @@
 /** Finding traces. */
 
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { type Expression, expressionBuilder, type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import type { TracePage } from "../../api-types.ts";
 import { among, comparePlace, markedIn } from "../../database/bulk.ts";
@@ -12,10 +13,12 @@ import type { TraceRow } from "../rows.ts";
 import { summaryOf } from "../summaries.ts";
 import { oneWithPrefix } from "../trace-id.ts";
 import type { PageQuery, TraceFilter } from "../trace-store.ts";
-import { anyOf, atLeast, candidates, containing, labelled } from "./text-index.ts";
+import { labelled } from "./indexer.ts";
+import { atLeast, candidates, containing } from "./text-index.ts";
+import { TextSearch } from "./text-search.ts";
 
 /** A search hands back what it has after this long, with a cursor to go on from. */
-const SEARCH_BUDGET_MS = 40;
+const BUDGET_MS = { withHits: 100, without: 1000 };
 /** How much a search reads between two looks at the clock: traces, or spans if it reads their text. */
 const STRIDE = { traces: 4000, tracesWithText: 400, spans: 1000 };
 /** Up to so many traces are looked up and sorted. More are picked out of the index by start. */
@@ -43,38 +46,6 @@ function indexed(db: Database, filter: TraceFilter): TraceQuery {
   return query;
 }
 
-/** Python's JSON writes all but ASCII as escapes. Each JSON text that one stands in doubles its backslash. */
-const ESCAPE_BACKSLASHES = [2, 4, 8];
-const NOT_ASCII = /[\u0080-\uffff]/g;
-
-/**
- * The ways in which a text may be stored, each as the pieces that must follow each other. Stored spans are JSON, some
- * of it nested, so a character that JSON escapes may have backslashes before it.
- */
-function spellingsOf(text: string): string[][] {
-  const pieces = text.split(/["\\\p{Cc}]+/u);
-  if (text.search(NOT_ASCII) < 0) return [pieces];
-  const escaped = ESCAPE_BACKSLASHES.map((count) => {
-    const asEscape = (unit: string): string =>
-      `${"\\".repeat(count)}u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-    return pieces.map((piece) => piece.replace(NOT_ASCII, asEscape));
-  });
-  return [pieces, ...escaped];
-}
-
-function mentions(db: Database, text: string): Expression<SqlBool> {
-  const patterns = spellingsOf(text.replace(/[!%_]/g, "!$&")).map((pieces) => `%${pieces.join("%")}%`);
-  // Folding the case of ASCII alone, as SQLite does, is several times faster.
-  const like = sql.raw(isPostgres(db) ? 'collate "C" ilike' : "like");
-  const holds = (column: string) => {
-    const tests = patterns.map((pattern) => sql`${sql.ref(column)} ${like} ${pattern} escape '!'`);
-    return sql`(${sql.join(tests, sql` or `)})`;
-  };
-  // With `exists`, PostgreSQL may search every stored span at once.
-  const spans = sql`select count(*) from spans where spans.trace = traces.id and ${holds("body")}`;
-  return sql`(${holds("name")} or ${holds("service")} or (${spans}) > 0)`;
-}
-
 /** How a trace's state lists a model or a tool. */
 const callItem = (name: string): string => `[${JSON.stringify(name)},`;
 
@@ -87,7 +58,7 @@ function calls(db: Database, list: "models" | "tools", name: string): Expression
 
 /** The part of a filter that is tried on each trace in turn. */
 function scanned(db: Database, filter: TraceFilter): Expression<SqlBool>[] {
-  const { service, version, min_ms, min_usd, tool, model, q } = filter;
+  const { service, version, min_ms, min_usd, tool, model } = filter;
   const eb = expressionBuilder<Tables, "traces">();
   return [
     service !== undefined && eb("service", "=", service),
@@ -96,23 +67,28 @@ function scanned(db: Database, filter: TraceFilter): Expression<SqlBool>[] {
     min_usd !== undefined && eb("nano_usd", ">=", min_usd * NANOS_PER_USD),
     tool !== undefined && calls(db, "tools", tool),
     model !== undefined && calls(db, "models", model),
-    q !== undefined && mentions(db, q),
   ].filter((condition) => condition !== false);
 }
 
-/** Leaves out the traces that the text index rules out. */
-async function narrowed(db: Database, query: TraceQuery, filter: TraceFilter): Promise<TraceQuery> {
-  const { q, tool, model, service, version, min_ms, min_usd } = filter;
+/** The traces that the text index leaves. Filters are not combined, since two spans may be in different blocks. */
+async function candidateIds(db: Database, filter: TraceFilter): Promise<Set<number> | undefined> {
+  const { tool, model, service, version, min_ms, min_usd } = filter;
   const blockFilters = [
-    q !== undefined && anyOf(spellingsOf(q).map(containing)),
-    tool !== undefined && containing([callItem(tool)]),
-    model !== undefined && containing([callItem(model)]),
-    version !== undefined && containing([labelled("version", version)]),
-    service !== undefined && containing([labelled("service", service)]),
+    tool !== undefined && containing(callItem(tool)),
+    model !== undefined && containing(callItem(model)),
+    version !== undefined && containing(labelled("version", version)),
+    service !== undefined && containing(labelled("service", service)),
     min_ms !== undefined && atLeast("micros", min_ms * 1000),
     min_usd !== undefined && atLeast("nano_usd", min_usd * NANOS_PER_USD),
-  ].filter((blockFilter) => blockFilter !== false);
-  const ids = await candidates(db, blockFilters);
+  ];
+  for (const blockFilter of blockFilters) {
+    const found = blockFilter && (await candidates(db, blockFilter));
+    if (found) return found.traces;
+  }
+  return undefined;
+}
+
+function narrowed(db: Database, query: TraceQuery, ids: Set<number> | undefined): TraceQuery {
   if (!ids) return query;
   return query.where(ids.size > MAX_LISTED ? markedIn(db, "id", ids) : among(db, "id", ids));
 }
@@ -164,35 +140,41 @@ export async function findTraces(
     const row = await oneWithPrefix(filter.trace, (prefix, most) => withIdPrefix(db, prefix, most));
     return { traces: [summaryOf(row)], next: null };
   }
-  if (filter.q && !cursor && TRACE_ID_PREFIX.test(filter.q)) {
-    const named = await withIdPrefix(db, filter.q, limit);
+  const search = filter.q === undefined ? undefined : new TextSearch(db, filter.q);
+  if (search && !cursor && TRACE_ID_PREFIX.test(search.query)) {
+    const named = await withIdPrefix(db, search.query, limit);
     if (named.length > 0) return { traces: named.map(summaryOf), next: null };
   }
   const conditions = scanned(db, filter);
   const key = TRACE_ORDERS[sort];
-  const found: (TraceRow & { place: number })[] = [];
+  const found: (TraceRow & { place: number; hit?: string })[] = [];
   let after = placeOf(cursor, (id) => (/^\d{1,15}$/.test(id) ? Number(id) : Number.NaN), sort);
   /** Answers whether the page needs another. */
   async function readStride(): Promise<boolean> {
+    const wanted = limit + 1 - found.length;
     let query = base.orderBy(sql.raw(key), "desc").orderBy("id", "desc");
     if (after) query = query.where(comparePlace([key, "id"], "<", after));
-    after = conditions.length > 0 ? await strideEnd(query, key, filter.q !== undefined) : undefined;
+    after = search || conditions.length > 0 ? await strideEnd(query, key, search !== undefined) : undefined;
     if (after) query = query.where(comparePlace([key, "id"], ">=", after));
     for (const condition of conditions) query = query.where(condition);
-    const rest = query
-      .selectAll()
-      .select(sql.raw<number>(key).as("place"))
-      .limit(limit + 1 - found.length);
-    found.push(...(await rest.execute()));
+    const rest = query.selectAll().select(sql.raw<number>(key).as("place"));
+    const rows = await (search ? rest : rest.limit(wanted)).execute();
+    const hits = await search?.hitsIn(rows);
+    for (const row of rows) if (!hits || hits.has(row.id)) found.push({ ...row, hit: hits?.get(row.id) });
     return after !== undefined && found.length <= limit;
   }
+  const byText = await search?.candidates();
+  base = narrowed(db, base, byText);
   // What is common fills the page at once, with no need of the index.
   if (await readStride()) {
-    base = await narrowed(db, base, filter);
-    const deadline = performance.now() + SEARCH_BUDGET_MS;
-    while ((await readStride()) && performance.now() < deadline);
+    if (!byText) base = narrowed(db, base, await candidateIds(db, filter));
+    const began = performance.now();
+    while ((await readStride()) && performance.now() - began < BUDGET_MS[found.length > 0 ? "withHits" : "without"]) {
+      await nextTurn();
+    }
   }
 
   const [rows, next] = pageOf(found, limit, (row): Place => [row.place, row.id], sort);
-  return { traces: rows.map(summaryOf), next: next ?? (after ? cursorOf(after, sort) : null) };
+  const traces = rows.map((row) => (row.hit ? { ...summaryOf(row), hit: row.hit } : summaryOf(row)));
+  return { traces, next: next ?? (after ? cursorOf(after, sort) : null) };
 }

@@ -1,6 +1,8 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { FindingsHook } from "../../control/finding-writes.ts";
-import { type Database, touch } from "../../database/database.ts";
+import type { Database } from "../../database/database.ts";
+import { lockTraces } from "../../database/locks.ts";
+import type { Splitter } from "../../texts/split.ts";
 import type { Entry } from "../entry.ts";
 import { TraceTransaction } from "./trace-transaction.ts";
 
@@ -16,12 +18,14 @@ interface Waiting {
 /** The one way that traces are written. Requests that arrive together share a commit. */
 export class SqlWriter {
   private readonly db: Database;
+  private readonly splitter: Splitter;
   private readonly onFindings: FindingsHook | undefined;
   private readonly waiting: Waiting[] = [];
   private draining = false;
 
-  constructor(db: Database, onFindings?: FindingsHook) {
+  constructor(db: Database, splitter: Splitter, onFindings?: FindingsHook) {
     this.db = db;
+    this.splitter = splitter;
     this.onFindings = onFindings;
   }
 
@@ -33,11 +37,11 @@ export class SqlWriter {
     });
   }
 
-  /** Runs `work` in a transaction while no collector writes traces. */
-  exclusively<Result>(work: (change: TraceTransaction) => Promise<Result>): Promise<Result> {
+  /** Runs `work` in a transaction while no collector writes these traces. */
+  edit<Result>(traceIds: readonly string[], work: (change: TraceTransaction) => Promise<Result>): Promise<Result> {
     return this.db.transaction().execute(async (tx) => {
-      await touch(tx, "traces");
-      const change = new TraceTransaction(tx);
+      await lockTraces(tx, traceIds);
+      const change = new TraceTransaction(tx, this.splitter);
       const result = await work(change);
       const findings = await change.save();
       if (findings.length > 0) await this.onFindings?.(tx, findings);
@@ -51,7 +55,9 @@ export class SqlWriter {
       await nextTurn();
       const group = this.nextGroup();
       try {
-        const added = new Set(await this.exclusively((change) => change.add(group.flatMap(({ entries }) => entries))));
+        const all = group.flatMap(({ entries }) => entries);
+        const traceIds = all.map(({ span }) => span.traceId);
+        const added = new Set(await this.edit(traceIds, (change) => change.add(all)));
         for (const { entries, resolve } of group) {
           resolve(entries.filter((entry) => added.has(entry)));
         }
