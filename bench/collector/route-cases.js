@@ -62,6 +62,8 @@ export function routeCases({ call, get, token }, stored, scale) {
     }),
     ["GET /api/traces/:id", "short", at(`/api/traces/${stored.shortTrace}`)],
     ["GET /api/traces/:id", "long", at(`/api/traces/${stored.longTrace}`)],
+    ["POST /api/spans", "a page of a long trace", withBody({ ids: [stored.longTrace] })],
+    ["POST /api/texts", "200 texts", withBody({ ids: times(200 * scale, (n) => String(n + 1)) })],
     [
       "POST /api/trace-details",
       "20 traces",

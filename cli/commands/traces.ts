@@ -1,5 +1,4 @@
 import { Command, Option } from "commander";
-import type { TraceDetail } from "../../collector/api-types.ts";
 import { type CollectorClient, withCollector } from "../support/collector-client.ts";
 import { dollars, duration, printJson, table, utcTime } from "../support/format.ts";
 import { examples, wholeNumber } from "../support/options.ts";
@@ -46,7 +45,7 @@ async function list(client: CollectorClient, options: Options): Promise<void> {
 }
 
 async function show(client: CollectorClient, id: string, { json }: Options): Promise<void> {
-  const detail = await client.request<TraceDetail>(`/api/traces/${encodeURIComponent(id)}`);
+  const detail = await client.trace(id);
   if (json) printJson(detail);
   else console.log(renderTree(detail.spans));
 }

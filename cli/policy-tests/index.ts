@@ -76,7 +76,7 @@ function ownersOf({ spans }: TraceDetail): string[] {
 
 /** A run, after the earlier runs of its session, on which taint and limits depend. */
 async function conversationUpTo(client: CollectorClient, id: string): Promise<TraceDetail[]> {
-  const read = (traceId: string): Promise<TraceDetail> => client.request(`/api/traces/${encodeURIComponent(traceId)}`);
+  const read = (traceId: string): Promise<TraceDetail> => client.trace(traceId);
   const run = await read(id);
   const { session, start_ms: start } = run.trace;
   const filter = session && { session, to: String(Math.floor(start)) };

@@ -1,4 +1,6 @@
 import { operatorToken } from "../../collector/access/operator-token.ts";
+import type { TraceDetail } from "../../collector/api-types.ts";
+import { overHttp, readTraces } from "../../collector/texts/read-traces.ts";
 import { parseExact } from "../../core/exact-json.ts";
 import { envText } from "../../core/settings.ts";
 
@@ -41,6 +43,21 @@ export class CollectorClient {
     const answer = await (path.startsWith("/api/approvals") ? response.text().then(parseExact) : response.json());
     if (!response.ok) throw new Error((answer as { message?: string }).message ?? `HTTP ${response.status}`);
     return answer as Answer;
+  }
+
+  /** Whole traces, in the order of `ids`. Each text that they repeat is fetched and kept once. */
+  traces(ids: readonly string[]): Promise<TraceDetail[]> {
+    return readTraces(
+      overHttp((path, body) => this.request(path, "POST", body)),
+      ids,
+    );
+  }
+
+  /** A trace, by its id or the start of it. */
+  async trace(id: string): Promise<TraceDetail> {
+    const [detail] = await this.traces([id]);
+    if (!detail) throw new Error("No trace has that id.");
+    return detail;
   }
 
   /** An address that logs a browser in once, and then shows a page of the dashboard. */

@@ -53,8 +53,7 @@ export async function* readRuns(
   const progress = new Progress();
   let done = 0;
   for (const batch of batchesOf(runs)) {
-    const ids = batch.map(({ trace_id }) => trace_id);
-    yield* (await client.request<{ traces: TraceDetail[] }>("/api/trace-details", "POST", { ids })).traces;
+    yield* await client.traces(batch.map(({ trace_id }) => trace_id));
     done += batch.length;
     progress.show(`Read ${done} of ${runs.length} runs`);
   }

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import type { SpanRecord, TraceSummary } from "../../collector/api-types.ts";
+import type { TraceSummary } from "../../collector/api-types.ts";
 import { ATTR_RUN_ID } from "../../core/attributes.ts";
 import { envWithoutOperatorSecrets, shellExitCode } from "../../core/child-process.ts";
 import { errorMessage, warn } from "../../core/log.ts";
@@ -66,7 +66,7 @@ async function printTrees(client: CollectorClient, runId: string): Promise<strin
   const { traces } = await client.request<{ traces: TraceSummary[] }>(`/api/traces?run=${runId}&limit=${MAX_TREES}`);
   const traceIds = traces.map((trace) => trace.trace_id).reverse();
   for (const traceId of traceIds) {
-    const { spans } = await client.request<{ spans: SpanRecord[] }>(`/api/traces/${traceId}`);
+    const { spans } = await client.trace(traceId);
     console.log(`\nTrace ${traceId}\n${renderTree(spans)}`);
   }
   if (traceIds.length === 0)

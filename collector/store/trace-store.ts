@@ -96,8 +96,12 @@ export interface TraceWriter {
   erase(subject: Subject): Promise<{ traces: string[] }>;
 }
 
-/** A session is given by its conversation id, or by the id of one agent's `Session`. A trace's id is whole. */
-export type Subject = { user: string } | { tenant: string } | { session: string } | { trace: string };
+/**
+ * A session is given by its conversation id, or by the id of one agent's `Session`. A trace's id is whole.
+ * With a `tenant` beside it, a user or a session is only that tenant's.
+ */
+export type Subject =
+  { user: string; tenant?: string } | { session: string; tenant?: string } | { tenant: string } | { trace: string };
 
 /** Changes that depend on what is stored. Reads need not see this edit's own changes. */
 export interface TraceEditor {
@@ -134,6 +138,8 @@ export interface PageQuery<Order = Sort> {
 export interface TraceFilter {
   /** The start of a trace id. */
   trace?: string;
+  /** Whole trace ids. */
+  ids?: readonly string[];
   q?: string;
   /** Also the traces that are no agent's work. A search for a text always covers them. */
   all?: boolean;

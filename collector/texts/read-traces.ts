@@ -60,5 +60,6 @@ export async function readTraces(
     for (const span of page.spans) details.get(span.traceId)?.spans.push(unpacker.span(span));
     cursor = page.next ?? undefined;
   } while (cursor !== undefined);
-  return [...new Set(traceIds)].flatMap((id) => details.get(id) ?? []);
+  // A single id may have been the start of one.
+  return traceIds.length === 1 ? [...details.values()] : [...new Set(traceIds)].flatMap((id) => details.get(id) ?? []);
 }

@@ -18,14 +18,13 @@ import { spentBy } from "./spent.ts";
 import { settleSums } from "./sums.ts";
 import { textPage } from "./texts.ts";
 import { findTraces, withIdPrefix } from "./traces.ts";
-import { SqlWriter } from "./writer.ts";
+import { sqlWriter } from "./writer.ts";
 
 /** Traces in the control store's own SQLite file or PostgreSQL database. */
 export async function openSqlTraceStore(db: Database, onFindings?: FindingsHook): Promise<TraceStore> {
   const splitter = new Splitter(new Histories());
   await moveSpans(db, splitter);
   splitter.histories.clear();
-  const writer = new SqlWriter(db, splitter, onFindings);
   /** For what reads the roll-ups. */
   const settled = (): Promise<Database> => settleSums(db).then(() => db);
   const store: TraceStore = {
@@ -44,8 +43,7 @@ export async function openSqlTraceStore(db: Database, onFindings?: FindingsHook)
     getSpent: (query) => spentBy(db, query),
     getMimoriEvents: (traceId) => mimoriEventsOf(db, traceId),
     getMessageEvents: (spans) => messageEventsOf(db, spans),
-    append: (entries) => writer.append(entries),
-    edit: (traceIds, work) => writer.edit(traceIds, work),
+    ...sqlWriter(db, splitter, onFindings),
     expire: (cutoffMs) => expire(db, cutoffMs),
     erase: (subject) => erase(db, subject).finally(() => splitter.histories.clear()),
     maintain: async () => indexText(await settled()),

@@ -81,13 +81,30 @@ export function expire(db: Database, cutoffMs: number): Promise<boolean> {
   });
 }
 
+const KINDS = ["trace", "user", "session", "tenant"] as const;
+type Kind = (typeof KINDS)[number];
+
 /** Some of the traces that are a subject's, or that have a span which names it. */
-async function tracesOf(tx: Database, kind: Kind, name: string): Promise<TraceRow[]> {
-  const traces = tx.selectFrom("traces").selectAll().limit(AT_ONCE.traces);
+async function tracesOf(tx: Database, kind: Kind, name: string, tenant?: string): Promise<TraceRow[]> {
+  const naming = (as: Exclude<Kind, "trace">, value: string) =>
+    tx.selectFrom("trace_subjects").select("trace").where("kind", "=", as).where("name", "=", value);
+  let traces = tx.selectFrom("traces").selectAll().limit(AT_ONCE.traces);
   if (kind === "trace") return traces.where("trace_id", "=", name).execute();
-  const named = tx.selectFrom("trace_subjects").select("trace").where("kind", "=", kind).where("name", "=", name);
-  const own = await traces.where(kind === "user" ? "user_id" : kind, "=", name).execute();
-  return own.length > 0 ? own : traces.where("id", "in", named).execute();
+  if (tenant !== undefined)
+    traces = traces.where((eb) => eb("tenant", "=", tenant).or("id", "in", naming("tenant", tenant)));
+  const queries = [
+    traces.where(kind === "user" ? "user_id" : kind, "=", name),
+    traces.where("id", "in", naming(kind, name)),
+  ];
+  if (kind === "session") {
+    const conversation = tx.selectFrom("sessions").select("name").where("id", "=", name);
+    queries.push(traces.where("session", "=", conversation).where("session_id", "=", name));
+  }
+  for (const query of queries) {
+    const rows = await query.execute();
+    if (rows.length > 0) return rows;
+  }
+  return [];
 }
 
 /** A session of MIMORI's is listed before it has a trace. */
@@ -102,22 +119,14 @@ async function removeEmptySessions(tx: Database, name: string): Promise<void> {
   }
 }
 
-/** A session that is given by its own id is one agent's. */
-async function tracesOfSession(tx: Database, id: string): Promise<TraceRow[]> {
-  const name = tx.selectFrom("sessions").select("name").where("id", "=", id);
-  const traces = tx.selectFrom("traces").selectAll().limit(AT_ONCE.traces);
-  return traces.where("session", "=", name).where("session_id", "=", id).execute();
-}
-
-type Kind = "user" | "tenant" | "session" | "trace";
-
 export async function erase(db: Database, subject: Subject): Promise<{ traces: string[] }> {
-  const [[kind, given]] = Object.entries(subject) as [[Kind, string]];
-  const name = labelOf(kind === "trace" ? given.toLowerCase() : given) ?? "";
+  const named: Partial<Record<Kind, string>> = subject;
+  const kind = KINDS.find((each) => named[each] !== undefined) as Kind;
+  const name = labelOf(kind === "trace" ? named.trace?.toLowerCase() : named[kind]) ?? "";
+  const tenant = kind === "tenant" || named.tenant === undefined ? undefined : (labelOf(named.tenant) ?? "");
   const erased: string[] = [];
   const step = async (tx: Database): Promise<boolean> => {
-    const found = await tracesOf(tx, kind, name);
-    const rows = firstFew(found.length === 0 && kind === "session" ? await tracesOfSession(tx, name) : found);
+    const rows = firstFew(await tracesOf(tx, kind, name, tenant));
     if (rows.length === 0) {
       if (kind === "session") await removeEmptySessions(tx, name);
       await removeLooseMessageEvents(tx, kind, name);

@@ -39,6 +39,7 @@ function indexed(db: Database, filter: TraceFilter): TraceQuery {
   if (agent !== undefined) query = query.where(agentColumn, "=", agent);
   if (user !== undefined) query = query.where("user_id", "=", user);
   if (tenant !== undefined) query = query.where("tenant", "=", tenant);
+  if (filter.ids) query = query.where(among(db, "trace_id", filter.ids));
   if (run !== undefined) query = query.where("run_id", "=", run);
   if (has !== undefined) query = query.where(sql.ref(has), ">", sql.lit(0));
   if (from !== undefined) query = query.where("start_ms", ">=", from);
