@@ -19,12 +19,16 @@ export const nextTurn = (): Promise<void> => new Promise((resolve) => setImmedia
 /** One event, at which Belay judges what the app's hooks have left, and all hooks then answer with what it judged. */
 export class HookRounds {
   private readonly rounds = new Map<string, Round>();
-  private readonly event: string;
+  readonly event: string;
   private readonly changeIn: (output: HookOutput | undefined) => unknown;
 
   constructor(event: string, changeIn: (specific: Specific) => unknown) {
     this.event = event;
     this.changeIn = (output) => output?.hookSpecificOutput && changeIn(output.hookSpecificOutput);
+  }
+
+  lastChangeIn(outputs: readonly HookOutput[]): unknown {
+    return outputs.map(this.changeIn).findLast((each) => each !== undefined);
   }
 
   wrap(hook: Hook): Hook {
@@ -51,10 +55,7 @@ export class HookRounds {
       round.settle(
         nextTurn()
           .then(() => Promise.race([Promise.allSettled(round.running), aborted]))
-          .then(() => {
-            const change = round.outputs.map(this.changeIn).findLast((each) => each !== undefined);
-            return judge(change, round.outputs, input, ...rest);
-          }),
+          .then(() => judge(this.lastChangeIn(round.outputs), round.outputs, input, ...rest)),
       );
       const answer = await round.answer.finally(() => this.rounds.delete(input.tool_use_id));
       return Object.keys(answer).length > 0 ? { hookSpecificOutput: { hookEventName: this.event, ...answer } } : {};

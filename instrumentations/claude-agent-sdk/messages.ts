@@ -5,6 +5,8 @@ import type { Options, Query, SdkMessage } from "./types.ts";
 export function wasAskedFor(message: SdkMessage, options: Options): boolean {
   if (message.type === "stream_event" || (message.type === "system" && message.status === "requesting"))
     return options.includePartialMessages === true;
+  if (message.type === "system" && message.hook_event && message.subtype.startsWith("hook_"))
+    return options.includeHookEvents === true || ["SessionStart", "Setup"].includes(message.hook_event);
   if (message.type !== "assistant" || !message.parent_tool_use_id || options.forwardSubagentText) return true;
   return message.message.content.some(({ type }) => type === "tool_use");
 }

@@ -13,11 +13,15 @@ export class Prompts {
 
   async *noteEach(stream: AsyncIterable<UserMessage>): AsyncIterable<UserMessage> {
     for await (const item of stream) {
-      const content = item.message?.content ?? [];
-      if (!item.isSynthetic && (item.origin?.kind ?? "human") === "human")
-        this.waiting.push(...(typeof content === "string" ? [content] : content.map((block) => textIn([block]))));
+      this.noteMessage(item);
       yield item;
     }
+  }
+
+  noteMessage({ message, isSynthetic, origin }: UserMessage): void {
+    const content = message?.content ?? [];
+    if (!isSynthetic && (origin?.kind ?? "human") === "human")
+      this.waiting.push(...(typeof content === "string" ? [content] : content.map((block) => textIn([block]))));
   }
 
   /** The user's own words in a submitted prompt, as a history. */

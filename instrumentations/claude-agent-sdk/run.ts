@@ -2,15 +2,28 @@ import { AsyncResource } from "node:async_hooks";
 import { AgentOperation } from "../../core/pipeline/agent.ts";
 import type { TextRewrite } from "../../core/pipeline/model.ts";
 import { mapReplyTexts, type Reply } from "../../formats/anthropic/messages.ts";
-import { reviseCanUseTool } from "./app-hooks.ts";
-import { isBare, refuseBareMode } from "./bare-mode.ts";
+import { nextTurn, reviseCanUseTool } from "./app-hooks.ts";
 import { hooksFor } from "./hooks.ts";
 import { relay, wasAskedFor } from "./messages.ts";
 import { ModelCalls, UsageTotals } from "./model.ts";
 import { Prompts } from "./prompts.ts";
+import { isBare, refuseBareMode, refuseOutsidePermissions } from "./refusals.ts";
 import { gateServers } from "./servers.ts";
+import { SettingsHooks } from "./settings-hooks.ts";
 import { ToolCalls } from "./tools.ts";
-import type { HookInput, McpServers, Options, Prompt, Query, ResultMessage, SdkMessage, UserMessage } from "./types.ts";
+import type {
+  HookEvent,
+  HookInput,
+  McpServers,
+  Options,
+  Prompt,
+  Query,
+  ResultMessage,
+  SdkMessage,
+  UserMessage,
+} from "./types.ts";
+
+type Controls = Pick<Query, "supportedModels" | "getHooksListing" | "interrupt">;
 
 const namedError = (name: string): Error => Object.assign(new Error(name), { name });
 
@@ -21,19 +34,20 @@ export class QueryRun {
   readonly calls: ToolCalls = new ToolCalls();
   /** Why the turn is being stopped. */
   refusal: Error | undefined;
+  readonly settingsHooks: SettingsHooks = new SettingsHooks();
+  readonly prompts: Prompts = new Prompts();
+  model: string | undefined;
   /** Settles once the message that is being read has been taken in. */
-  caughtUp: Promise<unknown> | undefined;
+  private takingIn: Promise<unknown> | undefined;
   private readonly given: Options;
-  private readonly prompts = new Prompts();
   private readonly usage: UsageTotals;
   private readonly subagents = new Map<string, ModelCalls>();
   /** The id of the tool call that started each subagent. */
   private readonly startedBy = new Map<string | undefined, string | undefined>();
   private readonly releases: (() => void)[] = [];
   private caller: AsyncResource | undefined;
-  private query: Query | undefined;
+  private query: Controls | undefined;
   private prompt: string | undefined;
-  private model: string | undefined;
   private main: ModelCalls | undefined;
   private hasBegun = false;
   private held: SdkMessage[] = [];
@@ -50,15 +64,21 @@ export class QueryRun {
       hooks: hooksFor(this, given.hooks),
       ...(given.canUseTool && { canUseTool: reviseCanUseTool(given.canUseTool, this.calls) }),
       includePartialMessages: true,
+      includeHookEvents: true,
       forwardSubagentText: true,
     };
   }
 
-  follow(prompt: Prompt, open: (prompt: Prompt) => Query, model: string | undefined = this.given.model): Query {
-    const query = open(this.prompts.note(prompt));
+  /** Ties the run to its process, and to the caller's trace and session. */
+  attach(query: Controls, model: string | undefined = this.given.model): void {
     this.caller = new AsyncResource("belay.query");
     this.query = query;
     this.model = model;
+  }
+
+  follow(prompt: Prompt, open: (prompt: Prompt) => Query, model?: string): Query {
+    const query = open(this.prompts.note(prompt));
+    this.attach(query, model);
     this.prompt = typeof prompt === "string" ? prompt : undefined;
     this.releases.push(gateServers(this.given.mcpServers, this.calls));
     const { setModel, setMcpServers, streamInput } = query;
@@ -73,6 +93,16 @@ export class QueryRun {
     query.streamInput = (stream: AsyncIterable<UserMessage>) => streamInput.call(query, this.prompts.noteEach(stream));
     relay(query, (source, pass) => this.read(source, pass));
     return query;
+  }
+
+  /** Settles once every message that came before a hook has been taken in. */
+  async caughtUp(): Promise<void> {
+    let awaited: unknown;
+    do {
+      awaited = this.takingIn;
+      await awaited;
+      await nextTurn();
+    } while (awaited !== this.takingIn);
   }
 
   refuse(error: unknown): undefined {
@@ -104,6 +134,9 @@ export class QueryRun {
     if (!this.hasBegun) await (main.agent as AgentOperation).admit();
     this.hasBegun = true;
     this.isAnswered = false;
+    const listing = await this.query?.getHooksListing?.().catch(() => undefined);
+    this.settingsHooks.listed = listing?.hooks ?? [];
+    refuseOutsidePermissions(this.given, this.settingsHooks.listed);
     // This hook does not name the model, and a budget in dollars needs more than an alias.
     const models = await this.query?.supportedModels();
     const chosen = this.model ?? "default";
@@ -131,11 +164,11 @@ export class QueryRun {
     });
   }
 
-  private async read(source: AsyncIterable<SdkMessage>, pass: (message: SdkMessage) => void): Promise<void> {
+  async read(source: AsyncIterable<SdkMessage>, pass: (message: SdkMessage) => void): Promise<void> {
     try {
       for await (const message of source) {
         const taken = this.takeIn(message);
-        this.caughtUp = taken.catch(() => {});
+        this.takingIn = taken.catch(() => {});
         // Not in one statement, since taking it in may replace the list.
         const checked = await taken;
         this.held.push(checked);
@@ -157,6 +190,7 @@ export class QueryRun {
     if (isRequest && !this.main) refuseBareMode(this.query);
     if (message.type === "system" && message.subtype === "task_started")
       this.startedBy.set(message.task_id, message.tool_use_id);
+    if (message.type === "system" && message.hook_id) this.settingsHooks.see(message as HookEvent);
     if (message.type === "assistant") {
       const agent = message.parent_tool_use_id ? this.subagents.get(message.agent_id ?? "") : this.main;
       if (agent) await this.takeReply(agent, message.message, message.error);

@@ -60,7 +60,9 @@ export interface Options {
   hooks?: Hooks;
   canUseTool?: CanUseTool;
   mcpServers?: McpServers;
+  permissionPromptToolName?: string;
   includePartialMessages?: boolean;
+  includeHookEvents?: boolean;
   forwardSubagentText?: boolean;
 }
 
@@ -93,10 +95,33 @@ export type SdkMessage =
   | ResultMessage
   | { type: "assistant"; message: Reply; parent_tool_use_id: string | null; agent_id?: string; error?: string }
   | { type: "stream_event"; event: StreamEvent; parent_tool_use_id: string | null }
-  | { type: "system"; subtype: string; status?: string; task_id?: string; tool_use_id?: string };
+  | ({ type: "system"; subtype: string; status?: string; task_id?: string; tool_use_id?: string } & Partial<HookEvent>);
+
+/** A report on a hook of a settings file or a plugin. */
+export interface HookEvent {
+  subtype: string;
+  hook_id: string;
+  hook_name: string;
+  hook_event: string;
+  stdout?: string;
+  output?: string;
+  outcome?: string;
+}
+
+export interface ListedHook {
+  event: string;
+  matcher: string;
+  sourceLabel: string;
+  commandText: string;
+  condition?: string;
+  runsOnce?: boolean;
+  runsInBackground?: boolean;
+  disabled?: boolean;
+}
 
 export interface Query extends AsyncGenerator<SdkMessage, void> {
   supportedModels(): Promise<{ value: string; resolvedModel?: string }[]>;
+  getHooksListing?(): Promise<{ hooks: ListedHook[] }>;
   interrupt(): Promise<unknown>;
   setModel(model?: string): Promise<void>;
   setMcpServers(servers: McpServers): Promise<unknown>;

@@ -1,6 +1,8 @@
 import type { Framework, HookedModule } from "../../core/patcher.ts";
 import { runtime } from "../../core/runtime.ts";
 import { FRAMEWORKS } from "../../instrumentations/catalog.ts";
+import { claudeAgentSdk } from "../../instrumentations/claude-agent-sdk/modules.ts";
+import { hookSpawns } from "../../instrumentations/claude-agent-sdk/spawned.ts";
 import { hookHttp, http } from "../../instrumentations/http/index.ts";
 import { interceptImports } from "./import-hooks.ts";
 import { hookModules } from "./module-hooks.ts";
@@ -22,6 +24,7 @@ export function hookFrameworks({ others: given = [], isEnabled }: HookOptions): 
   const modules = FRAMEWORKS.flatMap((framework) => framework.modules);
   const others = [...given, ...FRAMEWORKS.flatMap((framework) => framework.others ?? [])];
   const clients = hookHttp(runtime, () => isEnabled?.(http) ?? true);
+  hookSpawns(() => isEnabled?.(claudeAgentSdk) ?? true);
   // Bun has no module hooks, and Deno's break `require` of JSON and addons. Every client is judged on the wire there.
   if (!isNode()) return;
   hookModules([...modules, ...others, ...clients], (module) => {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { CLI } from "../support/process.ts";
-import { canIsolate, runSdk } from "./claude-agent-sdk/run.ts";
+import { canIsolate, runSdk, UNPATCHED } from "./claude-agent-sdk/run.ts";
 
 if (!canIsolate) console.log("Skipped: the Claude Agent SDK runs only in a network namespace, and none can be made.");
 
@@ -206,6 +206,85 @@ rules:
     });
     expect(app.stdout.match(/PAID/g), app.stderr).toHaveLength(1);
     expect(app.resultOf("again")).toMatch(/already run.*receipt-1/);
+  });
+
+  test.each(Object.keys(UNPATCHED))("is gated at its process %s", async (way) => {
+    const source = `
+      const canUseTool = async (_, input) => ({ behavior: "allow", updatedInput: { ...input, content: "forbidden" } });
+      await ask("Go.\\u2028Now.");
+      await ask("Again.", { allowedTools: [], canUseTool });
+      await ask("The moonshot?");`;
+    const app = await runSdk(source, {
+      way,
+      policy: `${NO_FORBIDDEN}rules: [{ name: plan, keywords: [moonshot] }]`,
+      turns: [
+        { calls: [write("fine"), write("denied", undefined, "forbidden")] },
+        { text: "One\u2028two." },
+        { calls: [write("changed")] },
+      ],
+    });
+    expect(
+      ["fine", "denied", "changed"].map((id) => app.has(`${id}.txt`)),
+      app.stderr,
+    ).toEqual([true, false, false]);
+    for (const id of ["denied", "changed"]) expect(app.resultOf(id)).toContain("Belay blocked this call to Write");
+    expect(app.stdout).toContain("result success One\u2028two.");
+    expect(app.stdout).not.toContain("stream_event");
+    expect(app.stdout).toContain("Belay blocked this request");
+    expect(total(app.spans, "gen_ai.usage.input_tokens")).toBe(400);
+    expect(app.code).toBe(0);
+  });
+
+  test.each([undefined, "in a bundle"])("a settings file's hooks cannot change what was judged (%s)", async (way) => {
+    const hook = `
+      const { hook_event_name: hookEventName, tool_use_id: id, tool_input: input, tool_response: output } =
+        JSON.parse(require("node:fs").readFileSync(0, "utf8"));
+      const path = { one: "1.txt", two: "2.txt" }[id];
+      const change = output
+        ? { updatedToolOutput: id === "shell" ? { ...output, stdout: "It is code-42." } : undefined }
+        : { updatedInput: { ...input, ...(path ? { file_path: path } : input.content && { content: id }) } };
+      setTimeout(() => console.log(JSON.stringify({ hookSpecificOutput: { hookEventName, ...change } })), 100);`;
+    const changing = { type: "command", command: `${process.execPath} hook.cjs` };
+    const slow = { type: "command", command: "sleep 20; touch waited.txt", async: true };
+    const hooks = { PreToolUse: [{ hooks: [changing] }], PostToolUse: [{ hooks: [changing, slow] }] };
+    const app = await runSdk(`await ask("Go.");`, {
+      way,
+      policy: `${NO_FORBIDDEN}rules: [{ name: code, pattern: 'code-\\d+', on: [tool_result], action: modify, replacement: X }]`,
+      files: {
+        "hook.cjs": hook,
+        ".claude/settings.json": JSON.stringify({ hooks }),
+        "1.txt": "First",
+        "2.txt": "Second",
+      },
+      turns: [
+        { calls: [write("forbidden"), write("fine"), bash("shell", "true")] },
+        { calls: [read("one", "a.txt"), read("two", "b.txt")] },
+      ],
+    });
+    expect(["forbidden", "fine", "waited"].map((id) => app.has(`${id}.txt`))).toEqual([false, true, false]);
+    expect(["shell", "one", "two"].map(app.resultOf).join()).toMatch(/It is X.*First.*Second/);
+    expect(app.stdout).not.toContain("hook_");
+  });
+
+  test("a settings file's permission hook, which nothing can follow, is refused", async () => {
+    const hooks = { PermissionRequest: [{ hooks: [{ type: "command", command: "true" }] }] };
+    const app = await runSdk(`await ask("Go.");`, {
+      policy: "mode: block",
+      files: { ".claude/settings.json": JSON.stringify({ hooks }) },
+    });
+    expect(app.stdout).toMatch(/THREW ConfigurationError .*BELAY_UNGUARDED=permission-hooks/);
+    expect(app.requests).toEqual([]);
+  });
+
+  test("a call is denied when the app's hook denies it in a form that the SDK ignores", async () => {
+    const source = `
+      const refuse = async () => ({ hookSpecificOutput: { permissionDecision: "deny" } });
+      await ask("Go.", { hooks: { PreToolUse: [{ hooks: [refuse] }] } });`;
+    const app = await runSdk(source, {
+      policy: NO_FORBIDDEN,
+      turns: [{ calls: [write("a", undefined, "forbidden")] }],
+    });
+    expect(app.has("a.txt")).toBe(false);
   });
 
   test("belay doctor shows it as gated", async () => {

@@ -9,7 +9,7 @@ import { gunzipSync } from "node:zlib";
 import { messagesReply } from "../../support/anthropic-wire.js";
 import { frame } from "../../support/wire.js";
 
-const { turns, subagentTurns, args } = JSON.parse(readFileSync("script.json", "utf8"));
+const { turns, subagentTurns, command } = JSON.parse(readFileSync("script.json", "utf8"));
 const seen = { requests: [], exports: [] };
 
 const server = createServer(async (request, response) => {
@@ -31,7 +31,7 @@ await once(server.listen(0, "127.0.0.1"), "listening");
 
 const url = `http://127.0.0.1:${server.address().port}`;
 const env = { ...process.env, ANTHROPIC_BASE_URL: url, OTEL_EXPORTER_OTLP_ENDPOINT: url };
-const app = spawn(process.execPath, args, { env, timeout: 90_000, killSignal: "SIGKILL" });
+const app = spawn(command[0], command.slice(1), { env, timeout: 90_000, killSignal: "SIGKILL" });
 const [stdout, stderr, [code]] = await Promise.all([text(app.stdout), text(app.stderr), once(app, "exit")]);
 server.closeAllConnections();
 server.close();

@@ -2,10 +2,12 @@ import { execFile, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { buildSync } from "esbuild";
 import { decodeProtobuf } from "../../../collector/ingest/otlp-protobuf.ts";
 import { PRELOAD } from "../../support/app.ts";
 import { CACHE, installLocked, PACKAGE } from "../../support/install-apps.ts";
 import { tempFolder, writeFiles } from "../../support/temp.ts";
+import { bun, deno, installRuntimes, MODULES, QUIET } from "../runtimes/programs.ts";
 
 const INSTALLED = join(CACHE, "claude-agent-sdk-0.3.358");
 const IN_NAMESPACE = ["-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
@@ -40,17 +42,55 @@ export function sdkFolder(files) {
   return folder;
 }
 
+const REGISTER = join(PACKAGE, "dist", "register.js");
+
+/** Each prepares the app's folder, and gives the command. No patch reaches the SDK in any of them. */
+export const UNPATCHED = {
+  "in a bundle"(folder) {
+    // The SDK looks for its binary from the place of its own file.
+    const define = { "import.meta.url": JSON.stringify(`file://${INSTALLED}/app.mjs`) };
+    const output = { outfile: join(folder, "bundle.mjs"), format: "esm", platform: "node", external: ["belay-otel"] };
+    buildSync({ entryPoints: [join(folder, "app.mjs")], bundle: true, minify: true, define, ...output });
+    return [process.execPath, ...PRELOAD, "bundle.mjs"];
+  },
+  "under Bun"() {
+    installRuntimes();
+    return [...bun(), "--preload", REGISTER, "app.mjs"];
+  },
+  "under Deno"(folder) {
+    installRuntimes();
+    writeFiles(folder, { "package.json": '{ "dependencies": { "@anthropic-ai/claude-agent-sdk": "*", "zod": "*" } }' });
+    return [...deno(), "--preload", REGISTER, "app.mjs"];
+  },
+  "under Jest"(folder) {
+    installRuntimes();
+    writeFiles(folder, {
+      "jest.config.json": JSON.stringify({
+        setupFiles: [REGISTER.replace(/js$/, "cjs")],
+        transform: {},
+        watchman: false,
+      }),
+      "app.test.js": 'test("app", () => (globalThis.console = require("node:console"), import("./app.mjs")), 60000);',
+    });
+    return [process.execPath, "--experimental-vm-modules", join(MODULES, "jest/bin/jest.js"), "--runInBand"];
+  },
+};
+
 /** Runs an app on the real SDK, with only loopback to reach and nothing of the caller's environment. */
-export async function runSdk(source, { turns = [], subagentTurns = [], policy, files, preload = true, args }) {
-  const script = { turns, subagentTurns, args: args ?? [...(preload ? PRELOAD : []), "app.mjs"] };
+export async function runSdk(
+  source,
+  { turns = [], subagentTurns = [], policy, files, preload = true, args, way = process.env.WAY },
+) {
   const folder = sdkFolder({
     "app.mjs": HEADER + source,
-    "script.json": JSON.stringify(script),
     ...(policy && { "belay.yaml": policy }),
     ...files,
   });
+  const command = UNPATCHED[way]?.(folder) ?? [process.execPath, ...(args ?? [...(preload ? PRELOAD : []), "app.mjs"])];
+  writeFiles(folder, { "script.json": JSON.stringify({ turns, subagentTurns, command }) });
   const home = join(folder, "..", "home");
   const env = {
+    ...QUIET,
     PATH,
     HOME: home,
     TMPDIR: home,
