@@ -2,6 +2,8 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, relative, resolve, sep } from "node:path";
 import { Command, Option } from "commander";
 import { policyFilesIn, searchPolicyFile } from "../../policy/find.ts";
+import { runsOnBun } from "../../sdk/doctor/launch.ts";
+import { addBunPreload } from "../support/bun-preload.ts";
 import { withCollector } from "../support/collector-client.ts";
 import { printJson } from "../support/format.ts";
 import { examples } from "../support/options.ts";
@@ -36,7 +38,10 @@ function writePolicy(policy: string, { output: named, force }: Options): void {
     throw new Error(`${output} already exists. Pass --force to replace it, or -o to write another file.`);
   }
   const setting = file === resolve(usual) ? "" : `BELAY_CONFIG=${output} `;
-  console.log(`Wrote ${output}. Run your app with:\n  ${setting}node --import belay-otel/register app.js`);
+  const onBun = runsOnBun(".");
+  if (onBun) addBunPreload();
+  const program = onBun ? "bun" : "node --import belay-otel/register";
+  console.log(`Wrote ${output}. Run your app with:\n  ${setting}${program} app.js`);
 }
 
 async function draft(runs: string | true): Promise<string> {

@@ -6,6 +6,7 @@ import type { ServerHttp2Stream } from "node:http2";
 import type { Duplex } from "node:stream";
 import { type Runtime, type Scope, scopes } from "../../core/runtime.ts";
 import { ServerRequest } from "../../core/server-request.ts";
+import { isNode } from "../loader/other-runtimes.ts";
 import { identityIn } from "./headers.ts";
 
 type Event = string | symbol;
@@ -94,6 +95,7 @@ class RequestScopes {
 export function scopeRequests(runtime: Runtime): () => void {
   const { watch } = new RequestScopes(runtime);
   for (const name of CHANNELS) subscribe(name, watch);
+  if (!isNode()) (require("./web-servers.ts") as typeof import("./web-servers.ts")).scopeWebServers(runtime);
   return () => {
     for (const name of CHANNELS) unsubscribe(name, watch);
   };

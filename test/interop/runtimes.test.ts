@@ -1,28 +1,20 @@
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { CACHE, installLocked } from "../support/install-apps.ts";
 import { copyPackageInto } from "../support/installed-package.ts";
 import { startModel } from "../support/model.ts";
-import { start } from "../support/process.ts";
+import { CLI, start } from "../support/process.ts";
 import { startSink } from "../support/sink.ts";
 import { writeFiles } from "../support/temp.ts";
+import { bun, deno, INSTALL, installRuntimes, MODULES, QUIET } from "./runtimes/programs.ts";
 
-const INSTALL = join(CACHE, "bun-1.5.0-deno-2.9.6-jest-30.5.2");
-const MODULES = join(INSTALL, "node_modules");
 const NODE_OPTIONS = "--import belay-otel/register";
-const QUIET = { DO_NOT_TRACK: "1", BUN_ENABLE_CRASH_REPORTING: "0", DENO_NO_UPDATE_CHECK: "1", NO_COLOR: "1" };
 const POLICY = "tools:\n  pay:\n    deny_if: args.amount > 1000\n";
 const calls = [5, 5000].map((amount) => ({ id: `call_${amount}`, name: "pay", args: { amount } }));
 const turns = ({ messages }) => (messages.length === 1 ? { calls } : { text: "Done." });
 
-/** The package of this platform's binary, which an install without scripts leaves where it is. */
-const binary = (scope, file) => join(MODULES, scope, readdirSync(join(MODULES, scope)).sort()[0], file);
-const bun = () => [binary("@oven", "bin/bun"), "--no-install"];
-const deno = () => [binary("@deno", "deno"), "run", "-A"];
-
 beforeAll(() => {
-  installLocked(join(import.meta.dirname, "runtimes"), INSTALL);
+  installRuntimes();
   copyPackageInto(INSTALL);
   writeFiles(INSTALL, { "package.json": '{ "dependencies": { "belay-otel": "*", "openai": "*" } }' });
 }, 600_000);
@@ -113,6 +105,28 @@ describe.each([
     expect(paid).toBe("5\n");
   });
 
+  test.each(["its own server", "node:http"])("identity headers name the user on %s", async (server) => {
+    const { run } = await project({
+      "belay.yaml": `identity: { user: x-user }\ntools: { pay: { deny_if: 'user.id != "ann"' } }`,
+      "app.mjs": `
+        import { createServer } from "node:http";
+        import { tool } from "belay-otel";
+        const pay = () => tool("pay", async () => "paid")({}).catch(() => "denied");
+        const handler = async () => new Response(await pay(), { headers: { "content-type": "text/event-stream" } });
+        const address = { hostname: "127.0.0.1", port: 0 };
+        const port = await new Promise((resolve) => {
+          if (${server === "node:http"})
+            createServer(async (_, response) => response.end(await pay())).listen(0, address.hostname, function () { resolve(this.address().port); });
+          else if (globalThis.Bun) resolve(Bun.serve({ ...address, fetch: handler, routes: { "/route": { GET: handler } } }).port);
+          else Deno.serve({ ...address, onListen: ({ port }) => resolve(port) }, handler);
+        });
+        const ask = ([path, user]) => fetch("http://127.0.0.1:" + port + path, { headers: { "x-user": user } }).then((response) => response.text());
+        console.log((await Promise.all([["/", "ann"], ["/", "bob"], ["/route", "ann"]].map(ask))).join());
+        process.exit(0);`,
+    });
+    expect(await run([...preloaded(), "app.mjs"])).toMatchObject({ stdout: "paid,denied,paid\n", stderr: "" });
+  });
+
   test("an unusable policy stops the app", async () => {
     const { run } = await project({ ...AGENT, "belay.yaml": "tols: {}" });
     expect(await run([...preloaded(), "app.mjs"])).toMatchObject({ stdout: "", code: 78 });
@@ -139,6 +153,19 @@ test("Bun is guarded under NODE_OPTIONS when npm starts it", async () => {
   const env = { NODE_OPTIONS, npm_config_update_notifier: "false" };
   expect(await run(["npm", "start", "--silent"], env)).toMatchObject(GUARDED);
 });
+
+test.each([undefined, 'preload = "./own.js"\n[test]\nroot = "."', "preload = [\n  './own.js',\n]"])(
+  "after belay init, a Bun project is guarded with no flag, and its doctor passes (%j)",
+  async (bunfig) => {
+    const files = { ...AGENT, "bun.lock": "", "own.js": "", ...(bunfig && { "bunfig.toml": bunfig }) };
+    const { run } = await project(files);
+    const belay = (...args) => run([process.execPath, CLI, ...args]);
+    expect(await belay("doctor")).toMatchObject({ code: 1, stdout: expect.stringContaining("bunfig.toml") });
+    await belay("init", "-o", "other.yaml");
+    expect(await run([...bun(), "app.mjs"])).toMatchObject(GUARDED);
+    expect((await belay("doctor")).stdout).not.toContain("Not guarded");
+  },
+);
 
 test("Bun's own undici and node-fetch are judged, and a request that cannot be stops the app", async () => {
   const { run } = await project({
