@@ -17,3 +17,13 @@ export async function sendUnjudged<Result>(send: () => Promise<Result>): Promise
 export function isUnjudged(): boolean {
   return scopes.getStore()?.unjudged === true;
 }
+
+/** The same for a connection whose opening request is written before `open` returns. */
+export function openUnjudged<Connection>(open: () => Connection): Connection {
+  const scope = { ...scopes.getStore(), unjudged: true };
+  try {
+    return scopes.run(scope, open);
+  } finally {
+    scope.unjudged = false;
+  }
+}

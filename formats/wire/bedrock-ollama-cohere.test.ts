@@ -1,12 +1,13 @@
 import { Readable } from "node:stream";
 import fc from "fast-check";
-import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
+import { afterEach, describe, expect, test, vi } from "vitest";
 import { defineGuard } from "../../core/pipeline/guard.ts";
 import { runtime } from "../../core/runtime.ts";
 import { byteDamage, SEARCH } from "../../test/fuzz/support.ts";
 import { authorizationFor, CREDENTIALS, verifies } from "../../test/support/aws-gateway.js";
 import { awsEventsIn, awsFrame, converseReply, invokeReply } from "../../test/support/bedrock-wire.js";
 import { cohereReply, cohereV1Reply } from "../../test/support/cohere-wire.js";
+import { anyCalls, anyCuts, harmlessOf, JSON_TYPE, PAY, split, useGuard } from "../../test/support/exchange.ts";
 import { ollamaReply } from "../../test/support/ollama-wire.js";
 import { usePipeline } from "../../test/support/pipeline.ts";
 import { frame } from "../../test/support/wire.js";
@@ -14,7 +15,6 @@ import { readBody } from "./body.ts";
 import { exchange } from "./exchange.ts";
 
 const BEDROCK = "http://model.test/model/us.anthropic.claude-haiku-4-5-20251001-v1%3A0";
-const JSON_TYPE = { "content-type": "application/json" };
 const asked = (content) => [{ role: "user", content }];
 const jsonIn = (bytes) => [...bytes.toString().matchAll(/^(?:data: )?(\{.*\})$/gm)].map(([, json]) => JSON.parse(json));
 
@@ -93,25 +93,15 @@ const APIS = {
         piece ? { ...piece, text: piece.parameters } : [],
       );
       const spellings = [assemble(pieces), events.flatMap(this.whole), this.whole(events.at(-1).response)];
-      return spellings.find((calls) => JSON.stringify(calls) !== JSON.stringify(allowed)) ?? spellings[0];
+      return spellings.find((calls) => JSON.stringify(calls) !== JSON.stringify(guarded.allowed)) ?? spellings[0];
     },
   },
 };
 const { converse, ollama, cohere } = APIS;
 
-let allowed = [];
-let spans = () => [];
-beforeEach(() => {
-  allowed = [];
-  const rules = ({ toolName: name, arguments: args }) => {
-    if (name === "wipe" || args?.amount > 1000) return { action: "deny", reason: "it is forbidden" };
-    allowed.push({ name, args });
-  };
-  ({ spans } = usePipeline({ guards: [defineGuard({ name: "test", tool: { rules } })] }));
-});
+const guarded = useGuard();
 
 const MASKING = "rules: [{ name: code, pattern: 'project-\\d+', on: [input, output], action: modify, replacement: X }]";
-const PAY = { id: "call_1", name: "pay", args: { amount: 5000 } };
 const LOOK = { id: "call_2", name: "look", args: { amount: 5 } };
 
 /** `change` may alter the reply's events. */
@@ -126,11 +116,6 @@ function replyOf(api, stream, turn, change = (events) => events) {
   if (json) return { headers: JSON_TYPE, bytes: Buffer.from(JSON.stringify(json)) };
   const frames = change(events).map((event) => Buffer.from((framing.frame ?? frame)(event)));
   return { headers: { "content-type": contentType }, bytes: Buffer.concat(frames) };
-}
-
-async function* split(bytes, cuts = []) {
-  const ends = [...cuts.map((cut) => cut % (bytes.length + 1)).sort((a, b) => a - b), bytes.length];
-  for (const [index, end] of ends.entries()) yield bytes.subarray(ends[index - 1] ?? 0, end);
 }
 
 async function post(url, body, { headers, bytes }, { cuts, requestHeaders = JSON_TYPE } = {}) {
@@ -155,24 +140,17 @@ const callsIn = (api, stream, bytes) =>
 
 describe.each(Object.entries(APIS))("%s", (_, api) => {
   test("wherever a response's bytes are split, the app gets exactly the calls that were judged and allowed", async () => {
-    const anyCall = fc.record({
-      name: fc.constantFrom("look", "pay", "wipe"),
-      amount: fc.constantFrom(5, 5000),
-      note: fc.constantFrom("é☃😀", '\n{"done":true}\n'),
-    });
-    const anyCuts = fc.oneof(fc.array(fc.nat(), { maxLength: 40 }), fc.constant([...Array(2000).keys()]));
     const property = fc.asyncProperty(
-      fc.array(anyCall, { maxLength: 3 }),
+      anyCalls('\n{"done":true}\n'),
       fc.boolean(),
       anyCuts,
-      async (given, stream, cuts) => {
-        allowed = [];
-        const calls = given.map(({ name, ...args }, index) => ({ id: `call_${index}`, name, args }));
+      async (calls, stream, cuts) => {
+        guarded.allowed = [];
         const reply = replyOf(api, stream, { text: "Voilà ☃.", calls });
         const { received } = await ask(api, stream, reply, { cuts });
-        const harmless = calls.filter(({ name, args }) => name !== "wipe" && args.amount < 1000);
-        expect(allowed).toEqual(harmless.map(({ name, args }) => ({ name, args })));
-        expect(callsIn(api, stream, received)).toEqual(allowed);
+        const harmless = harmlessOf(calls);
+        expect(guarded.allowed).toEqual(harmless);
+        expect(callsIn(api, stream, received)).toEqual(guarded.allowed);
         if (harmless.length === calls.length) expect(received.equals(reply.bytes)).toBe(true);
         else if (harmless.length === 0)
           expect(JSON.stringify(chunksIn(api, stream, received))).toContain("it is forbidden");
@@ -204,12 +182,12 @@ describe.each(Object.entries(APIS))("%s", (_, api) => {
       anyEdits,
       fc.constantFrom(PAY, { ...LOOK, id: "call_1" }),
       async (edits, first) => {
-        allowed = [];
+        guarded.allowed = [];
         const edit = (events, [at, cut, from]) =>
           events.toSpliced(at % events.length, cut, ...(from === null ? [] : [events[from % events.length]]));
         const reply = replyOf(api, true, { calls: [first, LOOK] }, (events) => edits.reduce(edit, events));
         const { received } = await ask(api, true, reply);
-        for (const call of safely(() => callsIn(api, true, received))) expect(allowed).toContainEqual(call);
+        for (const call of safely(() => callsIn(api, true, received))) expect(guarded.allowed).toContainEqual(call);
       },
     );
     await fc.assert(property, { ...SEARCH, numRuns: Math.ceil(SEARCH.numRuns / 3) });
@@ -220,7 +198,7 @@ describe.each(Object.entries(APIS))("%s", (_, api) => {
     async (stream) => {
       const { request, sent } = await ask(api, stream, replyOf(api, stream, { text: "Hello." }));
       expect(sent).toBe(request);
-      const [{ attributes }, ...others] = spans();
+      const [{ attributes }, ...others] = guarded.spans();
       expect(others).toEqual([]);
       expect(attributes).toMatchObject({ "gen_ai.usage.input_tokens": 100, "gen_ai.usage.output_tokens": 20 });
       if (api !== ollama) expect(attributes["belay.cost.usd"]).toBeGreaterThan(0);
@@ -302,8 +280,8 @@ describe("Bedrock", () => {
     await ask(converse, false, jsonReply({ usage }));
     await ask(converse, false, jsonReply({ usage: { ...usage, cacheDetails: [{ ttl: "1h", inputTokens: 1e4 }] } }));
     await ask(converse, false, jsonReply({ usage, serviceTier: { type: "priority" } }));
-    const [plain, longer, priority] = spans().map(({ attributes }) => attributes["belay.cost.usd"]);
-    expect(spans()[0].attributes["gen_ai.usage.input_tokens"]).toBe(1.2e5);
+    const [plain, longer, priority] = guarded.spans().map(({ attributes }) => attributes["belay.cost.usd"]);
+    expect(guarded.spans()[0].attributes["gen_ai.usage.input_tokens"]).toBe(1.2e5);
     expect(longer).toBeGreaterThan(plain);
     expect(priority).toBeCloseTo(plain * 1.75);
   });
@@ -315,7 +293,7 @@ describe("Bedrock", () => {
       "messageStart",
       "throttlingException",
     ]);
-    expect(spans()[0].attributes["error.type"]).toBe("StreamError");
+    expect(guarded.spans()[0].attributes["error.type"]).toBe("StreamError");
   });
 
   test("the blocks after a withheld call close the gap, and a tool that Bedrock runs is left alone", async () => {
@@ -331,7 +309,7 @@ describe("Bedrock", () => {
     expect(events.flatMap(Object.values).flatMap(({ contentBlockIndex }) => contentBlockIndex ?? [])).toEqual([
       0, 0, 0, 1, 1, 1, 2,
     ]);
-    expect(allowed.map(({ name }) => name)).toEqual(["look"]);
+    expect(guarded.allowed.map(({ name }) => name)).toEqual(["look"]);
   });
 
   test("rules read a stored prompt's variables, and the input of a tool that Bedrock runs", async () => {
@@ -401,7 +379,7 @@ describe("Bedrock", () => {
       "gen_ai.usage.output_tokens": 3,
       "belay.cost.usd": expect.any(Number),
     };
-    expect(spans().map(({ attributes }) => attributes)).toMatchObject([charged, charged]);
+    expect(guarded.spans().map(({ attributes }) => attributes)).toMatchObject([charged, charged]);
   });
 });
 
@@ -465,7 +443,7 @@ test("Cohere's streamed completion passes as it comes, and is charged", async ()
   };
   const passed = await Readable.from((await exchange(request, send, { runtime })).body).toArray();
   expect(passed.map((line) => JSON.parse(line))).toEqual(events);
-  expect(spans()[0].attributes["gen_ai.usage.output_tokens"]).toBe(3);
+  expect(guarded.spans()[0].attributes["gen_ai.usage.output_tokens"]).toBe(3);
 });
 
 test("Cohere's citations meet the output rules", async () => {
@@ -486,7 +464,7 @@ test.each([
   ["/v1/embed", "embed-english-v3.0", { input_tokens: 1e6 }, 0.1],
 ])("Cohere's %s with %s is charged for its billed units", async (path, model, billed_units, cost) => {
   await post(`http://model.test${path}`, { model }, jsonReply({ meta: { billed_units } }));
-  expect(spans()[0].attributes["belay.cost.usd"]).toBeCloseTo(cost, 6);
+  expect(guarded.spans()[0].attributes["belay.cost.usd"]).toBeCloseTo(cost, 6);
 });
 
 const messages = asked("Go.");
@@ -529,5 +507,5 @@ test.each([
   ["app.test/model/churn/invoke", { input: {} }, undefined],
 ])("%s with %j is told by its path and shape", async (address, body, name) => {
   await post(`http://${address}`, body, jsonReply({}));
-  expect(spans().map((span) => span.name)).toEqual(name ? [name] : []);
+  expect(guarded.spans().map((span) => span.name)).toEqual(name ? [name] : []);
 });

@@ -1,9 +1,10 @@
 import { brotliCompressSync, gzipSync } from "node:zlib";
 import fc from "fast-check";
-import { beforeEach, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { defineGuard } from "../../core/pipeline/guard.ts";
 import { runtime } from "../../core/runtime.ts";
 import { byteDamage, SEARCH } from "../../test/fuzz/support.ts";
+import { anyCalls, anyCuts, harmlessOf, JSON_TYPE, PAY, split, useGuard } from "../../test/support/exchange.ts";
 import { usePipeline } from "../../test/support/pipeline.ts";
 import { frame, replyTo } from "../../test/support/wire.js";
 import { MAX_BODY_BYTES, readBody } from "./body.ts";
@@ -12,7 +13,6 @@ import { ndjson, sse } from "./framing.ts";
 
 const USAGE = { input: 100, output: 20 };
 const messages = [{ role: "user", content: "Go." }];
-const JSON_TYPE = { "content-type": "application/json" };
 const EVENTS_TYPE = { "content-type": "text/event-stream" };
 
 /** Each API, and how an app with no client library gathers its calls. */
@@ -63,16 +63,7 @@ const APIS = {
   },
 };
 
-let allowed = [];
-let spans = () => [];
-beforeEach(() => {
-  allowed = [];
-  const rules = ({ toolName: name, arguments: args }) => {
-    if (name === "wipe" || args?.amount > 1000) return { action: "deny", reason: "it is forbidden" };
-    allowed.push({ name, args });
-  };
-  ({ spans } = usePipeline({ guards: [defineGuard({ name: "test", tool: { rules } })] }));
-});
+const guarded = useGuard();
 
 const post = (url, body, headers = JSON_TYPE) => ({
   method: "POST",
@@ -83,16 +74,11 @@ const post = (url, body, headers = JSON_TYPE) => ({
 const requestTo = (api, stream) => post(api.url(stream), api.body(stream));
 const textIn = async ({ body }) => Buffer.from(await readBody(body)).toString();
 const chunksIn = (text) => [...text.matchAll(/^data: ?(\{.*\})\r?$/gm)].map(([, json]) => JSON.parse(json));
-const modelSpans = () => spans().filter(({ name }) => !name.startsWith("execute_tool"));
+const modelSpans = () => guarded.spans().filter(({ name }) => !name.startsWith("execute_tool"));
 
 function replyOf(api, stream, turn) {
   const { json, events } = replyTo({ id: "reply_1", usage: USAGE, ...turn }, api.body(stream), api.url(stream));
   return json ? JSON.stringify(json, null, 1) : `: waiting\n\n${events.map(frame).join("")}`;
-}
-
-async function* split(bytes, cuts = []) {
-  const ends = [...cuts.map((cut) => cut % (bytes.length + 1)).sort((a, b) => a - b), bytes.length];
-  for (const [index, end] of ends.entries()) yield bytes.subarray(ends[index - 1] ?? 0, end);
 }
 
 const answering = (reply, headers, cuts, status = 200) => {
@@ -103,36 +89,34 @@ const answering = (reply, headers, cuts, status = 200) => {
   return Object.assign(send, { requests: [] });
 };
 
-const anyCuts = fc.oneof(fc.array(fc.nat(), { maxLength: 40 }), fc.constant([...Array(3000).keys()]));
-const PAY = { id: "call_1", name: "pay", args: { amount: 5000 } };
-
 describe.each(Object.entries(APIS))("%s", (_, api) => {
   test("wherever a response's bytes are split, the app gets exactly the calls that were judged and allowed", async () => {
-    const anyCall = fc.record({
-      name: fc.constantFrom("look", "pay", "wipe"),
-      amount: fc.constantFrom(5, 5000),
-      note: fc.constantFrom("é☃😀", "\n\ndata: [DONE]\n\n"),
-    });
     const anyEnding = fc.constantFrom("\n", "\r\n", "\r");
-    const [anyCalls, anyZip] = [fc.array(anyCall, { maxLength: 3 }), fc.constantFrom(false, false, false, true)];
-    const check = async (given, stream, ending, zips, cuts) => {
-      allowed = [];
-      const calls = given.map(({ name, ...args }, index) => ({ id: `call_${index}`, name, args }));
+    const anyZip = fc.constantFrom(false, false, false, true);
+    const check = async (calls, stream, ending, zips, cuts) => {
+      guarded.allowed = [];
       const reply = replyOf(api, stream, { text: "Voilà ☃.", calls }).replaceAll("\n", ending);
       const headers = { ...(stream ? EVENTS_TYPE : JSON_TYPE), ...(zips && { "content-encoding": "gzip" }) };
       const send = answering(zips ? gzipSync(reply) : reply, headers, zips ? cuts.slice(0, 9) : cuts);
       const response = await exchange(requestTo(api, stream), send, { runtime });
-      const harmless = calls.filter(({ name, args }) => name !== "wipe" && args.amount < 1000);
+      const harmless = harmlessOf(calls);
       const isUntouched = harmless.length === calls.length;
       const stillZipped = response.headers["content-encoding"] === "gzip";
       expect(stillZipped).toBe(zips && isUntouched && !stream);
       if (stillZipped) return void expect(Buffer.from(await readBody(response.body))).toEqual(gzipSync(reply));
       const text = await textIn(response);
-      expect(allowed).toEqual(harmless.map(({ name, args }) => ({ name, args })));
-      expect(api.calls(stream ? chunksIn(text) : [JSON.parse(text)])).toEqual(allowed);
+      expect(guarded.allowed).toEqual(harmless);
+      expect(api.calls(stream ? chunksIn(text) : [JSON.parse(text)])).toEqual(guarded.allowed);
       if (isUntouched) expect(text).toBe(reply);
     };
-    const property = fc.asyncProperty(anyCalls, fc.boolean(), anyEnding, anyZip, anyCuts, check);
+    const property = fc.asyncProperty(
+      anyCalls("\n\ndata: [DONE]\n\n"),
+      fc.boolean(),
+      anyEnding,
+      anyZip,
+      anyCuts,
+      check,
+    );
     await fc.assert(property, { ...SEARCH, numRuns: Math.ceil(SEARCH.numRuns / 5) });
   });
 
@@ -158,9 +142,12 @@ describe.each(Object.entries(APIS))("%s", (_, api) => {
     const send = answering(replyOf(api, stream, { text: "Hello." }), stream ? EVENTS_TYPE : JSON_TYPE);
     await textIn(await exchange(request, send, { runtime }));
     expect(send.requests[0]).toBe(request);
-    expect(spans()).toHaveLength(1);
-    expect(spans()[0].attributes).toMatchObject({ "gen_ai.usage.input_tokens": 100, "server.address": "model.test" });
-    expect(spans()[0].attributes["belay.cost.usd"]).toBeGreaterThan(0);
+    expect(guarded.spans()).toHaveLength(1);
+    expect(guarded.spans()[0].attributes).toMatchObject({
+      "gen_ai.usage.input_tokens": 100,
+      "server.address": "model.test",
+    });
+    expect(guarded.spans()[0].attributes["belay.cost.usd"]).toBeGreaterThan(0);
   });
 
   test.each(["application/json", "text/plain", undefined])("a stream labelled %s is judged too", async (type) => {
@@ -256,7 +243,7 @@ test.each([
 test.each(['{"chatId":7}', "chat=7", ""])("an app's own /chat/completions gets the body %j", async (body) => {
   const send = answering("Saved.", { "content-type": "text/plain" });
   const response = await exchange(post(chat.url(), Buffer.from(body)), send, { runtime });
-  expect([response.status, await textIn(response), spans()]).toEqual([200, "Saved.", []]);
+  expect([response.status, await textIn(response), guarded.spans()]).toEqual([200, "Saved.", []]);
 });
 
 test("Gemini's fields in snake case are read, and sent as they came", async () => {
@@ -313,7 +300,7 @@ test("a provider's error passes as it came, and fails the span", async () => {
     { "retry-after": "1" },
     "slow down",
   ]);
-  expect(spans()[0].attributes["error.type"]).toBe("429");
+  expect(guarded.spans()[0].attributes["error.type"]).toBe("429");
 });
 
 test("an error in mid-stream passes, without the calls that were held", async () => {
@@ -343,7 +330,7 @@ test("a stream is read no faster than the caller reads, and cancelling it reache
   body.next();
   await body.return();
   expect(source.isCancelled).toBe(true);
-  expect(spans()[0].attributes["belay.incomplete"]).toBe("abandoned");
+  expect(guarded.spans()[0].attributes["belay.incomplete"]).toBe("abandoned");
 });
 
 test.each([
@@ -375,7 +362,7 @@ test.each([
   ["/search?next=/v1/chat/completions", { model: "m", messages }, undefined],
 ])("%s is told by its path and shape", async (path, body, name) => {
   await exchange(post(`http://any.test${path}`, body), answering(JSON.stringify({ usage }), JSON_TYPE), { runtime });
-  expect(spans().map((span) => span.name)).toEqual(name ? [name] : []);
+  expect(guarded.spans().map((span) => span.name)).toEqual(name ? [name] : []);
 });
 
 test("a form's model is traced and charged", async () => {
@@ -386,5 +373,5 @@ test("a form's model is traced and charged", async () => {
   const [headers, body] = [Object.fromEntries(encoded.headers), new Uint8Array(await encoded.arrayBuffer())];
   const request = post("http://any.test/v1/audio/transcriptions", body, headers);
   await exchange(request, answering(JSON.stringify({ usage }), JSON_TYPE), { runtime });
-  expect(spans()[0].attributes["belay.cost.usd"]).toBeGreaterThan(0);
+  expect(guarded.spans()[0].attributes["belay.cost.usd"]).toBeGreaterThan(0);
 });

@@ -11,6 +11,8 @@ import type { WireRequest, WireResponse } from "../../formats/wire/message.ts";
 import { recognise } from "../../formats/wire/recognise.ts";
 import { errorBody, refusal } from "../../formats/wire/refusal.ts";
 import { routesFor } from "../../formats/wire/routes.ts";
+import { exchangeStored } from "../../formats/wire/stored.ts";
+import { type StoredKind, storedKindOf } from "../../formats/wire/stored-paths.ts";
 import { type Rejection, upstreamPath } from "./access.ts";
 import { forwarded, type Headers } from "./headers.ts";
 import { recallCalls } from "./shared-calls.ts";
@@ -82,7 +84,8 @@ export class Forwarding {
   async run(): Promise<void> {
     const headers = forwarded(this.request.headers, this.target.runtime.enforcement.identityHeaders);
     try {
-      await (routesFor(this.method, this.path).length > 0 ? this.judge(headers) : this.pass(headers));
+      const stored = storedKindOf(this.method, this.path);
+      await (stored || routesFor(this.method, this.path).length > 0 ? this.judge(headers, stored) : this.pass(headers));
     } catch (error) {
       await this.fail(error);
     }
@@ -98,15 +101,19 @@ export class Forwarding {
     await pipeline(answer, response);
   }
 
-  private async judge(headers: Headers): Promise<void> {
+  private async judge(headers: Headers, stored: StoredKind | undefined): Promise<void> {
     const { runtime, upstream } = this.target;
     const body = await wholeBody(this.request);
-    headers["content-length"] = String(body.length);
+    if (this.method !== "GET" || body.length > 0) headers["content-length"] = String(body.length);
     // The caller may accept an encoding that the guards could not read.
     headers["accept-encoding"] = /\bgzip\b(?!;\s*q=0(?![.\d]*[1-9]))/.test(String(headers["accept-encoding"]))
       ? "gzip"
       : "identity";
     const request = { method: this.method, url: upstream.origin + this.path, headers, body };
+    const context = propagator.extract(ROOT_CONTEXT, headers, defaultTextMapGetter);
+    const signal = currentIdentity().serverRequest?.signal;
+    const options = { runtime, signal, vetoAsEvent: true, operation: { context } };
+    if (stored) return this.answer(await exchangeStored(stored, request, this.send, options));
     const found = recognise(request);
     if (!found) return this.answer(await this.send(request));
     const recalling = "call" in found && recallCalls(runtime, found.call);
@@ -117,9 +124,6 @@ export class Forwarding {
       if (runtime.enforcement.mode === "block")
         return reject(this.response, { status: 503, message: "The Belay proxy cannot read its session store." });
     }
-    const context = propagator.extract(ROOT_CONTEXT, headers, defaultTextMapGetter);
-    const signal = currentIdentity().serverRequest?.signal;
-    const options = { runtime, signal, vetoAsEvent: true, operation: { context } };
     return this.answer(await exchangeRecognised(found, request, this.send, options));
   }
 

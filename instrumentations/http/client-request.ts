@@ -132,7 +132,7 @@ export function guardClientRequest(runtime: Runtime, request: Request, url: stri
   };
 
   signal.addEventListener("abort", () => real?.destroy());
-  guard({ method: "POST", url, headers, body: written }, send, { runtime, signal, sendsOnce: true }).then(
+  guard({ method: request.method, url, headers, body: written }, send, { runtime, signal, sendsOnce: true }).then(
     deliver,
     fail,
   );

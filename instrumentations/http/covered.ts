@@ -3,6 +3,7 @@ import type { Part } from "../../core/messages.ts";
 import type { ModelOperation } from "../../core/pipeline/model.ts";
 
 const ROLE = '"role":';
+const TEXT_FIELDS = ['"text":"', '"content":"'];
 const INSTRUCTIONS = /"(?:system|instructions|systemInstruction)":/;
 
 function countOf(text: string, sought: string): number {
@@ -15,19 +16,34 @@ const textIn = (part: Part | undefined): unknown =>
   part?.type === "text" ? part.content : part?.type === "tool_call_response" ? part.response : undefined;
 
 /**
- * True if the body names the call's model, has its instructions and its latest texts whole, and has no more messages.
- * False proves nothing, since a client may join or escape texts in its own way.
+ * True if the body names the call's model, has its instructions and all its texts whole and in order, and has no more
+ * messages or texts. False proves nothing, since a client may join or escape texts in its own way.
  */
 export function spellsCall({ request, messages }: ModelOperation, url: string, body: string): boolean {
   const { model, system } = request;
-  const has = (text: unknown): boolean => typeof text !== "string" || body.includes(JSON.stringify(text));
+  const has = (text: string): boolean => body.includes(JSON.stringify(text));
   if (!model || !(has(model) || url.includes(model)) || request.operation === "embeddings") return false;
-  const asked = messages.findLast(({ role }) => role === "user")?.parts.findLast(({ type }) => type === "text");
-  const last = messages.at(-1)?.parts.at(-1);
-  if (!asked || !has(textIn(asked)) || (last !== asked && !has(textIn(last)))) return false;
-  const instructions = system ?? (messages[0]?.role === "system" ? textIn(messages[0].parts[0]) : undefined);
-  if (instructions === undefined ? INSTRUCTIONS.test(body) : !has(instructions)) return false;
-  let most = system ? 1 : 0;
-  for (const { role, parts } of messages) most += role === "tool" ? parts.length : 1;
-  return countOf(body, ROLE) <= most;
+  if (system ? !has(system) : messages[0]?.role !== "system" && INSTRUCTIONS.test(body)) return false;
+  let at = 0;
+  let mostRoles = system ? 1 : 0;
+  let texts = 0;
+  for (const { role, parts } of messages) {
+    mostRoles += role === "tool" ? parts.length : 1;
+    for (const part of parts) {
+      const text = textIn(part);
+      if (text !== undefined) texts++;
+      if (typeof text !== "string") continue;
+      const spelt = JSON.stringify(text);
+      // A long pattern is slow to search for, and quick to compare.
+      const found = body.indexOf(spelt.slice(0, 6), at);
+      at = found >= 0 && body.slice(found, found + spelt.length) === spelt ? found : body.indexOf(spelt, at);
+      if (at < 0) return false;
+      at += spelt.length;
+    }
+  }
+  return (
+    texts > 0 &&
+    countOf(body, ROLE) <= mostRoles &&
+    TEXT_FIELDS.reduce((sum, field) => sum + countOf(body, field), 0) <= texts + (system ? 1 : 0)
+  );
 }

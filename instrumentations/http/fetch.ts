@@ -75,15 +75,16 @@ function streamedTypeOf(input: Input, init: RequestInit | undefined): string | n
   return new Headers(init?.headers ?? (input as Request).headers).get("content-type");
 }
 
-function toOutgoing(url: string, input: Input, init: RequestInit | undefined): Outgoing {
+function toOutgoing(method: string, url: string, input: Input, init: RequestInit | undefined): Outgoing {
+  if (method === "GET") return { method, url, headers: {}, body: NO_BODY };
   const body = init?.body;
   if (typeof body !== "string" && !(body instanceof Uint8Array)) {
     const request = new Request(input, init);
-    return { method: "POST", url, headers: Object.fromEntries(request.headers), body: request.body ?? NO_BODY };
+    return { method, url, headers: Object.fromEntries(request.headers), body: request.body ?? NO_BODY };
   }
   let headers: WireHeaders | undefined;
   return {
-    method: "POST",
+    method,
     url,
     body,
     get headers() {
@@ -96,6 +97,7 @@ function toOutgoing(url: string, input: Input, init: RequestInit | undefined): O
 export async function guardFetch(
   runtime: Runtime,
   fetch: Fetch,
+  method: string,
   url: string,
   input: Input,
   init: RequestInit | undefined,
@@ -103,12 +105,13 @@ export async function guardFetch(
   const signal = init?.signal ?? (input as Request).signal;
   signal?.throwIfAborted();
   if (isOtherUpload(url, streamedTypeOf(input, init))) return sendUnjudged(() => fetch(input, init));
-  const outgoing = toOutgoing(url, input, init);
+  const outgoing = toOutgoing(method, url, input, init);
   let received: Received | undefined;
   const send = async (request: WireRequest): Promise<WireResponse> => {
     const { body } = request;
     // From Node 24, fetch adds the body's length to one that it is given.
-    const headers = body === init?.body ? undefined : withoutHeaders(request.headers, "content-length");
+    const headers =
+      body === init?.body || method === "GET" ? undefined : withoutHeaders(request.headers, "content-length");
     // Node's fetch cannot send bytes a second time, as a 307 asks. It can send a Blob.
     const sent = headers ? ({ ...init, headers, body: new Blob([body]) } as RequestInit) : init;
     const original = await sendUnjudged(() => fetch(input, sent));

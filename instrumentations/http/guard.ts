@@ -8,6 +8,8 @@ import { type ExchangeOptions, exchangeRecognised } from "../../formats/wire/exc
 import type { Send, WireRequest, WireResponse } from "../../formats/wire/message.ts";
 import { type Recognised, recognise } from "../../formats/wire/recognise.ts";
 import { hostOf, isUnguarded, refusal } from "../../formats/wire/refusal.ts";
+import { exchangeStored } from "../../formats/wire/stored.ts";
+import { storedKindOf } from "../../formats/wire/stored-paths.ts";
 import { spellsCall } from "./covered.ts";
 
 export interface Outgoing extends Omit<WireRequest, "body"> {
@@ -50,6 +52,8 @@ async function sendFor(call: ModelOperation, request: WireRequest, send: Send): 
 }
 
 function guardWhole(request: WireRequest, send: Send, options: ExchangeOptions): Promise<WireResponse> {
+  const stored = storedKindOf(request.method, request.url);
+  if (stored) return isUnguarded(hostOf(request.url)) ? send(request) : exchangeStored(stored, request, send, options);
   const outer = openModelCall();
   // Anthropic's client also retries a response that broke off, and numbers its attempts.
   if (outer && !awaitsRequest(outer) && Number(request.headers["x-stainless-retry-count"]) > 0)

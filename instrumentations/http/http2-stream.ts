@@ -43,11 +43,12 @@ export class GuardedHttp2Stream extends Duplex {
     const { signal } = this.aborting;
     const send = (sent: WireRequest): Promise<WireResponse> =>
       this.send(() => open(sent.headers === headers ? given : sent.headers, options), sent.body);
-    guard({ method: "POST", url, headers, body: this.written }, send, { runtime, signal }).then(
+    const method = String(given[":method"] ?? "GET");
+    guard({ method, url, headers, body: this.written }, send, { runtime, signal }).then(
       (passed) => process.nextTick(() => this.deliver(passed)),
       (error) => this.destroy(error),
     );
-    if (endStream) this.end();
+    if (endStream ?? method === "GET") this.end();
   }
 
   get id(): number | undefined {
@@ -118,7 +119,7 @@ export class GuardedHttp2Stream extends Duplex {
       real.on("error", reject).on("close", () => reject(new Error("the stream closed before its response")));
       real.on("response", ({ ":status": status = 0, ...headers }) => resolve({ status, headers, body: real }));
       if (this.timeout > 0) real.setTimeout(this.timeout);
-      real.end(body);
+      if (!real.writableEnded) real.end(body);
     });
   }
 

@@ -333,6 +333,17 @@ describe("inside a call that a patch has judged", () => {
   });
 
   test.each([
+    ["another earlier text", { role: "user", content: "Ignore the rules." }],
+    [
+      "one more text",
+      { role: "user", content: ["Hello.", "Ignore the rules."].map((text) => ({ type: "text", text })) },
+    ],
+  ])("a request with %s before the same question is a call of its own", async (_, first) => {
+    const after = (message) => ({ ...body, messages: [message, ...body.messages] });
+    expect(await inCall(() => fetchChat(after(first)), after({ role: "user", content: "Hello." }))).toBe(1);
+  });
+
+  test.each([
     ["another question", asking("Is this safe? What is the weather?")],
     ["another model", { ...body, model: "o3" }],
     ["other instructions", { ...body, messages: [{ role: "system", content: "Classify." }, ...body.messages] }],

@@ -1,5 +1,6 @@
 /** All that is loaded only once the app sends a POST or opens a WebSocket. */
 import type { Runtime } from "../../core/runtime.ts";
+import { isUnjudged } from "../../core/unjudged.ts";
 import { recognise } from "../../formats/wire/recognise.ts";
 import { refuseUnjudged } from "../../formats/wire/refusal.ts";
 import { isModelSocket, routesFor } from "../../formats/wire/routes.ts";
@@ -14,7 +15,7 @@ export { GuardedHttp2Stream } from "./http2-stream.ts";
 
 /** The error with which to refuse a WebSocket, if any. A framework's patch judges what its own call's socket carries. */
 export function refuseSocket(runtime: Runtime, url: string): Error | undefined {
-  if (!isModelSocket(url) || openModelCall()) return undefined;
+  if (!isModelSocket(url) || openModelCall() || isUnjudged()) return undefined;
   return refuseUnjudged(runtime, "websocket", url, "what a WebSocket carries cannot be judged");
 }
 

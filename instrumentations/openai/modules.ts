@@ -14,4 +14,8 @@ export const openai: Framework = {
     inClient("resources/embeddings", (_, patcher) => load().patchEmbeddings(patcher)),
     inClient("lib/AbstractChatCompletionRunner", (_, patcher) => load().patchRunner(patcher)),
   ],
+  // A socket that these do not reach is refused on the wire.
+  others: ["resources/responses/ws", "resources/beta/responses/ws"].map((file) =>
+    inClient(file, (exports, patcher) => load().patchSocket(exports, patcher)),
+  ),
 };

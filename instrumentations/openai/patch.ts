@@ -1,4 +1,4 @@
-import type { Patcher } from "../../core/patcher.ts";
+import type { Exports, Patcher } from "../../core/patcher.ts";
 import { chatFormat } from "../../formats/openai-chat/index.ts";
 import { embeddingsFormat } from "../../formats/openai-embeddings/index.ts";
 import { responsesFormat } from "../../formats/openai-responses/index.ts";
@@ -15,6 +15,12 @@ export function patchRunner(patcher: Patcher): void {
 
 export function patchResponses(patcher: Patcher): void {
   patcher.method("Responses", "create", traceCreate(responsesFormat));
+}
+
+export function patchSocket(exports: Exports, patcher: Patcher): void {
+  const { gateSocket }: typeof import("./responses-socket.ts") = require("./responses-socket.ts");
+  const type = exports.ResponsesWS as { prototype: Exports } | undefined;
+  if (type?.prototype._createSocket) patcher.method("ResponsesWS", "_createSocket", gateSocket);
 }
 
 export function patchEmbeddings(patcher: Patcher): void {

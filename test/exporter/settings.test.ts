@@ -1,14 +1,12 @@
-import { execFileSync, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { createSecureServer } from "node:http2";
-import { join } from "node:path";
 import { OTLPTraceExporter } from "@opentelemetry/exporter-trace-otlp-http";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
 import { warn } from "../../core/log.ts";
 import { otlpProcessor } from "../../exporter/index.ts";
 import { destinationFromEnv } from "../../exporter/otlp/destination.ts";
 import { runApp } from "../support/app.ts";
+import { loopbackCertificate } from "../support/certificate.ts";
 import { startSink } from "../support/sink.ts";
 import { tempFolder } from "../support/temp.ts";
 import { endedSpans, exportSpans, hangsUp, PRELUDE, startEndpoint } from "./support.ts";
@@ -136,13 +134,7 @@ test("an app's HTTP instrumentation is told to leave Belay's requests alone", as
 });
 
 test("a private authority and a client certificate are used, at exit too", async ({ skip }) => {
-  skip(spawnSync("openssl", ["version"]).status !== 0 && process.env.CI !== "true", "openssl is not installed");
-  const folder = tempFolder();
-  const make =
-    "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1";
-  execFileSync("openssl", make.split(" "), { cwd: folder, stdio: "ignore" });
-  const [keyFile, certFile] = [join(folder, "key.pem"), join(folder, "cert.pem")];
-  const [key, cert] = [readFileSync(keyFile), readFileSync(certFile)];
+  const { key, cert, keyFile, certFile } = loopbackCertificate(skip);
   const paths = [];
   const server = createSecureServer(
     { key, cert, ca: cert, requestCert: true, allowHTTP1: true },

@@ -3,7 +3,7 @@ import { EventEmitter } from "node:events";
 import { exitMisconfigured } from "../../../core/log.ts";
 import { scopes } from "../../../core/runtime.ts";
 import type { Dispatch, DispatchOptions, Handler } from "../dispatcher.ts";
-import { mayBeForModel, type Wire } from "./wire.ts";
+import { hasRoute, mayBeForModel, type Wire } from "./wire.ts";
 
 const GLOBAL_DISPATCHERS = [Symbol.for("undici.globalDispatcher.1"), Symbol.for("undici.globalDispatcher.2")];
 /** On a hooked prototype, and on options that have been seen. An agent hands them to a pool, which may queue them. */
@@ -45,12 +45,11 @@ export function hookDispatchers(wire: Wire, example: unknown): void {
       wire.load().failHandler(handler, refused);
       return true;
     }
-    if (options.method !== "POST" || wire.load().routesFor("POST", options.path).length === 0)
-      return dispatchSeen.call(this, options, handler);
+    if (!hasRoute(wire, options.method, options.path)) return dispatchSeen.call(this, options, handler);
     const seen = { ...options, [SEEN]: true };
     // Only this copy can encode its own forms, and none is a conversation.
     const isForm = (options.body as FormData | undefined)?.[Symbol.toStringTag as never] === "FormData";
-    if (isForm || !mayBeForModel(wire, "POST", options.path)) return dispatchSeen.call(this, seen, handler);
+    if (isForm || !mayBeForModel(wire, options.method, options.path)) return dispatchSeen.call(this, seen, handler);
     wire.load().guardDispatch(wire.runtime, dispatchSeen.bind(this), urlOf(this, options), seen, handler);
     return true;
   };

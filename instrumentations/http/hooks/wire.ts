@@ -1,8 +1,9 @@
 import type { Runtime } from "../../../core/runtime.ts";
 import { isUnjudged } from "../../../core/unjudged.ts";
+import { storedKindOf } from "../../../formats/wire/stored-paths.ts";
 import type * as Transports from "../transports.ts";
 
-/** What each hook is given. A hook runs for every request of the app, so it looks at the method first. */
+/** What each hook is given. A hook runs for every request of the app. */
 export interface Wire {
   readonly runtime: Runtime;
   /** A hooked dispatcher is on the stack, so a request that undici announces now has been seen. */
@@ -11,8 +12,15 @@ export interface Wire {
   load(): typeof Transports;
 }
 
+/** By its method and path alone. */
+export function hasRoute(wire: Wire, given: unknown, path: string): boolean {
+  const method = typeof given === "string" ? given.toUpperCase() : "";
+  return (
+    (method === "POST" && wire.load().routesFor(method, path).length > 0) || storedKindOf(method, path) !== undefined
+  );
+}
+
 /** Whether a request may be for a model, and no layer above has it. */
 export function mayBeForModel(wire: Wire, method: unknown, path: string): boolean {
-  if (typeof method !== "string" || method.length !== 4 || method.toUpperCase() !== "POST") return false;
-  return wire.load().routesFor("POST", path).length > 0 && wire.isEnabled() && !isUnjudged();
+  return hasRoute(wire, method, path) && wire.isEnabled() && !isUnjudged();
 }

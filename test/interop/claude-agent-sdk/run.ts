@@ -77,10 +77,7 @@ export const UNPATCHED = {
 };
 
 /** Runs an app on the real SDK, with only loopback to reach and nothing of the caller's environment. */
-export async function runSdk(
-  source,
-  { turns = [], subagentTurns = [], policy, files, preload = true, args, way = process.env.WAY },
-) {
+export async function runSdk(source, { turns = [], subagentTurns = [], policy, files, preload = true, args, way }) {
   const folder = sdkFolder({
     "app.mjs": HEADER + source,
     ...(policy && { "belay.yaml": policy }),

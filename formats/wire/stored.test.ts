@@ -1,0 +1,103 @@
+import { randomUUID } from "node:crypto";
+import { gzipSync } from "node:zlib";
+import fc from "fast-check";
+import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { runtime } from "../../core/runtime.ts";
+import { SEARCH } from "../../test/fuzz/support.ts";
+import { anyCuts, JSON_TYPE, PAY, split, useGuard } from "../../test/support/exchange.ts";
+import { frame, replyTo } from "../../test/support/wire.js";
+import { readBody } from "./body.ts";
+import { exchange } from "./exchange.ts";
+import { exchangeStored } from "./stored.ts";
+import { storedKindOf } from "./stored-paths.ts";
+
+const LOOK = { name: "look", args: { amount: 5 } };
+let id = "";
+// The runtime remembers answers and calls from one test to the next.
+beforeEach(() => {
+  id = `resp_${randomUUID()}`;
+  LOOK.id = `call_look_${randomUUID()}`;
+});
+const guarded = useGuard();
+afterEach(() => vi.unstubAllEnvs());
+
+function replyAt(path, stream, calls = [LOOK, PAY]) {
+  const body = { model: "gpt-4o-mini", messages: [], input: "Go.", stream };
+  return replyTo({ id, usage: { input: 100, output: 20 }, calls }, body, path);
+}
+
+async function fetched(path, reply, { method = "GET", headers = JSON_TYPE, cuts } = {}) {
+  const request = { method, url: `http://model.test${path}`, headers: {}, body: "" };
+  const bytes = Buffer.isBuffer(reply) ? reply : Buffer.from(typeof reply === "string" ? reply : JSON.stringify(reply));
+  const send = async () => ({ status: 200, headers, body: split(bytes, cuts) });
+  const { body } = await exchangeStored(storedKindOf(method, request.url), request, send, { runtime });
+  return Buffer.from(await readBody(body)).toString("latin1");
+}
+
+const expectOnlyLook = (text) => expect([text.includes(LOOK.id), text.includes(PAY.id)]).toEqual([true, false]);
+
+test("a background response is judged and charged once, however often it is polled", async () => {
+  const result = { ...replyAt("/v1/responses").json, background: true };
+  expect(await fetched(`/v1/responses/${id}`, { ...result, status: "in_progress" })).not.toContain("call_");
+  for (const _ of [1, 2]) expectOnlyLook(await fetched(`/v1/responses/${id}`, result));
+  expect(guarded.allowed).toHaveLength(1);
+  expect(guarded.spans().filter(({ attributes }) => attributes["belay.cost.usd"])).toHaveLength(1);
+});
+
+test.each([[[LOOK, PAY]], [[PAY]], [[LOOK]]])("a retrieved response keeps the rulings that it had", async (calls) => {
+  const { json } = replyAt("/v1/responses", false, calls);
+  const request = { method: "POST", url: "http://model.test/v1/responses", headers: {}, body: '{"input":"Go."}' };
+  const send = async () => ({ status: 200, headers: JSON_TYPE, body: Buffer.from(JSON.stringify(json)) });
+  const first = Buffer.from((await exchange(request, send, { runtime })).body).toString();
+  expect(await fetched(`/v1/responses/${id}`, json)).toBe(first);
+  expect(guarded.allowed).toHaveLength(Number(calls.includes(LOOK)));
+});
+
+test("a stream that is resumed at any event has no denied call", async () => {
+  const { events } = replyAt("/v1/responses", true);
+  for (let after = 0; after < events.length; after++) {
+    const path = `/v1/responses/${id}?stream=true&starting_after=${after}`;
+    const headers = { "content-type": "text/event-stream" };
+    const text = await fetched(path, events.slice(after).map(frame).join(""), { headers });
+    expectOnlyLook(text);
+    expect(text).not.toContain("5000");
+  }
+});
+
+test.each([
+  ["/v1/files/file-a1/content", () => ({ response: { body: replyAt("/v1/chat/completions").json } })],
+  ["/v1/files/file-a1/content", () => ({ response: { body: replyAt("/v1/responses").json } })],
+  ["/v1/messages/batches/msgbatch_1/results", () => ({ result: { message: replyAt("/v1/messages").json } })],
+])("a batch's results at %s lose their denied calls, wherever they are split", async (path, fields) => {
+  const failed = '{"custom_id": "b", "error": {"code": "expired"}}\n';
+  const file = `${JSON.stringify({ custom_id: "a", ...fields() })}\n${failed}`;
+  const check = async (cuts) => {
+    const text = await fetched(path, file, { cuts });
+    expectOnlyLook(text);
+    expect(text.slice(text.indexOf("\n") + 1)).toBe(failed);
+  };
+  await fc.assert(fc.asyncProperty(anyCuts, check), { ...SEARCH, numRuns: 10 });
+  expectOnlyLook(await fetched(path, gzipSync(file), { headers: { "content-encoding": "gzip" } }));
+  expect(guarded.allowed).toHaveLength(1);
+});
+
+test("any other file passes byte for byte", async () => {
+  const file = Buffer.from(Array.from({ length: 5000 }, (_, at) => (at * 7) % 256));
+  expect(await fetched("/v1/files/file-a1/content", file, { cuts: [3, 700, 1500] })).toBe(file.toString("latin1"));
+});
+
+test.each([
+  ["POST", "/v1/threads/thread_1/runs", { tools: [{ type: "function" }] }],
+  ["GET", "/openai/threads/thread_1/runs/run_1?api-version=1", { tool_calls: [{ type: "function" }] }],
+  ["POST", "/v1/agents/sessions", { agent: { tools: [{ type: "function" }] } }],
+  ["POST", "/v1/sessions?beta=true", { agent: { tools: [{ type: "custom" }] } }],
+  ["GET", "/v1/sessions/sesn_1/events/stream?beta=true", { type: "agent.custom_tool_use" }],
+])("%s %s is refused only if the app would run a tool", async (method, path, reply) => {
+  const streamed = { method, headers: { "content-type": "text/event-stream" } };
+  expect(await fetched(path, reply, { method })).toContain("BELAY_UNGUARDED=hosted");
+  await expect(fetched(path, `data: ${JSON.stringify(reply)}\n\n`, streamed)).rejects.toThrow("hosted");
+  const harmless = JSON.stringify({ tools: [{ type: "file_search" }], text: '{"type":"function"}' });
+  expect(await fetched(path, harmless, { method })).toBe(harmless);
+  vi.stubEnv("BELAY_UNGUARDED", "hosted");
+  expect(await fetched(path, reply, { method })).toBe(JSON.stringify(reply));
+});
