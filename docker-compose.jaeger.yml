@@ -1,6 +1,9 @@
 # export BELAY_ADMIN_TOKEN=$(openssl rand -hex 24)
 # docker compose -f docker-compose.jaeger.yml up --build
 #
+# To keep spans in ClickHouse:
+# export CLICKHOUSE_PASSWORD=$(openssl rand -hex 24) COMPOSE_PROFILES=clickhouse
+#
 # Agents send OTLP to localhost:4318. Belay is on http://localhost:4319, and Jaeger on http://localhost:16686.
 name: belay
 
@@ -41,6 +44,7 @@ services:
     environment:
       # Required. Without it, `belay serve` says so and stops.
       BELAY_ADMIN_TOKEN: ${BELAY_ADMIN_TOKEN:-}
+      BELAY_TRACES: ${CLICKHOUSE_PASSWORD:+clickhouse://belay:${CLICKHOUSE_PASSWORD}@clickhouse:8123/belay}
       MIMORI_API_URL: ${MIMORI_API_URL:-}
       MIMORI_API_KEY: ${MIMORI_API_KEY:-}
     tmpfs: [/tmp]
@@ -50,6 +54,31 @@ services:
       - queue:/queue
     ports:
       - 127.0.0.1:4319:4318
+    depends_on:
+      clickhouse:
+        condition: service_healthy
+        required: false
+
+  clickhouse:
+    <<: *hardened
+    profiles: [clickhouse]
+    image: clickhouse/clickhouse-server:26.7.2
+    restart: unless-stopped
+    # The image's own user, since root would need capabilities to become it.
+    user: "101:101"
+    # Its start writes the user's settings under /etc.
+    read_only: false
+    environment:
+      CLICKHOUSE_USER: belay
+      CLICKHOUSE_PASSWORD: ${CLICKHOUSE_PASSWORD:-}
+    ulimits:
+      nofile: 262144
+    healthcheck:
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8123/ping"]
+      interval: 2s
+      retries: 60
+    volumes:
+      - clickhouse:/var/lib/clickhouse
 
   jaeger:
     <<: *hardened
@@ -60,4 +89,5 @@ services:
 
 volumes:
   belay:
+  clickhouse:
   queue:

@@ -26,7 +26,7 @@ import { BodyQueue } from "./ingest/body-queue.ts";
 import { Ingest } from "./ingest/index.ts";
 import { judgeInBackground } from "./judge.ts";
 import type { CollectorOptions, Services } from "./services.ts";
-import { openSqlTraceStore } from "./store/sql/index.ts";
+import { openTraceStore } from "./store/open.ts";
 import { type Webhooks, webhooksFor } from "./webhooks.ts";
 
 const STOP_GRACE_MS = 5000;
@@ -100,9 +100,10 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
   const stop = new AbortController();
   setMaxListeners(0, stop.signal);
   try {
-    const control = controlStore(db);
+    const tracesUrl = options.traces ?? envText("BELAY_TRACES");
+    const control = controlStore(db, tracesUrl === undefined ? "traces" : "flagged_traces");
     const webhooks = webhooksFor(db, control.findings, options.webhook);
-    const traces = await openSqlTraceStore(db, webhooks?.enqueue.bind(webhooks));
+    const traces = await openTraceStore(tracesUrl, db, control.findings, webhooks?.enqueue.bind(webhooks));
     const ingest = new Ingest({ traces, control }, policy?.rules ?? {});
     const approvals = new Approvals(db, webhooks?.enqueueDecision.bind(webhooks));
     const operators = new Operators(db);

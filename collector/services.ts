@@ -20,6 +20,8 @@ export interface CollectorOptions extends OidcOptions {
   readonly port: number;
   /** A SQLite file or a PostgreSQL URL. */
   readonly db?: string;
+  /** A ClickHouse URL, where spans are kept in place of `db`. */
+  readonly traces?: string;
   /** Host names to serve besides loopback's. */
   readonly allowHost?: readonly string[];
   /** Asks for an ingest key on loopback too. */

@@ -60,6 +60,7 @@ export function serveCommand(): Command {
     .option("--port <port>", "the port to listen on", wholeNumber, 4318)
     .option("--host <host>", "the address to listen on", "127.0.0.1")
     .option("--db <path-or-url>", "a SQLite file or a postgres:// URL (default: BELAY_DB, else in the state folder)")
+    .option("--traces <url>", "a clickhouse:// URL: keep spans there, and all else in --db (default: BELAY_TRACES)")
     .option(
       "--policy <file>",
       "the policy for decisions, and for stored spans' rules, prices and redaction (default: belay.yaml, if there is one)",

@@ -29,25 +29,41 @@ export interface FindingFilter {
 
 export type FindingWithTrace = FindingRow & Pick<StoredFinding, "trace_id" | "agent" | "session">;
 
+/** The table in which a finding's trace has its labels. */
+export type TraceTable = "traces" | "flagged_traces";
+
+interface Source {
+  readonly db: Database;
+  readonly traces: TraceTable;
+}
+
+/** Both tables have the columns that are read here. */
+const asTraces = (table: TraceTable) => `${table} as traces` as "traces as traces";
+
 /** An agent with few findings would be looked for among everyone's, so its traces are named. */
-async function ofFewTraces(db: Database, agent: string): Promise<Expression<SqlBool>> {
-  const flagged = db.selectFrom("traces").select("id").where("agent", "=", agent).where("findings", ">", sql.lit(0));
+async function ofFewTraces({ db, traces }: Source, agent: string): Promise<Expression<SqlBool>> {
+  const flagged = db
+    .selectFrom(asTraces(traces))
+    .select("id")
+    .where("agent", "=", agent)
+    .where("findings", ">", sql.lit(0));
   const ids = (await flagged.limit(FEW_TRACES).execute()).map(({ id }) => id);
   return ids.length < FEW_TRACES ? among(db, "trace", ids) : sql.lit(true);
 }
 
 async function findFindingRows(
-  db: Database,
+  source: Source,
   filter: FindingFilter,
   limit: number,
   after?: Place<string>,
 ): Promise<FindingWithTrace[]> {
+  const { db, traces } = source;
   // A cross join makes SQLite walk the findings in the order of their index.
-  let query = db.selectFrom("findings").crossJoin("traces").whereRef("traces.id", "=", "findings.trace");
+  let query = db.selectFrom("findings").crossJoin(asTraces(traces)).whereRef("traces.id", "=", "findings.trace");
   for (const column of ["severity", "category", "rule", "source", "agent"] as const) {
     if (filter[column] !== undefined) query = query.where(sql.ref(column), "=", filter[column]);
   }
-  if (filter.agent !== undefined) query = query.where(await ofFewTraces(db, filter.agent));
+  if (filter.agent !== undefined) query = query.where(await ofFewTraces(source, filter.agent));
   if (filter.min_severity)
     query = query.where("severity", "in", SEVERITIES.slice(SEVERITIES.indexOf(filter.min_severity)));
   if (filter.layer) query = query.where("source", filter.layer === "rule" ? "!=" : "=", "judge");
@@ -67,25 +83,25 @@ async function findFindingRows(
 }
 
 /** The gravest first. Each severity is read by time from its index, and a cursor names the one that it is in. */
-async function bySeverity(db: Database, filter: FindingFilter, limit: number, cursor?: string) {
+async function bySeverity(source: Source, filter: FindingFilter, limit: number, cursor?: string) {
   const first = cursor === undefined ? SEVERITIES.length - 1 : SEVERITIES.findIndex((name) => cursor.startsWith(name));
   if (first < 0) throw badCursor();
   let after = placeOf(cursor, String, SEVERITIES[first]);
   const found: FindingWithTrace[] = [];
   for (const severity of SEVERITIES.slice(0, first + 1).reverse()) {
     if ((filter.severity ?? severity) === severity && found.length < limit) {
-      found.push(...(await findFindingRows(db, { ...filter, severity }, limit - found.length, after)));
+      found.push(...(await findFindingRows(source, { ...filter, severity }, limit - found.length, after)));
     }
     after = undefined;
   }
   return found;
 }
 
-async function findFindings(db: Database, filter: FindingFilter, page: PageQuery<FindingSort>): Promise<FindingPage> {
+async function findFindings(source: Source, filter: FindingFilter, page: PageQuery<FindingSort>): Promise<FindingPage> {
   const { limit, cursor, sort = "time" } = page;
   const found = await (sort === "time"
-    ? findFindingRows(db, filter, limit + 1, placeOf(cursor, String))
-    : bySeverity(db, filter, limit + 1, cursor));
+    ? findFindingRows(source, filter, limit + 1, placeOf(cursor, String))
+    : bySeverity(source, filter, limit + 1, cursor));
   const order = sort === "time" ? sort : found[limit - 1]?.severity;
   const [rows, next] = pageOf(found, limit, ({ time_ms, id }) => [time_ms, id], order);
   const findings = rows.map(({ trace: _, sequence_number: __, quoted: ___, ...row }) => ({
@@ -154,18 +170,20 @@ function resolveFindings(
 /** Findings with their status. A trace store writes them, through `finding-writes.ts`. */
 export class Findings {
   private readonly db: Database;
+  private readonly source: Source;
 
-  constructor(db: Database) {
+  constructor(db: Database, traces: TraceTable = "traces") {
+    this.source = { db, traces };
     this.db = db;
   }
 
   find(filter: FindingFilter, page: PageQuery<FindingSort>): Promise<FindingPage> {
-    return findFindings(this.db, filter, page);
+    return findFindings(this.source, filter, page);
   }
 
   /** Newest first, with the number of the MIMORI event that each was found in. */
   findRows(filter: FindingFilter, limit: number): Promise<FindingWithTrace[]> {
-    return findFindingRows(this.db, filter, limit);
+    return findFindingRows(this.source, filter, limit);
   }
 
   /** Resolves or reopens findings, and answers with how many changed. */

@@ -4,7 +4,7 @@
  */
 import type { Database } from "../database/database.ts";
 import { DisabledRules } from "./disabled-rules.ts";
-import { Findings } from "./findings.ts";
+import { Findings, type TraceTable } from "./findings.ts";
 
 export interface ControlStore {
   readonly findings: Findings;
@@ -13,9 +13,9 @@ export interface ControlStore {
   revisions(): Promise<{ topic: string; revision: number }[]>;
 }
 
-export function controlStore(db: Database): ControlStore {
+export function controlStore(db: Database, traces: TraceTable): ControlStore {
   return {
-    findings: new Findings(db),
+    findings: new Findings(db, traces),
     disabledRules: new DisabledRules(db),
     revisions: () => db.selectFrom("revisions").selectAll().execute(),
   };

@@ -134,4 +134,17 @@ export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
       action TEXT NOT NULL, target TEXT NOT NULL, search_text TEXT NOT NULL, details TEXT NOT NULL);
     ALTER TABLE approvals ADD COLUMN search_text TEXT`,
   sharedTexts,
+  // The numbers start high, so that none is also that of a row in `traces`.
+  (dialect) => `
+    CREATE TABLE flagged_traces (
+      id ${serial(dialect)}, trace_id ${key(dialect)} NOT NULL UNIQUE, agent TEXT NOT NULL, session TEXT,
+      findings ${NUMBER}, version ${NUMBER}, received_ms ${NUMBER});
+    ${
+      dialect === "sqlite"
+        ? `INSERT INTO sqlite_sequence (name, seq) VALUES ('flagged_traces', ${2 ** 50})`
+        : `ALTER TABLE flagged_traces ALTER id RESTART WITH ${2 ** 50}`
+    };
+    CREATE INDEX flagged_traces_by_agent ON flagged_traces (agent);
+    CREATE INDEX flagged_traces_by_receipt ON flagged_traces (received_ms);
+    CREATE TABLE leases (name ${key(dialect)} PRIMARY KEY, holder TEXT NOT NULL, expires_ms ${NUMBER})`,
 ];

@@ -85,6 +85,12 @@ export interface Tables {
   agents: AgentRow;
   sessions: SessionRow;
   findings: FindingRow;
+  /** Stands in for `traces` where those are in ClickHouse. `findings` is only above zero, and is no count. */
+  flagged_traces: Pick<TraceRow, "trace_id" | "agent" | "session" | "findings" | "received_ms"> & {
+    id: Generated<number>;
+    version: number;
+  };
+  leases: { name: string; holder: string; expires_ms: number };
   finding_counts: { rule: string; severity: Severity; total: number; unresolved: number };
   deliveries: {
     id: string;

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect } from "vitest";
-import { T0 } from "../../../test/collector/support.ts";
+import { chatSpan, spanId, T0, traceId } from "../../../test/collector/support.ts";
 import { ATTACK, PERIOD, run } from "./support.ts";
 
 export function collectorsCases(test) {
@@ -62,5 +62,49 @@ export function collectorsCases(test) {
       expect(findings).toMatchObject([{ span_id: spans[2].spanId, surface: "tool_result" }]);
     }
     expect((await first.get("/api/agents")).agents).toMatchObject([{ session_count: 13, event_count: 13 * 8 }]);
+  });
+
+  test("a long run counts once when its spans reach two collectors at once, the latest first", async ({ open }) => {
+    const collectors = [await open(), await open()];
+    const traces = Array.from({ length: 10 }, (_, n) => n + 1);
+    const hourOf = (hours) =>
+      traces.flatMap((trace) =>
+        Array.from({ length: trace === 1 ? 120 : 1 }, (_, n) =>
+          chatSpan({ trace, id: hours * 1000 + n + 1, at: -hours * 3_600_000 }),
+        ),
+      );
+    for (const pair of [
+      [0, 1],
+      [2, 3],
+      [5, 4],
+    ])
+      await Promise.all(pair.map((hours, n) => collectors[n].send(hourOf(hours))));
+    expect(await collectors[0].get("/api/stats")).toMatchObject({
+      traces: 10,
+      spans: 6 * 129,
+      input_tokens: 6 * 12_900,
+    });
+    const { traces: listed } = await collectors[1].get("/api/traces");
+    expect(listed.map(({ start_ms }) => start_ms)).toEqual(traces.map(() => T0 - 5 * 3_600_000));
+  });
+
+  test("edits of one trace take turns, and one that throws writes nothing", async ({ open }) => {
+    const [first, second] = [await open(), await open()];
+    const [trace_id, stores] = [traceId(1), [first, second].map(({ services }) => services.traces)];
+    const event = { trace_id, event_type: "manual", time_ms: T0, open_until: 0, findings: "[]", payload: "{}" };
+    const addNext = async (editor) => {
+      const { length } = await editor.getMimoriEventsFrom(trace_id, 1, 0);
+      await editor.putMimoriEvents([{ ...event, sequence_number: length + 1 }]);
+    };
+    await first.send([chatSpan({})]);
+    await Promise.all([0, 1, 0, 1, 0, 1].map((n) => stores[n].edit([trace_id], addNext)));
+    const failing = stores[0].edit([trace_id], async (editor) => {
+      await addNext(editor);
+      await editor.remove(trace_id, [spanId(1)]);
+      throw new Error("no");
+    });
+    await expect(failing).rejects.toThrow("no");
+    expect(await stores[1].getMimoriEvents(trace_id)).toHaveLength(6);
+    expect(await second.get("/api/stats")).toMatchObject({ spans: 1 });
   });
 }

@@ -1,13 +1,15 @@
 /** What every trace store must do. A back end faces each case, unless it names the case with a reason. */
+
 import { describe, expect, test } from "vitest";
 import { useCollector } from "../../../test/collector/support.ts";
 import { collectorsCases } from "./collectors.ts";
+import { crashesCases } from "./crashes.ts";
 import { listsCases } from "./lists.ts";
 import { retentionCases } from "./retention.ts";
 import { totalsCases } from "./totals.ts";
 import { writesCases } from "./writes.ts";
 
-const TOPICS = [writesCases, listsCases, totalsCases, retentionCases, collectorsCases];
+const TOPICS = [writesCases, listsCases, totalsCases, retentionCases, collectorsCases, crashesCases];
 
 /**
  * `create(context)` makes an empty store. It answers with:

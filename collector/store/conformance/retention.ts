@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { traceId } from "../../../test/collector/support.ts";
+import { span, traceId } from "../../../test/collector/support.ts";
 import { ATTACK, run } from "./support.ts";
 
 export function retentionCases(test) {
@@ -24,5 +24,20 @@ export function retentionCases(test) {
     for (const [table, left] of Object.entries({ spans: 3, findings: 0, mimori_events: 0 })) {
       expect(await rowsIn(table), table).toBe(left);
     }
+  });
+
+  test("retention keeps the old spans, texts and findings of a trace that went on", async ({ open, nextCutoff }) => {
+    const { send, get, services } = await open();
+    const result = `${ATTACK} ${"A page that both runs read. ".repeat(20)}`;
+    await send([...run(1, { result }), ...run(2, { result })]);
+    const before = await get(`/api/traces/${traceId(1)}`);
+    const cutoff = await nextCutoff();
+    await send([span({ id: 4, parent: 1, at: 1500 })]);
+    while (await services.traces.expire(cutoff));
+
+    const { spans, findings } = await get(`/api/traces/${traceId(1)}`);
+    expect([spans.slice(0, 3), findings]).toEqual([before.spans, before.findings]);
+    expect((await get("/api/traces?q=both runs")).traces).toMatchObject([{ trace_id: traceId(1), spans: 4 }]);
+    expect(await get("/api/stats")).toMatchObject({ traces: 1, spans: 4, findings: 1 });
   });
 }

@@ -11,7 +11,7 @@ import { NANOS_PER_USD } from "../figures.ts";
 import { cursorOf, type Place, pageOf, placeOf, TRACE_ORDERS } from "../paging.ts";
 import type { TraceRow } from "../rows.ts";
 import { summaryOf } from "../summaries.ts";
-import { oneWithPrefix } from "../trace-id.ts";
+import { namedTraces } from "../trace-id.ts";
 import type { PageQuery, TraceFilter } from "../trace-store.ts";
 import { labelled } from "./indexer.ts";
 import { atLeast, candidates, containing } from "./text-index.ts";
@@ -23,7 +23,6 @@ const BUDGET_MS = { withHits: 100, without: 1000 };
 const STRIDE = { traces: 4000, tracesWithText: 400, spans: 1000 };
 /** Up to so many traces are looked up and sorted. More are picked out of the index by start. */
 const MAX_LISTED = 4000;
-const TRACE_ID_PREFIX = /^[\da-f]{8,32}$/i;
 
 type TraceQuery = SelectQueryBuilder<Tables, "traces", object>;
 
@@ -137,15 +136,11 @@ export async function findTraces(
 ): Promise<TracePage> {
   const filter = await withSessionNamed(db, given);
   let base = indexed(db, filter);
-  if (filter.trace !== undefined) {
-    const row = await oneWithPrefix(filter.trace, (prefix, most) => withIdPrefix(db, prefix, most));
-    return { traces: [summaryOf(row)], next: null };
-  }
+  const named = await namedTraces(filter, { limit, cursor }, async (prefix, most) =>
+    (await withIdPrefix(db, prefix, most)).map(summaryOf),
+  );
+  if (named) return { traces: named, next: null };
   const search = filter.q === undefined ? undefined : new TextSearch(db, filter.q);
-  if (search && !cursor && TRACE_ID_PREFIX.test(search.query)) {
-    const named = await withIdPrefix(db, search.query, limit);
-    if (named.length > 0) return { traces: named.map(summaryOf), next: null };
-  }
   const conditions = scanned(db, filter);
   const key = TRACE_ORDERS[sort];
   const found: (TraceRow & { place: number; hit?: string })[] = [];
