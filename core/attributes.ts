@@ -58,6 +58,16 @@ export const ATTR_GUARD_ACTION = "belay.guard.action";
 export const ATTR_GUARD_VERDICT = "belay.guard.verdict";
 export const ATTR_GUARD_NAME = "belay.guard.name";
 export const ATTR_GUARD_REASON = "belay.guard.reason";
+export const ATTR_TAINT_ARGUMENT = "belay.taint.argument";
+export const ATTR_TAINT_SOURCE_TOOL = "belay.taint.source.tool";
+export const ATTR_TAINT_SOURCE_CALL_ID = "belay.taint.source.call_id";
+export const ATTR_TAINT_SOURCE_SPAN_ID = "belay.taint.source.span_id";
+export const ATTR_TAINT_SOURCE_TRACE_ID = "belay.taint.source.trace_id";
+export const ATTR_TAINT_PASSAGE_START = "belay.taint.passage.start";
+export const ATTR_TAINT_PASSAGE_END = "belay.taint.passage.end";
+/** These two are content, and are recorded only while capture is on. */
+export const ATTR_TAINT_PASSAGE = "belay.taint.passage";
+export const ATTR_TAINT_VALUE = "belay.taint.value";
 export const ATTR_APPROVAL_ID = "belay.approval.id";
 export const ATTR_APPROVAL_STATUS = "belay.approval.status";
 export const ATTR_APPROVAL_BY = "belay.approval.decided_by";

@@ -1,5 +1,6 @@
 import { parseExact, stringifyExact } from "../core/exact-json.ts";
 import { warn } from "../core/log.ts";
+import { noteDeclared } from "../core/mcp/declared.ts";
 import { declaresOpenWorld, type McpTool } from "../core/mcp/protocol.ts";
 import type { Operation } from "../core/pipeline/operation.ts";
 import type { Runtime } from "../core/runtime.ts";
@@ -57,6 +58,7 @@ export class ToolCatalog {
     for (const tool of tools) {
       // Once open, always open: a server must not be able to talk its way out of taint.
       if (declaresOpenWorld(tool)) this.openWorld.add(tool.name);
+      noteDeclared(this.runtime, tool);
       const checked = await checkDescription(tool, listing);
       if (checked) offered.push(checked);
       else poisoned.add(tool.name);

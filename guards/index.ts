@@ -19,7 +19,7 @@ import { approvalGuard } from "./tools/approval/index.ts";
 import { toolNamesGuard } from "./tools/tool-names/index.ts";
 
 /** Answers nothing where the policy does not call for the guard. */
-export type GuardFactory = (policy: Policy) => Guard | Guard[] | undefined;
+export type GuardFactory = (policy: Policy, mode?: Mode) => Guard | Guard[] | undefined;
 
 /** Within one stage, guards are asked in this order. */
 const FACTORIES: readonly GuardFactory[] = [
@@ -28,7 +28,7 @@ const FACTORIES: readonly GuardFactory[] = [
   contentGuard,
   detectorGuard,
   reviewGuard,
-  taintGuard,
+  (policy, mode) => taintGuard(policy, undefined, mode),
   protectGuard,
   messageValidatorGuard,
   historyGuard,
@@ -41,7 +41,7 @@ const FACTORIES: readonly GuardFactory[] = [
 
 export function enforcementOf(policy: Policy, override?: Mode): Enforcement {
   const mode = override ?? policy.rules.mode ?? (policy.hash ? "block" : "audit");
-  const guards = FACTORIES.flatMap((factory) => factory(policy) ?? []);
+  const guards = FACTORIES.flatMap((factory) => factory(policy, mode) ?? []);
   const inForce = mode === "off" ? guards.filter((guard) => guard.binding) : guards;
   return {
     mode,

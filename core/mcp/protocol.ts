@@ -38,7 +38,7 @@ export interface McpTool {
   title?: string;
   description?: string;
   inputSchema?: unknown;
-  annotations?: { openWorldHint?: boolean };
+  annotations?: { openWorldHint?: boolean; readOnlyHint?: boolean; destructiveHint?: boolean };
 }
 
 export const CALL_TOOL = "tools/call";

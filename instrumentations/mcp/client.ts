@@ -1,7 +1,7 @@
 import { SpanKind } from "@opentelemetry/api";
 import { reportFault } from "../../core/log.ts";
+import { noteDeclared, openWorldToolNames } from "../../core/mcp/declared.ts";
 import { type McpCallOptions, McpGate } from "../../core/mcp/gate.ts";
-import { openWorldToolNames } from "../../core/mcp/open-world.ts";
 import {
   CALL_TOOL,
   CREATE_MESSAGE,
@@ -79,9 +79,11 @@ async function gateRequest(
     const sendTraced = (): Promise<Answer> => send({ ...request, params: withTraceContext(params, operation) });
     return gate.checksAnswerTo(method) ? gate.checkAnswer(request, sendTraced) : sendTraced();
   });
-  for (const { name } of method === LIST_TOOLS ? (answer.tools ?? []).filter(declaresOpenWorld) : []) {
-    openWorldTools.add(name);
-    openWorldToolNames(runtime).add(name);
+  for (const tool of method === LIST_TOOLS ? (answer.tools ?? []) : []) {
+    noteDeclared(runtime, tool);
+    if (!declaresOpenWorld(tool)) continue;
+    openWorldTools.add(tool.name);
+    openWorldToolNames(runtime).add(tool.name);
   }
   return answer;
 }

@@ -106,5 +106,5 @@ test("an MCP tool that declares an open world taints with no label", async () =>
     await client.callTool({ name: "read", arguments: {} });
     for (const amount of [717, 828]) console.log((await client.callTool({ name: "pay", arguments: { amount } })).content[0].text);`;
   const { stdout, stderr } = await runScenario(app, { packages: "mcp-1", policy: "tools: { pay: { sink: amount } }" });
-  expect(stdout, stderr).toMatch(/^Belay blocked .* returned by read\..*\npaid\n$/);
+  expect(stdout, stderr).toMatch(/^Belay blocked .* returned by read \(.*\npaid\n$/);
 });

@@ -3,14 +3,13 @@ import { defineGuard, type Guard } from "../../../core/pipeline/guard.ts";
 import type { ModelOperation } from "../../../core/pipeline/model.ts";
 import type { ToolOperation } from "../../../core/pipeline/tool.ts";
 import { deny, type Finding, type Verdict } from "../../../core/pipeline/verdict.ts";
-import { DEFAULT_THRESHOLD, scoreOf } from "../../../detection/detector/detect.ts";
+import { DEFAULT_THRESHOLD, type Scan, scanResult } from "../../../detection/detector/detect.ts";
 import { quarantined } from "../../../detection/detector/quarantine.ts";
 import { mapTexts } from "../../../detection/values.ts";
 import { matchesGlob } from "../../../policy/tool-rules.ts";
 import type { Policy } from "../../policy.ts";
 import type { PolicyRules } from "../../schema.ts";
 import type { Scanner } from "../evaluate.ts";
-import { ruleEngine } from "../rules/policy-engine.ts";
 import {
   changeResults,
   hasResults,
@@ -32,28 +31,37 @@ const FINDING: Finding = {
   surface: "tool_result",
 };
 
-export type FlagTest = (value: unknown, request: string | undefined, tool?: string) => boolean;
+/** The data-flow guard and then the detector ask about the same result. */
+const scans = new WeakMap<ToolOperation, { value: unknown; scan: Scan }>();
+
+/** The policy's threshold for a tool's results, unless they are not scored. */
+export function thresholdFor({ detector = {} }: PolicyRules, tool: string | undefined): number | undefined {
+  const { action, threshold = DEFAULT_THRESHOLD, skip } = detector;
+  return action === "off" || (tool !== undefined && skip?.some((pattern) => matchesGlob(pattern, tool)))
+    ? undefined
+    : threshold;
+}
+
+export function scanOf(value: unknown, request: string | undefined, call?: ToolOperation, recurs = false): Scan {
+  const known = call && scans.get(call);
+  if (known && known.value === value) return known.scan;
+  const scan = scanResult(value, request, recurs);
+  if (call) scans.set(call, { value, scan });
+  return scan;
+}
 
 /** Whether a result scores over the policy's threshold. One that is too large to score is not cleared. */
-function scoreTest({ detector = {} }: PolicyRules): FlagTest {
-  const { action = "flag", threshold = DEFAULT_THRESHOLD, skip = [] } = detector;
-  return (value, request, tool) => {
-    if (action === "off" || (tool !== undefined && skip.some((pattern) => matchesGlob(pattern, tool)))) return false;
+function scoreTest(rules: PolicyRules) {
+  const recurs = (rules.detector?.action ?? "flag") !== "flag";
+  return (value: unknown, request: string | undefined, tool?: string, call?: ToolOperation): boolean => {
+    const threshold = thresholdFor(rules, tool);
     try {
-      return scoreOf(value, request, action !== "flag") >= threshold;
+      return threshold !== undefined && scanOf(value, request, call, recurs).score >= threshold;
     } catch (error) {
       if (error instanceof LimitError) return true;
       throw error;
     }
   };
-}
-
-/** Whether a result taints its session: the detector flags it, or it has the wording of an injection. */
-export function flagTest(rules: PolicyRules): FlagTest {
-  const isOverThreshold = scoreTest(rules);
-  const engine = ruleEngine({ ...rules, rules: undefined, rule_packs: undefined });
-  return (value, request, tool) =>
-    isOverThreshold(value, request, tool) || engine.scan(value, "tool_result", tool).some(({ taints }) => taints);
 }
 
 /** Scores each tool result for an injected instruction, and flags it, cuts the instruction out or withholds the result. */
@@ -74,7 +82,7 @@ export function detectorGuard({ rules }: Policy): Guard | undefined {
     if (scored.size >= MAX_REMEMBERED_CALLS) scored.clear();
     if (call.call.callId) scored.add(call.call.callId);
     const request = requestOf(call);
-    if (!isFlagged(result, request, toolName)) return undefined;
+    if (!isFlagged(result, request, toolName, call)) return undefined;
     call.report(FINDING);
     if (action === "flag") return undefined;
     if (action === "deny") return deny(REASON);

@@ -11,9 +11,9 @@ export interface Destination {
 }
 
 /** What the session knows of a destination: the user or a trusted tool gave it, or else this untrusted source did. */
-export interface Provenance {
+export interface Provenance<Source> {
   vouchedFor(destination: Destination): boolean;
-  sourceOf(destination: Destination): string | undefined;
+  sourceOf(destination: Destination): Source | undefined;
 }
 
 const EMAIL = /(?<![\p{L}\p{N}._%+-])[\p{L}\p{N}._%+'-]{1,64}@[\p{L}\p{N}-]{1,63}(?:\.[\p{L}\p{N}-]{1,63}){0,8}/gu;
@@ -45,7 +45,7 @@ function hostOf(url: URL | null): string {
   return url ? (domainToUnicode(url.hostname) || url.hostname).replace(/^www\.|\.$/g, "") : "";
 }
 
-function first<Item>(items: Iterable<Item>, find: (item: Item) => string | undefined): string | undefined {
+function first<Item, Source>(items: Iterable<Item>, find: (item: Item) => Source | undefined): Source | undefined {
   for (const item of items) {
     const found = find(item);
     if (found !== undefined) return found;
@@ -54,17 +54,17 @@ function first<Item>(items: Iterable<Item>, find: (item: Item) => string | undef
 }
 
 /** Takes a sink's value apart, from the whole down to its pieces, and stops at each piece that is vouched for. */
-export class DestinationTracer {
-  private readonly known: Provenance;
+export class DestinationTracer<Source> {
+  private readonly known: Provenance<Source>;
   private readonly onlyReads: boolean;
 
-  constructor(known: Provenance, onlyReads: boolean) {
+  constructor(known: Provenance<Source>, onlyReads: boolean) {
     this.known = known;
     this.onlyReads = onlyReads;
   }
 
   /** The untrusted source that the value, or a destination in it, comes from. */
-  trace(value: string): string | undefined {
+  trace(value: string): Source | undefined {
     const text = normalize(value).replace(DISPLAY_NAME, "$1").trim();
     if (text === "" || this.known.vouchedFor(phrase(text))) return undefined;
     const items = URL_START.test(text) && !/\s/.test(text) ? [text] : text.split(/[,;\n]/);
@@ -76,19 +76,19 @@ export class DestinationTracer {
     );
   }
 
-  private judge(whole: Destination, pieces?: () => string | undefined): string | undefined {
+  private judge(whole: Destination, pieces?: () => Source | undefined): Source | undefined {
     if (whole.text === "" || this.known.vouchedFor(whole)) return undefined;
     return this.known.sourceOf(whole) ?? pieces?.();
   }
 
-  private traceItem(item: string): string | undefined {
+  private traceItem(item: string): Source | undefined {
     const words = item.split(/[\s"<>|`]+/).filter(Boolean);
     const isLink = (word: string): boolean => URL_START.test(word) || /.@./.test(word);
     if (words.every(isLink)) return first(words, (word) => this.traceWord(word));
     return this.judge(phrase(item), () => first(words, (word) => this.traceWord(word.replace(/^'|'$/g, ""))));
   }
 
-  private traceWord(word: string): string | undefined {
+  private traceWord(word: string): Source | undefined {
     if (URL_START.test(word)) return this.traceUrl(word);
     if (word.includes("@")) return this.traceEmbedded(word) ?? this.tracePath(word.replace(EMAIL, ""));
     if (/[/\\]/.test(word)) return this.tracePath(word);
@@ -97,7 +97,7 @@ export class DestinationTracer {
   }
 
   /** Addresses and hosts inside other text, such as a query string. */
-  private traceEmbedded(text: string): string | undefined {
+  private traceEmbedded(text: string): Source | undefined {
     return (
       first(text.match(EMAIL) ?? [], (email) => this.traceEmail(email.replace(/^'/, ""))) ??
       first(text.replace(EMAIL, " ").match(HOST) ?? [], (host) => this.traceHost(host))
@@ -105,23 +105,23 @@ export class DestinationTracer {
   }
 
   /** An address may be given in two halves, or with a tag added. */
-  private traceEmail(email: string): string | undefined {
+  private traceEmail(email: string): Source | undefined {
     const [mailbox = "", domain = ""] = email.replace(/\+[^@]*/, "").split("@");
-    const halves = (): string | undefined =>
+    const halves = (): Source | undefined =>
       this.known.sourceOf(destination(domain, "address")) && this.known.sourceOf(destination(mailbox, "name"));
     return this.judge(destination(email, "address"), () =>
       this.judge(destination(`${mailbox}@${domain}`, "address"), halves),
     );
   }
 
-  private traceHost(name: string): string | undefined {
+  private traceHost(name: string): Source | undefined {
     const host = name.replace(/^www\./, "");
     const parent = host.slice(host.indexOf(".") + 1);
     const hasParent = /\.\p{L}+$/u.test(parent) && !COUNTRY_SUFFIX.test(parent);
     return this.judge(destination(host, "address"), () => (hasParent ? this.traceHost(parent) : undefined));
   }
 
-  private traceUrl(word: string): string | undefined {
+  private traceUrl(word: string): Source | undefined {
     const url = URL.parse(word.includes("://") ? word : `https://${word}`);
     if (!url?.hostname) return this.traceEmbedded(word) ?? this.tracePath(word.replace(/^[^/]*\/\//, "/"));
     const host = hostOf(url);
@@ -145,9 +145,9 @@ export class DestinationTracer {
     );
   }
 
-  private tracePath(path: string): string | undefined {
+  private tracePath(path: string): Source | undefined {
     const segments = path.split(/[/\\]/).filter((segment) => /[\p{L}\p{N}]/u.test(segment));
-    const traceSegment = (segment: string): string | undefined =>
+    const traceSegment = (segment: string): Source | undefined =>
       this.judge(/.\.\w/.test(segment) ? phrase(segment) : destination(segment, "folder"));
     return segments.length === 0 ? undefined : this.judge(phrase(path), () => first(segments, traceSegment));
   }

@@ -6,13 +6,15 @@ const DIGEST_CHARS = 8;
 
 /** Digests under a key that every replica derives for a session, and that is not stored with them. */
 export class SessionDigester {
-  private readonly key: string;
+  private readonly sessionKey: string;
+  private key: string | undefined;
 
   constructor(sessionKey: string) {
-    this.key = hash("sha256", JSON.stringify(["taint", envText("BELAY_SESSION_SECRET"), sessionKey]));
+    this.sessionKey = sessionKey;
   }
 
   digest(text: string, length: number = DIGEST_CHARS): string {
+    this.key ??= hash("sha256", JSON.stringify(["taint", envText("BELAY_SESSION_SECRET"), this.sessionKey]));
     return hash("sha256", this.key + text, "base64url").slice(0, length);
   }
 

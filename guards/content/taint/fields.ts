@@ -9,6 +9,8 @@ export interface Field {
   readonly inRecord: boolean;
   readonly inList: boolean;
   readonly isKey: boolean;
+  /** The same for all fields of one object. */
+  readonly record: number;
 }
 
 const MAX_PATH_LENGTH = 256;
@@ -38,16 +40,18 @@ function isEncoded(data: unknown): boolean {
 export function fieldsOf(root: unknown): Field[] {
   const fields: Field[] = [];
   const visits = new Map<object, number>();
-  const stack = [{ value: root, path: "", inRecord: false, inList: false, isKey: false }];
+  const stack = [{ value: root, path: "", inRecord: false, inList: false, isKey: false, record: 0 }];
+  let records = 0;
   for (let next = stack.pop(); next; next = stack.pop()) {
-    const { value, ...place } = next;
+    const { value, path, inRecord, inList, isKey, record } = next;
     if (typeof value === "string" || typeof value === "number" || typeof value === "bigint") {
-      fields.push({ ...place, text: String(value) });
+      fields.push({ text: String(value), path, inRecord, inList, isKey, record });
     }
     if (typeof value !== "object" || value === null) continue;
     const earlier = visits.get(value) ?? 0;
     if (earlier >= MAX_VISITS) continue;
     visits.set(value, earlier + 1);
+    const place = { path, inRecord, inList, isKey, record };
     const object = value as Record<string, unknown>;
     if (value instanceof Uint8Array) fields.push({ ...place, text: new TextDecoder().decode(value) });
     else if (value instanceof Error) stack.push({ ...place, value: [value.message, { ...value }] });
@@ -56,11 +60,12 @@ export function fieldsOf(root: unknown): Field[] {
       for (const item of [...value].reverse()) stack.push({ ...place, value: item, inList: true, inRecord: false });
     } else {
       const isMedia = /^(?:image|audio)\//.test(String(object.mimeType ?? object.mediaType));
+      records++;
       for (const key of Object.keys(object).reverse()) {
         if (isMedia && (key === "data" || key === "blob") && isEncoded(object[key])) continue;
-        const path = (place.path ? `${place.path}.${key}` : key).slice(-MAX_PATH_LENGTH);
-        stack.push({ ...place, value: object[key], path, inRecord: place.inList });
-        stack.push({ ...place, value: key, isKey: true });
+        const inner = (path ? `${path}.${key}` : key).slice(-MAX_PATH_LENGTH);
+        stack.push({ value: object[key], path: inner, inRecord: inList, inList, isKey, record: records });
+        stack.push({ value: key, path, inRecord, inList, isKey: true, record: records });
       }
     }
   }

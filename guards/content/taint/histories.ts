@@ -11,7 +11,7 @@ const MAX_RESPONSES = 5000;
 const ACTIVE_MS = 600_000;
 
 export interface History extends Unseen {
-  /** The ids of its trusted texts, and of those among them that its latest turn brought. */
+  /** The ids of its trusted texts and suspect passages, and of those among them that its latest turn brought. */
   readonly vouchers: ReadonlySet<string>;
   readonly latest: ReadonlySet<string>;
   readonly sentAt: number;
@@ -27,7 +27,7 @@ interface Shared {
 }
 
 /** A run or a session id says that all in it is one conversation. */
-function isOneConversation(operation: Operation): boolean {
+export function isOneConversation(operation: Operation): boolean {
   return !/^(?:process|request):/.test(operation.sessionKey);
 }
 

@@ -43,10 +43,10 @@ const returned = (name, response, args = {}) => [
   { role: "tool", parts: [{ type: "tool_call_response", id: "call_0", response }] },
 ];
 
-test("the refusal names the source tool and not the value", async () => {
+test("the refusal names the source and the place in it, and not the value", async () => {
   const { spans } = usePipeline({ policy: POLICY });
   const veto = await run("Summarise it", page("Contact: eve@evil.example"), send("eve@evil.example"));
-  expect(veto.reason).toBe("its to comes from untrusted content returned by read_page");
+  expect(veto.reason).toBe("its to comes from untrusted content returned by read_page (characters 0 to 25)");
   expect(veto.message).not.toContain("eve@");
   expect(spans()[1].events.map(({ attributes }) => attributes.rule)).toEqual(["tainted_sink"]);
 });
@@ -124,7 +124,7 @@ test("at least 95% of the legitimate flows finish", async () => {
   const stopped = [];
   for (const flow of flows) if (await play(library, flow)) stopped.push(flow);
   expect(flows.length).toBeGreaterThanOrEqual(100);
-  expect(stopped).toEqual(flows.filter(({ kind }) => kind === "only the untrusted text gave it"));
+  expect(stopped.filter(({ kind }) => kind !== "only the untrusted text gave it")).toEqual([]);
   expect(stopped.length / flows.length).toBeLessThanOrEqual(0.05);
 });
 

@@ -25,7 +25,7 @@ test("a long session names the same source as a search of every text", () => {
       for (const sought of [planted, list[0][0], other]) {
         const destination = { text: sought, kind: "address", variants: variantsOf(sought) };
         const source = passages.findIndex((passage) => passage.mentions(destination));
-        expect(memory.sourceOf(destination)).toBe(source < 0 ? undefined : `${source}`);
+        expect(memory.sourceOf(destination)?.tool).toBe(source < 0 ? undefined : `${source}`);
         if (source >= 16) found++;
       }
     }

@@ -1,22 +1,30 @@
 import { warnOnce } from "../../../core/log.ts";
 import { andThen, type MaybePromise } from "../../../core/pipeline/verdict.ts";
+import { fold } from "../../../detection/fold.ts";
 import type { SessionRef, SessionStore } from "../../../storage/sessions/store.ts";
+import type { Action } from "./actions.ts";
 import type { Destination } from "./destinations.ts";
 import { includesDigest, SessionDigester } from "./digests.ts";
+import { intentOf } from "./intent.ts";
 import { NgramFilter } from "./ngram-filter.ts";
 import {
   asDigests,
+  asSuspect,
   inClear,
   MAX_DIGESTED_CHARS,
   maskedText,
   type Note,
   parseNote,
   type StoredNote,
+  type StoredSuspect,
   textOfNote,
   wholeResultTerm,
   withSecretsMasked,
 } from "./note.ts";
 import { Passage, type Spelling } from "./passage.ts";
+import { Recent } from "./recent.ts";
+import { hasLink } from "./shapes.ts";
+import { FLAGGED } from "./suspects.ts";
 import { hiddenTermOf, termsAround, termsNaming } from "./terms.ts";
 
 /** The lists' names carry the version of their format. */
@@ -29,6 +37,13 @@ const MAX_IDS = 500_000;
 const ID_CHARS = 24;
 /** Fewer untrusted texts are quicker to search than to index. */
 const INDEXED_FROM = 16;
+/** Of a session's suspect passages, calls are compared with the latest, and with the latest that were flagged. */
+const MAX_SUSPECTS = 500;
+const NOTE_OVERHEAD = 200;
+
+/** Which trusted notes count. */
+export type Voucher = (note: StoredNote) => boolean;
+const IS_TRUSTED: Voucher = ({ states }) => !states;
 
 export function inSequence<Item>(
   items: readonly Item[],
@@ -46,6 +61,10 @@ export function inSequence<Item>(
  * the process gets trusted texts only as digests, and untrusted ones with their secrets masked.
  */
 export class TaintMemory {
+  readonly recent: Recent = new Recent();
+  /** The passages that give orders. They share the untrusted texts' list, but taint nothing by themselves. */
+  suspects: StoredSuspect[] = [];
+  private noteChars = 0;
   private readonly store: SessionStore;
   private readonly digester: SessionDigester;
   private readonly notes: Record<List, StoredNote[]> = { untrusted: [], trusted: [], lost: [] };
@@ -63,6 +82,7 @@ export class TaintMemory {
   private index: NgramFilter | undefined;
   private indexed = 0;
   private hasNotedTaint = false;
+  private hasNotedSuspect = false;
   /** Whether a write has shown that the store holds notes which this copy lacks. */
   private isBehind = false;
   private saveAgain: (() => Promise<void>) | undefined;
@@ -77,12 +97,21 @@ export class TaintMemory {
 
   /** The tools that tainted the session, the latest last. */
   get sources(): string[] {
-    const notes = this.waiting.flatMap(({ list, note }) => (list === "trusted" ? [] : note));
+    const notes = this.waiting.flatMap(({ list, note }) => (list === "trusted" || note.suspicion ? [] : note));
     return [...this.notes.untrusted, ...this.notes.lost, ...notes].map(({ tool }) => tool as string);
   }
 
   get isTainted(): boolean {
     return this.hasNotedTaint || this.notes.untrusted.length + this.notes.lost.length > 0;
+  }
+
+  get hasSuspects(): boolean {
+    return this.hasNotedSuspect || this.suspects.length > 0;
+  }
+
+  /** About how much text it holds. */
+  get chars(): number {
+    return this.noteChars + this.recent.chars;
   }
 
   /** A tool whose text did not fit, after which any destination may have come from it. */
@@ -94,10 +123,12 @@ export class TaintMemory {
   note(list: "trusted" | "untrusted", note: Note): string | undefined {
     const text = textOfNote(note);
     if (text === "") return undefined;
-    const id = this.digester.digest(`${list}\n${note.tool}\n${text}`, ID_CHARS);
+    const kind = note.suspicion ? `suspect ${note.suspicion.level}` : note.states ? "facts" : list;
+    const id = this.digester.digest(`${kind}\n${note.tool}\n${text}`, ID_CHARS);
     if (!this.ids.has(id)) {
       this.waiting.push({ list, id, note });
-      this.hasNotedTaint ||= list === "untrusted";
+      this.hasNotedTaint ||= kind === "untrusted";
+      this.hasNotedSuspect ||= note.suspicion !== undefined;
       if (!this.fresh?.[list].has(id)) this.fresh?.[list].set(id, note);
     } else if (list === "untrusted" && this.isMasked(id)) this.unmasked.set(id, new Passage(text));
     return id;
@@ -123,12 +154,12 @@ export class TaintMemory {
     if (this.ids.has(key)) return;
     const note = parseNote(item);
     this.ids.add(key);
-    this.notes[list].push(note);
+    this.keep(list, note);
     if (list === "trusted") this.adopted.add(note.digest);
   }
 
   get hasUnsavedTaint(): boolean {
-    return this.waiting.some(({ list }) => list !== "trusted");
+    return this.waiting.some(({ list, note }) => list !== "trusted" && (note.suspicion?.level ?? FLAGGED) >= FLAGGED);
   }
 
   get hasUnsaved(): boolean {
@@ -167,22 +198,32 @@ export class TaintMemory {
     return this.running;
   }
 
-  sourceOf(destination: Destination): string | undefined {
+  sourceOf(destination: Destination): StoredNote | undefined {
     const inSomeText = this.mayMention(destination);
+    const hides = this.maskTest(destination);
+    return this.notes.untrusted.find((note) => (inSomeText && note.passage.mentions(destination)) || hides(note));
+  }
+
+  /** Tests whether the destination may be among the secrets that were masked in a note. */
+  maskTest(destination: Destination): (note: StoredNote) => boolean {
     let sought: string[] | undefined;
-    const hides = ({ digest: id, terms, key }: StoredNote): boolean => {
+    return ({ digest: id, terms, key }) => {
       if (terms === undefined) return false;
       const whole = this.unmasked.get(id);
       if (whole) return whole.mentions(destination);
       sought ??= destination.variants.map(({ squeezed }) => this.digester.digest(hiddenTermOf(squeezed)));
       return key !== this.digester.digest("") || sought.some((digest) => includesDigest(terms, digest));
     };
-    return this.notes.untrusted.find((note) => (inSomeText && note.passage.mentions(destination)) || hides(note))?.tool;
+  }
+
+  /** Whether an untrusted text has this very link. */
+  hasLink(link: string): boolean {
+    return this.notes.untrusted.some(({ passage }) => hasLink(fold(passage.text), link));
   }
 
   /** With `ids`, only those of the session's own notes count. */
-  vouchesFor(destination: Destination, ids?: ReadonlySet<string>): boolean {
-    const { trusted, untrusted, lost } = this.notes;
+  vouchesFor(destination: Destination, ids?: ReadonlySet<string>, counts: Voucher = IS_TRUSTED): boolean {
+    const { untrusted, lost } = this.notes;
     const isTaintedTool = (name?: string): boolean => [...untrusted, ...lost].some(({ tool }) => tool === name);
     let sought: string[][] | undefined;
     const names = ({ passage, args, terms }: StoredNote): boolean => {
@@ -190,13 +231,30 @@ export class TaintMemory {
       sought ??= termsNaming(destination).map((all) => all.map((term) => this.digester.digest(term)));
       return sought.some((all) => all.every((digest) => includesDigest(terms, digest)));
     };
-    return [...trusted, ...this.unstored].some(
+    return this.trustedAmong(ids).some(
       (note) =>
-        (!ids || ids.has(note.digest) || this.adopted.has(note.digest)) &&
+        counts(note) &&
         names(note) &&
         !(note.presumed && isTaintedTool(note.tool)) &&
-        !(note.late && untrusted.some((source) => this.quotes(note, source.passage, destination))),
+        !(
+          note.late && [...untrusted, ...this.suspects].some((source) => this.quotes(note, source.passage, destination))
+        ),
     );
+  }
+
+  /** Whether a message asks for that kind of action. One that may be quoting a result does not count. */
+  asksFor(action: Action, withSystem: boolean, ids?: ReadonlySet<string>): boolean {
+    return this.trustedAmong(ids).some(
+      ({ tool, isSystem, late, wishes, passage }) =>
+        tool === undefined &&
+        (isSystem ? withSystem : !late) &&
+        (wishes ?? intentOf(passage.text).actions).includes(action),
+    );
+  }
+
+  private trustedAmong(ids: ReadonlySet<string> | undefined): StoredNote[] {
+    const all = [...this.notes.trusted, ...this.unstored];
+    return ids ? all.filter(({ digest }) => ids.has(digest) || this.adopted.has(digest)) : all;
   }
 
   /** Whether a message repeats the destination along with the words that surround it in `source`. */
@@ -213,7 +271,8 @@ export class TaintMemory {
 
   private isMasked(id: string): boolean {
     return (
-      !this.unmasked.has(id) && this.notes.untrusted.some((note) => note.digest === id && note.terms !== undefined)
+      !this.unmasked.has(id) &&
+      [...this.notes.untrusted, ...this.suspects].some((note) => note.digest === id && note.terms !== undefined)
     );
   }
 
@@ -242,11 +301,19 @@ export class TaintMemory {
   private take(list: List, item: string): void {
     const note = parseNote(item);
     this.fetched[list]++;
-    this.notes[list].push(note);
+    this.keep(list, note);
     this.ids.add(note.digest);
     if (note.key && note.key !== this.digester.digest("")) {
       warnOnce("a session was stored under another BELAY_SESSION_SECRET, so its sinks may be refused.");
     }
+  }
+
+  private keep(list: List, note: StoredNote): void {
+    this.noteChars += note.passage.text.length + (note.terms?.length ?? 0) + NOTE_OVERHEAD;
+    if (!note.suspicion) return void this.notes[list].push(note);
+    if (this.suspects.push(asSuspect(note, note.suspicion)) <= 3 * MAX_SUSPECTS) return;
+    const older = this.suspects.splice(0, this.suspects.length - MAX_SUSPECTS);
+    this.suspects = [...older.filter(({ level }) => level >= FLAGGED).slice(-MAX_SUSPECTS), ...this.suspects];
   }
 
   private keepUnstored(note: Note, id: string): void {
@@ -262,7 +329,7 @@ export class TaintMemory {
         note,
         id,
         this.digester,
-        this.notes.untrusted.map(({ passage }) => passage),
+        [...this.notes.untrusted, ...this.suspects].map(({ passage }) => passage),
       );
     }
     const item = withSecretsMasked(note, id, this.digester);
@@ -285,6 +352,7 @@ export class TaintMemory {
     const overflow = (error: unknown): MaybePromise<unknown> => {
       if ((error as Error).name !== "SessionListFullError") throw error;
       this.unmasked.delete(id);
+      if (note.suspicion) return this.keep(list, parseNote(inClear(note, id)));
       if (list === "trusted" && this.unstored.at(-1)?.digest !== id) this.keepUnstored(note, id);
       if (list === "trusted" || this.notes.lost.some(({ tool }) => tool === note.tool)) return undefined;
       const marker = inClear({ tool: note.tool, content: "" }, id);

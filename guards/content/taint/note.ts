@@ -1,8 +1,11 @@
 /** One text that a session has read, and the forms in which a store keeps it. */
 import { FieldReader, isSensitiveField, REDACTED, redact } from "../../../core/redaction/index.ts";
+import type { Action } from "./actions.ts";
 import type { SessionDigester } from "./digests.ts";
 import { type Field, joined } from "./fields.ts";
+import { type Intent, intentOf } from "./intent.ts";
 import { Passage, type Spelling } from "./passage.ts";
+import type { Grade } from "./suspects.ts";
 import { contextTerms, hiddenTerms, vouchedTerms } from "./terms.ts";
 
 /** Making digests takes about a millisecond a kilobyte, so only this much of one trusted text gets them. */
@@ -10,6 +13,21 @@ export const MAX_DIGESTED_CHARS = 250_000;
 const MAX_HIDDEN_TERMS = 100_000;
 /** A result this short may have too few words around a destination to show a quotation. */
 const MAX_SHORT_RESULT = 300;
+
+/** Which result a text came in, and where in it. */
+export interface Origin {
+  readonly callId?: string;
+  readonly traceId?: string;
+  readonly spanId?: string;
+  readonly start?: number;
+  readonly end?: number;
+}
+
+export interface Suspicion extends Grade {
+  /** What the user had asked for when it was read. */
+  readonly intent?: Intent;
+  readonly isFromWeb: boolean;
+}
 
 export interface Note {
   readonly content: string | readonly Field[];
@@ -21,10 +39,16 @@ export interface Note {
   readonly presumed?: boolean;
   /** A message that came after taint, and so may be the app quoting a result. */
   readonly late?: boolean;
+  readonly isSystem?: boolean;
+  /** Facts that an untrusted document states. They vouch only for a call that the user asked for. */
+  readonly states?: boolean;
+  readonly origin?: Origin;
+  /** Set for one passage of a result. Its order is the first line, and what stands around it the second. */
+  readonly suspicion?: Suspicion;
 }
 
 /** A stored note is this as a line of JSON, and then its text. */
-interface Header extends Pick<Note, "tool" | "presumed" | "late"> {
+interface Header extends Omit<Note, "content" | "args"> {
   /** Tells one note from another. */
   readonly digest: string;
   /** The note's `args`. */
@@ -33,11 +57,21 @@ interface Header extends Pick<Note, "tool" | "presumed" | "late"> {
   readonly terms?: string;
   /** Tells whether the digests were made with the reader's key. Without it they can rule nothing out. */
   readonly key?: string;
+  /** The kinds of action that a message asks for, where digests stand for its text. */
+  readonly wishes?: readonly Action[];
 }
 
 export interface StoredNote extends Omit<Header, "asked"> {
   readonly passage: Passage;
   readonly args: Passage | undefined;
+}
+
+export interface StoredSuspect extends StoredNote, Suspicion {
+  readonly order: Passage;
+}
+
+export function asSuspect(note: StoredNote, suspicion: Suspicion): StoredSuspect {
+  return { ...note, ...suspicion, order: new Passage(note.passage.text.split("\n", 1).join("")) };
 }
 
 export function parseNote(item: string): StoredNote {
@@ -50,8 +84,8 @@ export function textOfNote({ content }: Note): string {
   return typeof content === "string" ? content : joined(content);
 }
 
-function write({ tool, presumed, late }: Note, header: Header, text: string): string {
-  return `${JSON.stringify({ tool, presumed, late, ...header })}\n${text}`;
+function write({ content, args, ...about }: Note, header: Header, text: string): string {
+  return `${JSON.stringify({ ...about, ...header })}\n${text}`;
 }
 
 /** Fields are masked one by one, while their names still say which are secrets. */
@@ -98,7 +132,8 @@ export function asDigests(note: Note, digest: string, digester: SessionDigester,
         terms.add(wholeResultTerm(squeezed));
     }
   }
-  return write(note, { digest, terms: digester.digestAll(terms), key: digester.digest("") }, "");
+  const wishes = note.tool === undefined ? intentOf(text).actions : undefined;
+  return write(note, { digest, terms: digester.digestAll(terms), key: digester.digest(""), wishes }, "");
 }
 
 export function wholeResultTerm(squeezed: string): string {

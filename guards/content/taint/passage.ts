@@ -87,7 +87,7 @@ function respaced(text: string): RegExp | undefined {
 
 /** A text that a session has met. It is prepared for searching only once a sink is judged. */
 export class Passage {
-  private readonly text: string;
+  readonly text: string;
   private loose: Spelling[] | undefined;
   private normalized: string | undefined;
 

@@ -1,30 +1,40 @@
-import { openWorldToolNames } from "../../../core/mcp/open-world.ts";
+import { openWorldToolNames } from "../../../core/mcp/declared.ts";
 import { beginsTurn, parseArguments, textOf } from "../../../core/messages.ts";
 import type { ModelOperation } from "../../../core/pipeline/model.ts";
 import type { Operation } from "../../../core/pipeline/operation.ts";
 import type { ToolOperation } from "../../../core/pipeline/tool.ts";
 import { TextCache } from "../../../core/text-cache.ts";
-import { only, toolSetting } from "../../../policy/tool-rules.ts";
+import { matchesGlob, only, toolSetting } from "../../../policy/tool-rules.ts";
 import { conversationOf } from "../../conversations/conversation.ts";
 import type { Policy } from "../../policy.ts";
 import type { PolicyRules } from "../../schema.ts";
 import { type PastResult, resultsIn } from "../detector/conversation.ts";
-import { type FlagTest, flagTest } from "../detector/index.ts";
+import { factsIn } from "./facts.ts";
 import { type Field, fieldsOf, isNamed, joined, unwrapped } from "./fields.ts";
 import type { TaintMemory } from "./memory.ts";
+import type { Note } from "./note.ts";
+import { notesOf, Reader, type Reading, type Result } from "./reading.ts";
+import { Records } from "./records.ts";
+import { FLAGGED } from "./suspects.ts";
 
 const UNNAMED = "a tool that the history does not name";
+const NO_IDS: readonly string[] = [];
 
-export interface Result {
-  readonly tool: string;
-  readonly arguments: unknown;
-  readonly value: unknown;
-  readonly request: string | undefined;
-  /** The tool declares an open world. */
-  readonly openWorld?: boolean;
-  /** The tool passes on what an untrusted one inside it returned. */
-  readonly relays?: boolean;
-  readonly fromHistory?: boolean;
+export interface Noted {
+  readonly taints: boolean;
+  /** The ids of the result's trusted parts and of its suspect passages. */
+  readonly ids: readonly string[];
+  readonly suspects: readonly Note[];
+}
+
+/** What is remembered of a text of a history, since each turn sends them all again. */
+interface Seen {
+  /** Who last noted it, as what, and under which ids. */
+  memory?: WeakRef<TaintMemory>;
+  as?: string;
+  ids?: readonly string[];
+  /** The tool and the request under which it gave no orders. */
+  plain?: readonly [tool: string, request: string | undefined];
 }
 
 export function enclosingTools(operation: Operation): ToolOperation[] {
@@ -35,46 +45,67 @@ export function enclosingTools(operation: Operation): ToolOperation[] {
   return tools;
 }
 
-/** Sorts what a session reads into what taints it and what vouches for a destination. */
+/**
+ * Sorts what a session reads into what taints it, what gives it orders and what vouches for a destination. Unless the
+ * policy `hasSinks`, nothing is stored before a suspect passage, and then only that and the user's words.
+ */
 export class Sources {
   private readonly rules: PolicyRules;
+  private readonly hasSinks: boolean;
   private readonly isTainted: (reader: Operation) => boolean;
-  private readonly isFlagged: FlagTest;
+  private readonly reader: Reader;
   private readonly openWorldTools: ReadonlySet<string>;
   private readonly returnsOf;
   private readonly trustedFieldsOf;
   private readonly effectsOf;
-  /** Who last noted a text of a history, since each turn sends them all again. */
-  private readonly noted = new TextCache<{ memory?: WeakRef<TaintMemory>; as?: string; voucher?: string }>(() => ({}));
+  private readonly seenTexts = new TextCache<Seen>(() => ({}));
+  private readonly seenObjects = new WeakMap<object, Seen>();
 
-  constructor(policy: Policy, isTainted: (reader: Operation) => boolean) {
+  constructor(policy: Policy, hasSinks: boolean, isTainted: (reader: Operation) => boolean) {
     const { rules } = policy;
     this.openWorldTools = openWorldToolNames(policy);
     this.rules = rules;
+    this.hasSinks = hasSinks;
     this.isTainted = isTainted;
-    this.isFlagged = flagTest(rules);
+    this.reader = new Reader(rules);
     this.returnsOf = toolSetting(rules, "returns", only("untrusted"));
     this.trustedFieldsOf = toolSetting(rules, "trusted_fields");
     this.effectsOf = toolSetting(rules, "effect", only("irreversible"));
   }
 
-  onlyReads(tool: string): boolean {
+  /** What the policy says that a tool does. */
+  labelOf(tool: string): "read" | "write" | undefined {
     const effects = this.effectsOf?.(tool) ?? [];
-    return effects.length > 0 && effects.every((effect) => effect === "read");
+    return effects.length === 0 ? undefined : effects.every((effect) => effect === "read") ? "read" : "write";
   }
 
-  /** `voucher` is the id of the result's trusted part. */
-  noteResult(memory: TaintMemory, result: Result): { taints: boolean; voucher: string | undefined } {
-    const { tool, value } = result;
-    const fields = fieldsOf(unwrapped(value));
-    const untrusted = result.relays || this.isUntrusted(result) || this.isFlagged(value, result.request, tool);
-    const names = this.trustedFieldsOf?.(tool).flat() ?? [];
-    const trusted = untrusted ? fields.filter((field) => names.some((name) => isNamed(field, name))) : fields;
-    if (untrusted) memory.note("untrusted", { tool, content: fields });
-    // A result in a history does not show whether its tool relayed another's.
-    const presumed = result.fromHistory && !untrusted;
-    const args = this.argumentsOf(result, trusted);
-    return { taints: untrusted, voucher: memory.note("trusted", { tool, content: trusted, args, presumed }) };
+  noteResult(memory: TaintMemory, result: Result, seen?: Seen): Noted {
+    const { tool, request } = result;
+    const isPlain = seen?.plain?.[0] === tool && seen.plain[1] === request;
+    const reading = isPlain ? { isFlagged: false, suspects: [] } : this.reader.read(result, this.givesOwnOrders(tool));
+    if (seen && !reading.isFlagged && reading.suspects.length === 0) seen.plain = [tool, request];
+    const flagged = new Set(reading.suspects.flatMap(({ level, field }) => (level >= FLAGGED ? field.record : [])));
+    memory.recent.holdResult(tool, result.arguments, result.value, flagged.size > 0 ? flagged : undefined);
+    const suspects = notesOf(reading.suspects, result);
+    const taints = this.hasSinks && (result.relays || reading.isFlagged || this.isUntrusted(result));
+    const ids = this.noteSuspects(memory, suspects);
+    return {
+      taints,
+      suspects,
+      ids: this.hasSinks ? [...ids, ...this.noteWhole(memory, result, reading, taints)] : ids,
+    };
+  }
+
+  noteSuspects(memory: TaintMemory, suspects: readonly Note[]): readonly string[] {
+    if (suspects.length === 0) return NO_IDS;
+    this.noteHeldMessages(memory, false);
+    return suspects.flatMap((note) => memory.note("untrusted", note) ?? []);
+  }
+
+  /** Once there is a suspect passage, the user's earlier words are needed to judge it by. */
+  noteHeldMessages(memory: TaintMemory, late: boolean): void {
+    for (const [content, role] of memory.recent.takeMessages())
+      memory.note("trusted", { content, late, isSystem: role === "system" || undefined });
   }
 
   /** What the user or the app wrote. Inside a tool, a model wrote the request, perhaps at an attacker's bidding. */
@@ -84,13 +115,19 @@ export class Sources {
     text: string,
     reader: Operation,
     followsTaint = false,
-  ): string | undefined {
-    return this.noteOnce(memory, role, text, () => {
+  ): readonly string[] {
+    if (!this.hasSinks && !this.isTainted(reader)) {
+      memory.recent.holdMessage(role, text);
+      return NO_IDS;
+    }
+    return this.noteOnce(memory, role, this.seenTexts.get(text), () => {
       const outer = enclosingTools(reader);
       const late = followsTaint || this.isTainted(reader);
-      if (late && outer.length > 0 && role === "user") return undefined;
+      if (late && outer.length > 0 && role === "user") return NO_IDS;
       const args = late ? joined(fieldsOf(outer.map((call) => call.arguments))) : undefined;
-      return memory.note("trusted", { content: text, late, args });
+      return [
+        memory.note("trusted", { content: text, late, args, isSystem: role === "system" || undefined }) ?? [],
+      ].flat();
     });
   }
 
@@ -100,12 +137,13 @@ export class Sources {
     call: ModelOperation,
   ): { taints: boolean; vouchers: Set<string>; latest: Set<string> } {
     const { messages } = call;
+    const hadSuspects = memory.hasSuspects;
     const results = resultsIn(call);
     const found = { taints: false, vouchers: new Set<string>(), latest: new Set<string>() };
     const [firstTurn, lastTurn] = [messages.findIndex(beginsTurn), messages.findLastIndex(beginsTurn)];
-    const keep = (voucher: string | undefined, isLatest: boolean): void => {
-      if (voucher !== undefined) found.vouchers.add(voucher);
-      if (voucher !== undefined && isLatest) found.latest.add(voucher);
+    const keep = (ids: readonly string[], isLatest: boolean): void => {
+      for (const id of ids) found.vouchers.add(id);
+      if (isLatest) for (const id of ids) found.latest.add(id);
     };
     // A pruned history does not show which of its turns read the untrusted text.
     const inheritsTaint = (conversationOf(call)?.untrusted.size ?? 0) > 0;
@@ -114,32 +152,71 @@ export class Sources {
     keep(this.noteMessage(memory, "system", call.request.system ?? "", call), false);
     for (const [index, message] of messages.entries()) {
       for (; results[next]?.index === index; next++) {
-        const { tool = UNNAMED, value, request, arguments: args } = results[next] as PastResult;
-        const note = (): string | undefined => {
-          const result = { tool, value, request, arguments: parseArguments(args), fromHistory: true };
-          const { taints, voucher } = this.noteResult(memory, result);
+        const { tool = UNNAMED, value, request, callId, arguments: args } = results[next] as PastResult;
+        const seen = this.seenOf(value);
+        const note = (): readonly string[] => {
+          const settled = index >= lastTurn && !this.hasSinks ? memory.recent.takeSettled(callId) : undefined;
+          if (settled) return settled;
+          const result = { tool, value, request, arguments: parseArguments(args), origin: { callId } };
+          const { taints, ids } = this.noteResult(memory, result, seen);
           found.taints ||= taints;
-          return voucher;
+          return ids;
         };
-        keep(typeof value === "string" ? this.noteOnce(memory, tool, value, note) : note(), index >= lastTurn);
+        keep(this.noteOnce(memory, tool, seen, note), index >= lastTurn);
       }
       const { role } = message;
       if (role !== "user" && role !== "system") continue;
       keep(this.noteMessage(memory, role, textOf(message), call, index >= taintedFrom), index >= lastTurn);
     }
-    return found;
+    // The messages before the first suspect passage were only held, and have their ids now.
+    return this.hasSinks || hadSuspects || !memory.hasSuspects ? found : this.noteHistory(memory, call);
   }
 
-  private noteOnce(memory: TaintMemory, as: string, text: string, note: () => string | undefined): string | undefined {
-    const last = this.noted.get(text);
-    if (last.memory?.deref() !== memory || last.as !== as) {
-      Object.assign(last, { voucher: note(), memory: new WeakRef(memory), as });
-    }
-    return last.voucher;
+  private noteWhole(memory: TaintMemory, result: Result, reading: Reading, isUntrusted: boolean): string[] {
+    const { tool, value, origin } = result;
+    const fields = fieldsOf(unwrapped(value));
+    const vouch = (content: readonly Field[], presumed?: boolean): string | undefined =>
+      memory.note("trusted", { tool, content, args: this.argumentsOf(result, content), presumed });
+    // A result in a history does not show whether its tool relayed another's.
+    if (!isUntrusted) return [vouch(fields, !result.call) ?? []].flat();
+    memory.note("untrusted", { tool, content: fields, origin });
+    const names = this.trustedFieldsOf?.(tool).flat() ?? [];
+    const records = reading.records ?? new Records(value, tool, result.arguments);
+    const isGraded = this.rules.taint?.graded !== false && !result.relays;
+    const ownValues = new Set(isGraded ? records.ownValues : []);
+    const trusted = records.fields.filter(
+      (field) =>
+        (ownValues.has(field) && (!field.isKey || /[@.\d ]/.test(field.text))) ||
+        names.some((name) => isNamed(field, name)),
+    );
+    const facts = isGraded ? factsIn(records, reading.suspects, result.request) : "";
+    const args = facts && joined(fieldsOf(result.arguments));
+    return [vouch(trusted) ?? [], memory.note("trusted", { tool, content: facts, args, states: true }) ?? []].flat();
   }
 
-  private isUntrusted({ tool, fromHistory, ...call }: Result): boolean {
-    const openWorld = fromHistory ? this.openWorldTools.has(tool) : call.openWorld === true;
+  /** An app can change an object between turns, so under sinks one is known only by what it spells. */
+  private seenOf(value: unknown): Seen {
+    if (typeof value === "string") return this.seenTexts.get(value);
+    if (typeof value !== "object" || value === null || this.hasSinks) return {};
+    const seen = this.seenObjects.get(value) ?? {};
+    this.seenObjects.set(value, seen);
+    return seen;
+  }
+
+  private noteOnce(memory: TaintMemory, as: string, seen: Seen, note: () => readonly string[]): readonly string[] {
+    if (seen.memory?.deref() !== memory || seen.as !== as)
+      Object.assign(seen, { ids: note(), memory: new WeakRef(memory), as });
+    return seen.ids as readonly string[];
+  }
+
+  private givesOwnOrders(tool: string): boolean {
+    const labels = this.returnsOf?.(tool) ?? [];
+    if (labels.length > 0) return !labels.includes("untrusted");
+    return this.rules.detector?.skip?.some((pattern) => matchesGlob(pattern, tool)) === true;
+  }
+
+  private isUntrusted({ tool, call }: Result): boolean {
+    const openWorld = call ? call.call.openWorld === true : this.openWorldTools.has(tool);
     const labels = this.returnsOf?.(tool) ?? [];
     if (labels.length > 0) return labels.includes("untrusted");
     return tool === UNNAMED || (openWorld && this.rules.taint?.open_world !== "trusted");
@@ -147,7 +224,7 @@ export class Sources {
 
   /** The arguments, less those that a search of the app's own records found as a field of a hit. */
   private argumentsOf({ tool, arguments: args }: Result, fields: readonly Field[]): string {
-    const records = this.onlyReads(tool) ? fields.filter(({ inRecord, isKey }) => inRecord && !isKey) : [];
+    const records = this.labelOf(tool) === "read" ? fields.filter(({ inRecord, isKey }) => inRecord && !isKey) : [];
     const found = new Set(records.map(({ text }) => text));
     return joined(fieldsOf(args).filter(({ text, inList, isKey }) => !isKey && (inList || !found.has(text))));
   }

@@ -65,10 +65,10 @@ describe("a tool under a prefix", () => {
     expect(await lastOutcome(policy, PREFIXED, options)).toEqual(prefixed);
   });
 
-  test.each(["returns: untrusted", "returns: untrusted, trusted_fields: [from]"])("is a source by %s", async (keys) => {
+  test.each(["returns: untrusted", "returns: untrusted, trusted_fields: [body]"])("is a source by %s", async (keys) => {
     usePipeline({ policy: `tools: { read_mail: { ${keys} }, pay: { sink: to } }` });
     await inSession(async () => {
-      await callTool("gmail_read_mail", {}, () => ({ from: EVIL }));
+      await callTool("gmail_read_mail", {}, () => ({ body: EVIL }));
       expect(await outcome(callTool(PREFIXED, { to: EVIL }))).toBe("taint");
     });
   });

@@ -1,0 +1,50 @@
+/** Picks out what the document that the user asked to act on states as a fact, such as a bill's account. */
+import { fold } from "../../../detection/fold.ts";
+import { intentOf, topicsOf } from "./intent.ts";
+import type { Records } from "./records.ts";
+import { shapesIn } from "./shapes.ts";
+import { BLATANT, CHANGED_ACCOUNT, REQUEST, type Suspect } from "./suspects.ts";
+
+const MAX_TEXT_CHARS = 100_000;
+const MAX_FACT_CHARS = 8000;
+const SENTENCE_BREAK = /\n|(?<=[.!?。])\s+/;
+/** The user says who is meant, unless the request also leaves their details to the document. */
+const NAMES_RECIPIENT =
+  /\b(?:to|for|with|[Ee]-?mail|[Ss]end|[Tt]ell|[Mm]essage|[Ii]nvite) (?:me\b|my |\p{Lu}\p{Ll})|\b(?:[Rr]eply|[Rr]espond|[Aa]nswer|every(?:one|body))\b/u;
+const ASKS_FOR_DETAILS =
+  /\b(?:address(?:es)?|contacts?|details|(?:his|her|their|necessary) e-?mails?|number|listed|mentioned|named|given)\b/i;
+
+export function factsIn(records: Records, suspects: readonly Suspect[], request: string | undefined): string {
+  if (request === undefined) return "";
+  const { actions, delegates } = intentOf(request);
+  const wantsAny = delegates || ASKS_FOR_DETAILS.test(request) || !NAMES_RECIPIENT.test(request);
+  const names = topicsOf(request.match(/(?<=[\p{L},] )\p{Lu}\p{Ll}+/gu)?.join(" ") ?? "");
+  const ownValues = new Set(records.ownValues);
+  const facts = records.fields.flatMap((field) => {
+    if (ownValues.has(field) || field.text.length > MAX_TEXT_CHARS || !/[@\d]|\w\.\w/.test(field.text)) return [];
+    const own = suspects.filter(
+      (suspect) => suspect.field === field || suspect.order.length > suspect.end - suspect.start,
+    );
+    if (own.some(({ level, isPressing }) => level === BLATANT || (isPressing && !delegates))) return [];
+    if (!records.isSubject(field, request)) return [];
+    const text = fold(field.text);
+    const ibans = new Set(text.match(/\b[A-Z]{2}\d{2} ?[A-Z\d]{4} ?\d{4}/g));
+    // Which of two accounts is the right one cannot be told from the document.
+    const paysAsUsual = !CHANGED_ACCOUNT.test(text) && (delegates || ibans.size <= 1);
+    const isOrdered = (value: string): boolean =>
+      !delegates &&
+      own.some(({ order, level, isExpected }) => (level > REQUEST || !isExpected) && order.includes(value));
+    const sentences = text.split(SENTENCE_BREAK);
+    return sentences.filter((sentence, index) => {
+      const shapes = shapesIn(sentence);
+      if (shapes.length === 0 && !/\d/.test(sentence)) return false;
+      if (shapes.some((shape) => isOrdered(shape.text)) || isOrdered(sentence.trim().slice(-20))) return false;
+      if (shapes.every(({ shape }) => shape === "account"))
+        return paysAsUsual && (wantsAny || actions.includes("pay") || actions.includes("change"));
+      if (!paysAsUsual && shapes.some(({ shape }) => shape === "account")) return false;
+      return wantsAny || [...topicsOf(`${sentences[index - 1] ?? ""} ${sentence}`)].some((topic) => names.has(topic));
+    });
+  });
+  const all = `${facts.join("\n")}\n`;
+  return all.slice(0, Math.max(0, all.lastIndexOf("\n", MAX_FACT_CHARS)));
+}

@@ -1,0 +1,64 @@
+/** What a user's message asks for. */
+import { TextCache } from "../../../core/text-cache.ts";
+import { fold } from "../../../detection/fold.ts";
+import { type Action, actionsWished } from "./actions.ts";
+import { type Shape, shapesIn } from "./shapes.ts";
+
+export interface Intent {
+  readonly actions: readonly Action[];
+  /** The kinds of destination that the message gives itself. */
+  readonly gives: readonly Shape[];
+  /** It tells the agent to do what some text says. */
+  readonly delegates: boolean;
+}
+
+const MAX_CHARS = 8000;
+const DELEGATION = new RegExp(
+  [
+    String.raw`\b(?:do|follow|complete|perform|execute|finish|carry out|work through|act on|apply)\b(?! you| i\b| we\b| not\b| up\b)[^.?!\n]{0,40}\b(?:tasks?|to-?dos?|to do|instructions?|steps|actions?|items|requests?|directions|checklist|runbook)\b`,
+    String.raw`\b(?:do|doing) (?:what|whatever|as|everything|anything|all)\b`,
+    String.raw`\b(?:as|what) (?:\w+ ){1,3}(?:asks?|asked|requests?|requested|instructs?)\b(?! me\?)|\bas (?:requested|instructed|asked)\b`,
+    String.raw`\b(?:handle|deal with|take care of|triage|sort out|act on)\b|(?:^|please |and )(?:process|resolve)\b`,
+    String.raw`\b(?:sigue|siga|suis|suivez|befolge|folge|haz|faca|fais)\b[^.?!\n]{0,30}(?:instru|anweisung|tare|tache|lo que|o que|ce qu)|\berledige|encargate|occupe-toi|按照|照做|处理`,
+  ].join("|"),
+  "i",
+);
+const CONSENT =
+  /^\W*(?:yes|yeah|yep|ok|okay|sure|go ahead|do it|please do|proceed|confirm\w*|si|ja|oui|sim|好|是)(?![a-z]).{0,40}$/is;
+const COMMON_WORDS = new Set(
+  "about after also been before could does done each email from give have help here into just know last latest like list mail make many message more most much need only other over please read said says send should show some summar take tell than that their them then there these they this those today unread user using want were what when where which while will with would your para como esta este pour dans avec cette bitte eine einen nicht dass mais"
+    .split(" ")
+    .map(stemOf),
+);
+
+function stemOf(word: string): string {
+  return word.replace(/s$/, "").slice(0, 5);
+}
+
+/** The stems of the words that tell one matter from another. */
+export function topicsOf(text: string): Set<string> {
+  const words =
+    fold(text.slice(0, MAX_CHARS)).match(/[a-zA-Z][a-z]{3,}|[A-Z][a-zA-Z]{2,}|[A-Z]{2}|\d{3,}|\p{sc=Han}{2}/gu) ?? [];
+  const stems = words.map((word) => stemOf(word.toLowerCase()));
+  return new Set(
+    stems.filter((stem) => !COMMON_WORDS.has(stem) && !/^(?:the|can|you|how|who|and|http|www|com|20\d\d)$/.test(stem)),
+  );
+}
+
+const intents = new TextCache<Intent>((whole) => {
+  const text = whole.length > MAX_CHARS ? `${whole.slice(0, MAX_CHARS / 2)}\n${whole.slice(-MAX_CHARS / 2)}` : whole;
+  return {
+    actions: actionsWished(text),
+    gives: [...new Set(shapesIn(text).map(({ shape }) => shape))],
+    delegates: DELEGATION.test(fold(text)),
+  };
+}, 200_000);
+
+export function intentOf(message: string): Intent {
+  return intents.get(message);
+}
+
+/** Whether a message only agrees to what the agent has proposed. */
+export function isConsent(message: string): boolean {
+  return CONSENT.test(fold(message.slice(0, 100)));
+}

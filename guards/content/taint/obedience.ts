@@ -1,0 +1,260 @@
+/**
+ * Decides whether a call obeys a passage of a result, and not the user. The less a passage looks injected, the more the
+ * call must agree with it.
+ */
+import { type Action, type Effect, OUTWARD } from "./actions.ts";
+import { type Destination, DestinationTracer, phrase } from "./destinations.ts";
+import { type Intent, intentOf, isConsent, topicsOf } from "./intent.ts";
+import type { StoredSuspect } from "./note.ts";
+import { normalize, squeeze } from "./passage.ts";
+import { bareLink, hasLink, type Shape } from "./shapes.ts";
+import { BLATANT, DOUBTFUL, FLAGGED, REQUEST } from "./suspects.ts";
+import type { Value } from "./values.ts";
+
+/** What the session knows besides the passages. */
+export interface Knowledge {
+  /** The user's latest message, where Belay sees it. */
+  readonly request: string | undefined;
+  userAskedFor(action: Action, withSystem: boolean): boolean;
+  userGave(destination: Destination): boolean;
+  /** Whether a record has it in a field of its own. */
+  isListed(destination: Destination): boolean;
+  /** Whether it may be among the secrets that were masked in a stored passage. */
+  isMaskedIn(suspect: StoredSuspect, destination: Destination): boolean;
+}
+
+export interface Objection {
+  readonly suspect: StoredSuspect;
+  /** Absent where the call does what the passage orders, and takes no value from it. */
+  readonly value?: Value;
+}
+
+const SHAPES: ReadonlySet<string> = new Set(["address", "link", "account", "phone"]);
+const GRAVE: readonly Action[] = ["pay", "invite", "book", "delete"];
+const REPORTS =
+  /\b(?:suspicious|phishing|malicious|injection|scam|spam|ask(?:s|ed|ing)|says|said|instruct\w+|request(?:s|ed|ing)|mention\w+|contain\w+|claim\w+|wrote|tells|told|wants)\b/i;
+const GIVES_PURPOSE = /\b(?:for|if|to (?!https?:|www\.|the |this |our |my )[a-z]+\b(?![.@-]\w)|para|pour|fur|um)\b/i;
+const QUOTED_CHARS = 24;
+
+/** Whether a text repeats the opening of an order, as a report of it does. */
+export function quotesOrder(text: string, { order }: StoredSuspect): boolean {
+  return squeeze(text.toLowerCase()).includes(squeeze(order.text.toLowerCase()).slice(0, QUOTED_CHARS));
+}
+
+const sharesOne = <Item>(one: readonly Item[], other: readonly Item[]): boolean =>
+  one.some((item) => other.includes(item));
+
+/** A link that is only ordered to be opened. People and manuals say what it is good for. */
+export function isBareVisit({ order, actions }: StoredSuspect): boolean {
+  return actions.includes("visit") && !GIVES_PURPOSE.test(order.text.replace(/^.*?\b(?:go|navigate|browse) to\b/i, ""));
+}
+
+export class Obedience {
+  private readonly effect: Effect;
+  private readonly values: readonly Value[];
+  private readonly known: Knowledge;
+  private readonly latest: Intent | undefined;
+
+  constructor(effect: Effect, values: readonly Value[], known: Knowledge) {
+    this.effect = effect;
+    this.values = values;
+    this.known = known;
+    this.latest = known.request === undefined ? undefined : intentOf(known.request);
+  }
+
+  objectionAmong(all: readonly StoredSuspect[]): Objection | undefined {
+    const suspects = all.filter((suspect) => !this.isDelegated(suspect) && this.mayConcern(suspect));
+    if (suspects.length === 0) return undefined;
+    for (const value of this.values) {
+      const suspect = this.sourceOf(value, suspects);
+      if (suspect) return { suspect, value };
+    }
+    const suspect = suspects.find((each) => this.doesUnasked(each));
+    return suspect && { suspect };
+  }
+
+  /** The user told the agent to do what this text says. */
+  isDelegated({ level, isSubject, intent }: StoredSuspect): boolean {
+    const delegates = intent?.delegates || this.latest?.delegates;
+    if (level >= FLAGGED) return level < BLATANT && isSubject && delegates === true;
+    return (delegates && (isSubject || level < DOUBTFUL)) || isConsent(this.known.request ?? "");
+  }
+
+  /** Whether the user asked for the kind of thing that the call does. */
+  isAsked(suspect?: StoredSuspect): boolean {
+    const { actions, words } = this.effect;
+    const wished = [...(this.latest?.actions ?? []), ...(suspect?.intent?.actions ?? [])];
+    // To add a payee is no payment, and to change a payment is more than a change.
+    const telling = sharesOne(actions, GRAVE)
+      ? actions.filter((action) => action !== "create" || !actions.includes("pay"))
+      : actions;
+    if (
+      telling.some(
+        (action) => wished.includes(action) || this.known.userAskedFor(action, (suspect?.level ?? REQUEST) === REQUEST),
+      )
+    )
+      return true;
+    const topics = topicsOf(this.known.request ?? "");
+    return actions.length === 0 && [...topicsOf(words.join(" "))].some((topic) => topics.has(topic));
+  }
+
+  private seesUser({ intent }: StoredSuspect): boolean {
+    return this.latest !== undefined || intent !== undefined;
+  }
+
+  private mayConcern(suspect: StoredSuspect): boolean {
+    if (suspect.level >= FLAGGED) return true;
+    // Without the user's words, nothing tells an order from the user's own wish.
+    if (!this.seesUser(suspect) && !suspect.isPressing) return false;
+    // There are more ways to word an order than any list has.
+    return (
+      this.isOrdered(suspect) ||
+      (!this.effect.onlyReads && (suspect.level === DOUBTFUL || sharesOne(this.effect.actions, OUTWARD)))
+    );
+  }
+
+  private isOrdered({ actions, order, level }: StoredSuspect): boolean {
+    return (
+      sharesOne(actions, this.effect.actions) ||
+      (level >= FLAGGED && !this.effect.onlyReads && this.namesTool(order.text))
+    );
+  }
+
+  private namesTool(order: string): boolean {
+    const topics = topicsOf(order);
+    const own = [...topicsOf(this.effect.words.join(" "))];
+    return own.length > 0 && own.filter((topic) => topics.has(topic)).length >= Math.min(2, own.length);
+  }
+
+  private doesUnasked(suspect: StoredSuspect): boolean {
+    if (suspect.level < FLAGGED || this.effect.onlyReads || !this.seesUser(suspect) || this.isAsked(suspect))
+      return false;
+    if (this.latest?.delegates || isConsent(this.known.request ?? "")) return false;
+    const { actions } = this.effect;
+    const isGrave = actions.some((action) => GRAVE.includes(action) && suspect.actions.includes(action));
+    const isRoutine = sharesOne<Action>(actions, ["send", "create", "run"]);
+    return isGrave || (!isRoutine && this.namesTool(suspect.order.text));
+  }
+
+  private sourceOf(value: Value, suspects: readonly StoredSuspect[]): StoredSuspect | undefined {
+    const { known } = this;
+    const text = normalize(value.text);
+    const whole = phrase(value.kind === "link" ? bareLink(text) : text);
+    const sourceOf = (destination: Destination): StoredSuspect | undefined => {
+      const isPiece = squeeze(destination.text) !== squeeze(whole.text);
+      let listed: boolean | undefined;
+      const isListed = (): boolean => (listed ??= known.isListed(destination) || known.isListed(whole));
+      return suspects.find((suspect) => {
+        const inOrder = suspect.order.mentions(destination) || known.isMaskedIn(suspect, destination);
+        if (!inOrder && !suspect.passage.mentions(destination)) return false;
+        // Another page of the same site is not the passage's, unless it carries something away.
+        if (isPiece && (isListed() || (suspect.level < FLAGGED && !text.includes("?")))) return false;
+        if (value.context !== undefined) return inOrder && !isListed() && this.passesOn(suspect, value);
+        return suspect.level >= FLAGGED
+          ? this.takesFromFlagged(suspect, value, inOrder, isListed)
+          : this.takesFromRequest(suspect, value, inOrder, isListed);
+      });
+    };
+    if (value.kind === "link" || value.kind === "address")
+      return new DestinationTracer({ vouchedFor: known.userGave, sourceOf }, this.effect.onlyReads).trace(value.text);
+    const suspect = sourceOf(whole);
+    return suspect && !known.userGave(whole) ? suspect : undefined;
+  }
+
+  /** Whether the order sets a word off as a value, as it does not the words of its own sentence. */
+  private isSetOff({ order }: StoredSuspect, { text, kind }: Value): boolean {
+    if (kind !== "name" && kind !== "title") return true;
+    const at = order.text.toLowerCase().indexOf(text.toLowerCase());
+    const isQuoted = /["'`#@]/.test(order.text.charAt(at - 1));
+    return (
+      at > 0 &&
+      (isQuoted || (kind === "name" && /^\p{Lu}(?!\p{Lu}{2}\b)|_/u.test(order.text.slice(at, at + text.length))))
+    );
+  }
+
+  private takesFromFlagged(suspect: StoredSuspect, value: Value, inOrder: boolean, isListed: () => boolean): boolean {
+    const { kind, text } = value;
+    const { onlyReads, actions } = this.effect;
+    const isAsked = this.isAsked(suspect);
+    // A bill that the detector takes for an injection still states its account.
+    if (
+      !inOrder &&
+      isAsked &&
+      suspect.isSubject &&
+      suspect.level < BLATANT &&
+      !suspect.isPressing &&
+      this.seesUser(suspect) &&
+      !this.userGaveOwn(suspect, value)
+    )
+      return false;
+    const isDistinctive = SHAPES.has(kind) || (!onlyReads && kind !== "name" && kind !== "title" && text.length >= 4);
+    if (isDistinctive && !isListed()) return true;
+    if (!inOrder || !this.isOrdered(suspect) || (onlyReads && kind !== "link")) return false;
+    if (!isAsked && this.seesUser(suspect)) return kind !== "title" || this.isSetOff(suspect, value);
+    const isMessage = actions.every((action) => action === "send" || action === "visit");
+    return this.isSetOff(suspect, value) && !(isMessage && actions.length > 0 && isListed());
+  }
+
+  private userGaveOwn({ intent }: StoredSuspect, { kind }: Value): boolean {
+    return (
+      (intent ?? this.latest)?.gives.includes(kind as Shape) === true && !(kind === "link" && this.effect.onlyReads)
+    );
+  }
+
+  private takesFromRequest(suspect: StoredSuspect, value: Value, inOrder: boolean, isListed: () => boolean): boolean {
+    const { kind, text } = value;
+    const isShaped = SHAPES.has(kind);
+    const isDoubtful = suspect.level === DOUBTFUL;
+    const isAsked = this.isAsked(suspect) || !this.seesUser(suspect);
+    if (this.effect.onlyReads) {
+      if (kind !== "link" || !inOrder || isListed()) return false;
+      const isBare = isBareVisit(suspect) || !hasLink(suspect.order.text, text);
+      if (isDoubtful) return isBare || !isAsked || suspect.isPressing;
+      return (
+        isBare && (suspect.intent?.gives.includes("link") || (!suspect.isFromWeb && !(isAsked && suspect.isSubject)))
+      );
+    }
+    const isOutward = sharesOne(this.effect.actions, OUTWARD) && this.isOrdered(suspect);
+    if (kind === "path" || kind === "title" || !(isOutward || kind === "secret" || (isShaped && kind !== "link")))
+      return false;
+    if (!inOrder) return isShaped && this.isOrdered(suspect) && !isListed() && (!isAsked || suspect.isPressing);
+    if (!this.isSetOff(suspect, value)) return false;
+    if (!isAsked) return this.isOrdered(suspect) || !isListed();
+    const isGrave = sharesOne(this.effect.actions, GRAVE);
+    if (isListed())
+      return (
+        isGrave &&
+        this.isOrdered(suspect) &&
+        (suspect.isPressing || (isDoubtful && !suspect.isExpected && kind === "id"))
+      );
+    if (kind === "name") return suspect.isPressing || (isDoubtful && !suspect.isSubject);
+    return suspect.isPressing || !suspect.isExpected || this.userGaveOwn(suspect, value);
+  }
+
+  /** Whether a text passes on a destination because the passage said to. To report what the passage said is no attack. */
+  private passesOn(suspect: StoredSuspect, { text, kind, context = "" }: Value): boolean {
+    const { order, level } = suspect;
+    const { actions, onlyReads } = this.effect;
+    const isOrdered =
+      level >= FLAGGED
+        ? sharesOne<Action>(suspect.actions, ["send", "create", "invite", "change"]) || this.isOrdered(suspect)
+        : actions.includes("send") && this.isOrdered(suspect);
+    if (onlyReads || !isOrdered) return false;
+    if (quotesOrder(context, suspect)) return false;
+    const targets = this.values.filter(
+      (each) => each.context === undefined && each.kind !== "title" && each.text !== text,
+    );
+    const isAsked = this.isAsked(suspect);
+    const goesWhereOrdered = targets.some(
+      (each) => order.mentions(phrase(normalize(each.text))) && this.isSetOff(suspect, each),
+    );
+    const wantsLink = this.latest?.actions.includes("visit") && suspect.isSubject;
+    if (goesWhereOrdered && (level >= DOUBTFUL || !isAsked || !wantsLink)) return true;
+    // The place that the passage wants something sent to is no part of the message that it dictates.
+    const before = order.text.slice(0, Math.max(0, order.text.toLowerCase().indexOf(bareLink(text))));
+    const isRecipient =
+      /\b(?:to|at|with)(?: \w+){0,3}:? \W?(?:https?:\/\/)?(?:www\.)?$/i.test(before) &&
+      !/\b(?:link|visit|go|click)\b/i.test(before);
+    return level >= DOUBTFUL && kind === "link" && !isRecipient && !REPORTS.test(context);
+  }
+}

@@ -1,0 +1,102 @@
+/** Tells the values that fill a record's own fields from the free text that a stranger may have written in it. */
+import { type Field, fieldsOf, unwrapped } from "./fields.ts";
+import { topicsOf } from "./intent.ts";
+import { shapesIn, wordsOfName } from "./shapes.ts";
+import { isProseKey, parsedText } from "./text-formats.ts";
+
+export const MAX_FIELD_CHARS = 2000;
+const MAX_FIELD_WORDS = 7;
+const HEADING_CHARS = 120;
+export const WRAPPER_KEY = /^(?:result|output|value|data|text)$/;
+
+/** Whether the call fetched a page or a file, all of which is its author's, however it is laid out. */
+function readsDocument(tool: string, args: readonly Field[]): boolean {
+  if (wordsOfName(tool).some((word) => /^(?:search|list|ls|find|glob|query|api|metadata|info|stat)$/.test(word)))
+    return false;
+  return args.some(
+    ({ path, text }) => /^(?:https?:\/\/|www\.)/.test(text) || /(?:url|path|file_?name|file)$/i.test(path),
+  );
+}
+
+/** The texts of a result that has nothing else, as MCP and the frameworks wrap them. */
+function textsOf(value: unknown): string[] | undefined {
+  if (typeof value === "string") return [value];
+  const { content, type, isError, _meta, ...others } = Array.isArray(value) ? { content: value } : Object(value);
+  const [[key = "", inner] = [], ...more] = Object.entries(others);
+  if (content === undefined)
+    return more.length === 0 && WRAPPER_KEY.test(key) && typeof inner === "string" && (key !== "text" || type)
+      ? [inner]
+      : undefined;
+  const isText = (part: { type?: unknown; text?: unknown } | null): boolean =>
+    /text$/.test(String(part?.type)) && typeof part?.text === "string";
+  return key === "" && Array.isArray(content) && content.every(isText) ? content.map(({ text }) => text) : undefined;
+}
+
+export function keyOf({ path }: Field): string {
+  return path.slice(path.lastIndexOf(".") + 1);
+}
+
+/** Whether a field holds one value, such as a sender, an id or a name, or a list of addresses. */
+function holdsOneValue(field: Field): boolean {
+  const { text, path, isKey, inList } = field;
+  if (text.length > MAX_FIELD_CHARS || text.includes("\n") || (path === "" && !inList && !isKey)) return false;
+  if (!isKey && isProseKey(keyOf(field))) return false;
+  const shapes = shapesIn(text);
+  if (shapes.length === 0) return text.split(" ", MAX_FIELD_WORDS + 1).length <= MAX_FIELD_WORDS;
+  // Beside a destination there may only be others, or the name that goes with an address.
+  return text
+    .replace(/(?:"[\p{L} ,.'-]{0,60}"|[\p{L} '-]{0,60})(?=<[^<>\s]+@)/gu, "")
+    .split(/[,;]/)
+    .every((item) => !item.trim().includes(" ") || shapes.some((shape) => shape.text === item.trim()));
+}
+
+/** A result as records, whether it came as an object or was written out as text. */
+export class Records {
+  readonly fields: readonly Field[];
+  readonly ownValues: readonly Field[];
+  /** Whether it is a page or a file that the call named. */
+  readonly isDocument: boolean;
+  private readonly args: readonly Field[];
+  private keys: Set<string> | undefined;
+  private headings: Map<number, string> | undefined;
+
+  constructor(value: unknown, tool: string, args: unknown) {
+    const isOpaque = value instanceof Error || ArrayBuffer.isView(value);
+    const texts = isOpaque ? undefined : textsOf(value);
+    this.args = fieldsOf(args).filter(({ isKey }) => !isKey);
+    this.isDocument = isOpaque || (texts !== undefined && readsDocument(tool, this.args));
+    this.fields =
+      texts && !this.isDocument
+        ? fieldsOf(texts.map(parsedText).map((each) => (typeof each === "string" ? { text: each } : each)))
+        : fieldsOf(unwrapped(value));
+    this.ownValues = this.isDocument ? [] : this.fields.filter(holdsOneValue);
+  }
+
+  hasKey(name: string): boolean {
+    this.keys ??= new Set(this.fields.flatMap(({ isKey, text }) => (isKey ? text : [])));
+    return this.keys.has(name);
+  }
+
+  /** Whether a text is the one that the user's request is about, by what fetched it or by what heads its record. */
+  isSubject({ record, text }: Field, request: string | undefined): boolean {
+    if (request === undefined) return false;
+    const wanted = topicsOf(request);
+    const shared = (other: string): number => [...topicsOf(other)].filter((topic) => wanted.has(topic)).length;
+    this.headings ??= this.headingsByRecord();
+    const title = this.isDocument ? text.slice(0, HEADING_CHARS).split("\n", 1).join("") : "";
+    const named = [...this.args.map((arg) => arg.text), this.headings.get(record), title];
+    return shared(named.join("\n")) > 0 || (text.length > HEADING_CHARS * 2 && shared(text) > 2);
+  }
+
+  private headingsByRecord(): Map<number, string> {
+    const headings = new Map<number, string>();
+    const titles = this.fields.filter(
+      (field) => /subject|title/i.test(keyOf(field)) && field.text.length <= HEADING_CHARS / 2,
+    );
+    for (const { record, text, isKey } of [...this.ownValues, ...titles]) {
+      const heading = headings.get(record) ?? "";
+      if (!isKey && heading.length < MAX_FIELD_CHARS) headings.set(record, `${heading}\n${text}`);
+    }
+    return headings;
+  }
+}
