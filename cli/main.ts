@@ -16,6 +16,7 @@ import { receiptsCommand } from "./commands/receipts.ts";
 import { replayCommand } from "./commands/replay.ts";
 import { runCommand } from "./commands/run.ts";
 import { serveCommand } from "./commands/serve.ts";
+import { resumeCommand, stopCommand } from "./commands/stop.ts";
 import { testCommand } from "./commands/test.ts";
 import { tracesCommand } from "./commands/traces.ts";
 
@@ -35,6 +36,8 @@ const COMMANDS: readonly (() => Command)[] = [
   ledgerCommand,
   receiptsCommand,
   approvalsCommand,
+  stopCommand,
+  resumeCommand,
   mcpCommand,
   proxyCommand,
 ];

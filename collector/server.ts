@@ -26,6 +26,7 @@ import { BodyQueue } from "./ingest/body-queue.ts";
 import { Ingest } from "./ingest/index.ts";
 import { judgeInBackground } from "./judge.ts";
 import type { CollectorOptions, Services } from "./services.ts";
+import { Stops } from "./stops/store.ts";
 import { openTraceStore } from "./store/open.ts";
 import { type Webhooks, webhooksFor } from "./webhooks.ts";
 
@@ -37,6 +38,7 @@ const REQUEST_TIMEOUT_MS = 60_000;
 const RETENTION_PAUSE_MS = 600_000;
 const WEBHOOK_PAUSE_MS = 500;
 const INDEX_PAUSE_MS = 500;
+const STOPS_PAUSE_MS = 250;
 const DAY_MS = 86_400_000;
 
 export interface Collector {
@@ -83,6 +85,7 @@ function startBackgroundJobs(services: Services, webhooks: Webhooks | undefined)
   const { retentionDays } = options;
   const removeOld = (days: number) => () => traces.expire(Date.now() - days * DAY_MS);
   return Promise.all([
+    repeat("read the stops", STOPS_PAUSE_MS, stopping, () => services.stops.refresh().then(() => false)),
     repeat("index text", INDEX_PAUSE_MS, stopping, async () => (await traces.maintain()) && !bodyQueue.isBusy),
     retentionDays && repeat("remove old traces", RETENTION_PAUSE_MS, stopping, removeOld(retentionDays)),
     webhooks && repeat("deliver webhooks", WEBHOOK_PAUSE_MS, stopping, () => webhooks.deliver()),
@@ -106,6 +109,8 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     const traces = await openTraceStore(tracesUrl, db, control.findings, webhooks?.enqueue.bind(webhooks));
     const ingest = new Ingest({ traces, control }, policy?.rules ?? {});
     const approvals = new Approvals(db, webhooks?.enqueueDecision.bind(webhooks));
+    const stops = new Stops(db);
+    await stops.refresh();
     const operators = new Operators(db);
     const services: Services = {
       options,
@@ -115,7 +120,8 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
       bodyQueue: new BodyQueue(),
       ingest,
       approvals,
-      decisions: new Decisions(traces, ingest, approvals, policy ?? noPolicy()),
+      decisions: new Decisions(traces, ingest, approvals, stops.inForce, policy ?? noPolicy()),
+      stops,
       keys: new Keys(db),
       operators,
       logins: new Logins(db, operatorToken(), operators),

@@ -13,6 +13,7 @@ import type { Database } from "./database/database.ts";
 import type { Decisions } from "./decisions/index.ts";
 import type { BodyQueue } from "./ingest/body-queue.ts";
 import type { Ingest } from "./ingest/index.ts";
+import type { Stops } from "./stops/store.ts";
 import type { TraceStore } from "./store/trace-store.ts";
 
 export interface CollectorOptions extends OidcOptions {
@@ -49,6 +50,7 @@ export interface Services extends Stores {
   readonly ingest: Ingest;
   readonly approvals: Approvals;
   readonly decisions: Decisions;
+  readonly stops: Stops;
   readonly keys: Keys;
   readonly operators: Operators;
   readonly logins: Logins;

@@ -5,6 +5,7 @@ import { ANONYMOUS, type Identity, type IdentityHeaders, withFallback } from "./
 import type { Guard } from "./pipeline/guard.ts";
 import { OpenOperations } from "./pipeline/open-operations.ts";
 import type { Operation } from "./pipeline/operation.ts";
+import type { StopList } from "./pipeline/stops.ts";
 import type { Prices } from "./pricing/index.ts";
 import type { RuntimeState } from "./runtime-state.ts";
 import type { Mode } from "./settings.ts";
@@ -74,6 +75,8 @@ export interface Runtime {
   recorder: ContentRecorder | undefined;
   defaultSessionId: string | undefined;
   startup?: Startup;
+  /** Absent where no collector is named. */
+  stops?: StopList;
 }
 
 export function createRuntime(tracing?: Tracing): Runtime {

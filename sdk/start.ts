@@ -1,4 +1,5 @@
 import type { TracerProvider } from "@opentelemetry/api";
+import { ATTR_SERVICE_NAME } from "../core/attributes.ts";
 import { ContentRecorder } from "../core/capture/recorder.ts";
 import { ConfigurationError } from "../core/errors.ts";
 import { exitMisconfigured, warn } from "../core/log.ts";
@@ -7,6 +8,7 @@ import { type Runtime, runtime, type Startup } from "../core/runtime.ts";
 import { captureFromEnv, envText } from "../core/settings.ts";
 import { delivery } from "../exporter/delivery/batch-processor.ts";
 import { type Exporters, exportersFromEnv } from "../exporter/index.ts";
+import { collectorFromEnv } from "../exporter/otlp/destination.ts";
 import { awaitsEnvFile } from "../policy/env-files.ts";
 import { describeSearch } from "../policy/find.ts";
 import { flushOnExit } from "./lifecycle.ts";
@@ -14,8 +16,10 @@ import { recheckUnguarded } from "./loader/unguarded.ts";
 import { applyPolicy, hasPolicy } from "./policy.ts";
 import { isNextStandalone, PolicySearch, searchStarts } from "./policy-search.ts";
 import { scopeRequests } from "./requests/index.ts";
+import type { StopListener } from "./stops.ts";
 import { appGlobals, type GlobalSlots } from "./tracing/app-globals.ts";
 import { delegatingTracer } from "./tracing/delegating-tracer.ts";
+import { processResource } from "./tracing/resource.ts";
 import { SharedTracing } from "./tracing/shared-tracing.ts";
 
 const TELEMETRY_SETTING = /^(?:BELAY_|OTEL_|MIMORI_|XDG_STATE_HOME$)/;
@@ -40,6 +44,7 @@ export class Sdk implements Startup {
   private telemetry:
     | { readonly exporters: Exporters; readonly tracing: SharedTracing; hasAppSpans: boolean }
     | undefined;
+  private stops: StopListener | undefined;
   private isSettled = false;
 
   constructor() {
@@ -113,6 +118,16 @@ export class Sdk implements Startup {
     tracing.assignedProvider = replaced?.tracing.assignedProvider;
     this.telemetry = { exporters, tracing, hasAppSpans: false };
     runtime.tracing = delivery.contexts = tracing;
+    this.listenForStops();
+  }
+
+  private listenForStops(): void {
+    this.stops?.close();
+    const collector = collectorFromEnv();
+    const listener = (): typeof import("./stops.ts") => require("./stops.ts");
+    this.stops =
+      collector && new (listener().StopListener)(collector, String(processResource().attributes[ATTR_SERVICE_NAME]));
+    runtime.stops = this.stops?.list;
   }
 
   /** For a tracer that the app takes before its settings are in place. */

@@ -23,5 +23,6 @@ export function isolateProcess({ rules, source = "", folder }: Policy): void {
   });
   const file = join(scratch, "belay.yaml");
   writeFileSync(file, JSON.stringify({ mode: "block", ...Object.fromEntries(sections) }));
+  delete process.env.BELAY_COLLECTOR_URL;
   Object.assign(process.env, { BELAY_CONFIG: file, BELAY_STATE_DIR: scratch, OTEL_SDK_DISABLED: "true" });
 }

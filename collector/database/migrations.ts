@@ -147,4 +147,14 @@ export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
     CREATE INDEX flagged_traces_by_agent ON flagged_traces (agent);
     CREATE INDEX flagged_traces_by_receipt ON flagged_traces (received_ms);
     CREATE TABLE leases (name ${key(dialect)} PRIMARY KEY, holder TEXT NOT NULL, expires_ms ${NUMBER})`,
+  (dialect) => `
+    CREATE TABLE stops (
+      id TEXT PRIMARY KEY, kind TEXT NOT NULL, subject TEXT NOT NULL, tenant TEXT, reason TEXT, stopped_by TEXT NOT NULL,
+      created_ms ${NUMBER});
+    CREATE TABLE feedback (
+      trace_id ${key(dialect)} NOT NULL, id ${key(dialect)} NOT NULL, name TEXT NOT NULL, score DOUBLE PRECISION, label TEXT,
+      comment TEXT, user_id TEXT, tenant TEXT, session_id TEXT, time_ms ${NUMBER}, PRIMARY KEY (trace_id, id));
+    CREATE INDEX feedback_by_time ON feedback (time_ms);
+    CREATE TABLE notices (id TEXT PRIMARY KEY, quiet_until_ms ${NUMBER});
+    ALTER TABLE deliveries ADD COLUMN notice TEXT`,
 ];

@@ -7,6 +7,7 @@ import { stringifyExact } from "../../core/exact-json.ts";
 import { reportFault } from "../../core/log.ts";
 import type { AgentOperation } from "../../core/pipeline/agent.ts";
 import type { Operation } from "../../core/pipeline/operation.ts";
+import type { StopList } from "../../core/pipeline/stops.ts";
 import { ToolOperation } from "../../core/pipeline/tool.ts";
 import type { ToolCall, ToolOutcome } from "../../core/pipeline/tool-call.ts";
 import type { Action } from "../../core/pipeline/verdict.ts";
@@ -71,9 +72,10 @@ export class Decisions {
   private readonly callers = new WeakMap<Operation, Caller>();
   private policy!: Policy;
 
-  constructor(traces: TraceReader, ingest: Ingest, approvals: Approvals, policy: Policy) {
+  constructor(traces: TraceReader, ingest: Ingest, approvals: Approvals, stops: StopList, policy: Policy) {
     this.spans = new SpanStore(ingest);
     this.runtime = createRuntime(new PrivateTracing([this.spans]));
+    this.runtime.stops = stops;
     this.remote = {
       approvalsFor: (call) => approvalsInCollector(approvals, this.callers.get(call) as Caller),
       spentBy: (call, scope) => spentBy(traces, call, scope),

@@ -1,6 +1,7 @@
 import { approvalRoutes, askingRoutes } from "../approvals/routes.ts";
 import { decisionRoutes } from "../decisions/routes.ts";
 import type { Routes } from "../route.ts";
+import { stopRoutes } from "../stops/routes.ts";
 import { auditRoutes } from "./audit.ts";
 import { dashboardRoutes } from "./dashboard.ts";
 import { diffRoutes } from "./diff.ts";
@@ -29,5 +30,6 @@ export const ROUTES: readonly Routes[] = [
   liveRoutes,
   askingRoutes,
   approvalRoutes,
+  stopRoutes,
   dashboardRoutes,
 ];

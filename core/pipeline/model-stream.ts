@@ -62,6 +62,11 @@ export class ModelStream<Chunk> {
     const onError = (error: unknown): void => this.call.fail(error);
     return {
       next: () => {
+        const stopped = call.ended ? undefined : call.stopped();
+        if (stopped) {
+          source.return?.().catch(() => {});
+          return Promise.reject(call.veto("Belay cut the model's answer short.", stopped));
+        }
         const step = chunks.next();
         // Watching from the side adds no hop between the provider and the app.
         if (chunks === source) step.then(onStep, onError);

@@ -167,6 +167,8 @@ export class ModelOperation extends Operation {
 
   /** Passes the input checks, which may replace `history`. Throws a VetoError if the request may not be sent. */
   admit(): MaybePromise<void> {
+    const firstList = this.runtime.stops?.firstList;
+    if (firstList) return firstList().then(() => this.admit());
     const loop = this.request.format?.loop;
     // Two layers of one format would each put a withheld call back.
     if (!loop || loop === this.outer?.request.format?.loop) return this.checkInput();
@@ -194,13 +196,14 @@ export class ModelOperation extends Operation {
 
   private checkInput(): MaybePromise<void> {
     const { gate, outermost } = this;
-    if (outermost.gate.activeGuards.length === 0) return this.admitUnless(undefined);
+    const stopped = this.stopped(outermost.gate);
+    if (stopped || outermost.gate.activeGuards.length === 0) return this.admitUnless(stopped);
     const replace = (history: readonly unknown[]): void => this.replaceHistory(history);
     const stop = andThen(
       outermost.gate.pass(this, checkShape, replace),
       (misshapen) => misshapen ?? gate.pass(this, checkInput, replace),
     );
-    return andThen(stop, (decision) => this.admitUnless(decision));
+    return andThen(stop, (decision) => this.admitUnless(decision ?? this.stopped(outermost.gate)));
   }
 
   private admitUnless(stop: Decision | undefined): void {

@@ -209,6 +209,12 @@ export class Operation {
     guard.started?.(this);
   }
 
+  /** The denial, enforced on `gate`, if an operator has stopped this call's user, session or agent. */
+  stopped(gate: Gate = this.gate): Decision | undefined {
+    const denial = this.runtime.stops?.denialOf(this);
+    return denial && gate.enforce(denial);
+  }
+
   /** Runs code as part of this operation, so that whatever it starts becomes a child. */
   enter<Result>(run: () => Result): Result {
     this.scope ??= { operation: this, identity: this.identity, context: this.context };

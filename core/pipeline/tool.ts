@@ -97,12 +97,13 @@ export class ToolOperation extends Operation {
 
   /** Passes the checks before the tool. Answers nothing if it may run, or else the outcome to `conclude` with. */
   admit(): MaybePromise<ToolOutcome | undefined> {
-    const denied = takeDeniedAhead(this);
-    let passed: MaybePromise<Decision | undefined>;
-    if (denied)
-      passed = andThen(passStages(this, this.gate, STAGES_WHEN_DENIED), (stop) => stop ?? this.gate.enforce(denied));
-    else passed = this.outer ? this.admitInner(this.outer) : passStages(this, this.gate, STAGES);
-    return andThen(passed, (stop) => {
+    const firstList = this.runtime.stops?.firstList;
+    if (firstList) return firstList().then(() => this.admit());
+    const { gate } = this.outer ?? this;
+    const passed = this.stopped(gate) ?? this.passGuards();
+    return andThen(passed, (decision) => {
+      // A stop may have come while a guard held the call.
+      const stop = (passed instanceof Promise && this.stopped(gate)) || decision;
       this.capture(captureArguments);
       if (!stop) return undefined;
       const { verdict } = stop;
@@ -110,6 +111,13 @@ export class ToolOperation extends Operation {
         ? { status: "replayed", result: verdict.result }
         : { status: "denied", decision: stop };
     });
+  }
+
+  private passGuards(): MaybePromise<Decision | undefined> {
+    const denied = takeDeniedAhead(this);
+    if (denied)
+      return andThen(passStages(this, this.gate, STAGES_WHEN_DENIED), (stop) => stop ?? this.gate.enforce(denied));
+    return this.outer ? this.admitInner(this.outer) : passStages(this, this.gate, STAGES);
   }
 
   /** Settles the call, checks its result and ends it. Resolves to the result, or rejects as the call should. */

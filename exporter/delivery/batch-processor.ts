@@ -52,7 +52,7 @@ const REPORT_AFTER_MS = 60_000;
 const RECOVER_EVERY_MS = 180_000;
 const MAX_FLUSH_MS = 30_000;
 
-function untraced<Result>(send: () => Result): Result {
+export function untraced<Result>(send: () => Result): Result {
   return delivery.contexts ? delivery.contexts.withContext(suppressTracing(ROOT_CONTEXT), send) : send();
 }
 

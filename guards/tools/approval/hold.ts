@@ -72,7 +72,7 @@ export class Hold {
     const asked = canonical(call.arguments);
     let denial: Denial | undefined;
     try {
-      denial = await this.obtain();
+      denial = await (call.runtime.stops?.watching(call, (stopped) => this.obtain(stopped)) ?? this.obtain());
     } catch (error) {
       if (call.call.signal?.aborted) return this.refuse("withdrawn", "the caller stopped waiting");
       warnOnce(`could not ask for approval: ${errorMessage(error)}`);
@@ -90,7 +90,7 @@ export class Hold {
     if (this.mayHaveUsed) await this.request?.release();
   }
 
-  private async obtain(): Promise<Denial | undefined> {
+  private async obtain(stopped?: AbortSignal): Promise<Denial | undefined> {
     const { owner, wait, timeout } = this.terms;
     const { signal } = this.call.call;
     // An app that began this call after its client had gone is working in the background, and waits itself.
@@ -102,9 +102,10 @@ export class Hold {
       const request = await this.open(waitEnds);
       // A call with no `wait` of its own, or with one as long, sees the request out.
       const seesOut = wait === undefined || wait >= timeout || waitEnds >= request.expiresAt;
-      const state = await until(seesOut ? request.expiresAt : waitEnds, [signal, client], (over) =>
+      const state = await until(seesOut ? request.expiresAt : waitEnds, [signal, client, stopped], (over) =>
         request.decision(over),
       );
+      if (stopped?.aborted) return this.halt(request);
       if (signal?.aborted || (state.status === "pending" && (!seesOut || client?.aborted))) return this.leave(request);
       if (state.status === "denied") {
         await request.use();
@@ -152,6 +153,12 @@ export class Hold {
     await request.leave().catch(() => {});
     const { verdict } = this.asks[0] as Decision;
     return { ...unapproved(verdict, `approval ${request.id} is pending`, LATER), approvalId: request.id };
+  }
+
+  private async halt(request: OpenRequest): Promise<Denial> {
+    this.call.stopped((this.call.outer ?? this.call).gate);
+    await request.withdraw().catch(() => {});
+    return this.refuse("withdrawn", "an operator stopped the call");
   }
 
   private refuse(status: ApprovalStatus, why: string, state?: ApprovalState): Denial {

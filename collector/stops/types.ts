@@ -1,0 +1,13 @@
+import { z } from "zod";
+import { STOP_KINDS } from "../../core/pipeline/stops.ts";
+
+export const Stop = z.object({
+  id: z.string(),
+  kind: z.enum(STOP_KINDS),
+  subject: z.string().describe("The id of the user, session or tenant, or the agent's name"),
+  tenant: z.string().nullable().describe("Null where it holds in every tenant"),
+  reason: z.string().nullable(),
+  stopped_by: z.string(),
+  created_ms: z.number(),
+});
+export type Stop = z.infer<typeof Stop>;
