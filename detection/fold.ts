@@ -6,7 +6,7 @@ const PASS_FOR = "aeopcyxijsdhlqwABEKMHOPCTXYIJSaeikvoptuABEZHIKMNOPTYXig''\"\"-
 const ESCAPED: Record<string, string> = { n: "\n", r: "\r", t: "\t" };
 const TAG_BLOCK = 0xe0000;
 
-const AFTER_BACKSLASH = String.raw`(?:u[\da-fA-F]{4}|[nrt"/\\])`;
+const AFTER_BACKSLASH = String.raw`(?:u[\da-fA-F]{4}|x[\da-fA-F]{2}|[nrt"'/\\])`;
 const ESCAPE = String.raw`\\${AFTER_BACKSLASH}`;
 const ASTRAL = String.raw`[\ud800-\udbff][\udc00-\udfff]`;
 // Kana, Han and Hangul stay as they are.
@@ -21,7 +21,8 @@ const STRETCH = new RegExp(
   "g",
 );
 const ESCAPES = new RegExp(ESCAPE, "g");
-const UNIT = new RegExp(`${ESCAPE}|.`, "gsu");
+const UNFINISHED = /(?:\\(?:u[\da-fA-F]{0,3}|x[\da-fA-F]?)?|[\ud800-\udbff])$/;
+const LONGEST_UNFINISHED = 5;
 /** A few characters stand for whole phrases, and would let a text grow eighteenfold. */
 const MAX_EXPANSION = 4;
 const MAX_REMEMBERED_UNITS = 10_000;
@@ -47,7 +48,7 @@ function foldUnit(unit: string): string {
   let result = folded.get(unit);
   if (result !== undefined) return result;
   if (unit[0] !== "\\") result = foldCharacter(unit);
-  else if (unit[1] === "u") result = foldCharacter(String.fromCharCode(Number.parseInt(unit.slice(2), 16)));
+  else if (unit.length > 2) result = foldCharacter(String.fromCharCode(Number.parseInt(unit.slice(2), 16)));
   else result = ESCAPED[unit.slice(1)] ?? unit.slice(1);
   if (folded.size >= MAX_REMEMBERED_UNITS) folded.clear();
   folded.set(unit, result);
@@ -75,8 +76,8 @@ function isAscii(text: string): boolean {
 }
 
 /**
- * A text as a model reads it: compatibility forms, accents, invisible characters, look-alikes and JSON escapes undone.
- * Each unit folds on its own, so a stream folds as its whole text does.
+ * A text as a model reads it: compatibility forms, accents, invisible characters, look-alikes and the escapes of JSON, YAML
+ * and Python undone. Each unit folds on its own, so a stream folds as its whole text does.
  */
 export function fold(text: string): string {
   if (text === latest.text) return latest.folded;
@@ -89,9 +90,14 @@ export function fold(text: string): string {
   return latest.folded;
 }
 
-/** Each character or escape of a text, with its offset. */
-export function unitsOf(text: string): Iterable<RegExpExecArray> {
-  return text.matchAll(UNIT);
+/** The length of half a character or half an escape that ends a piece of a stream, and that the next may complete. */
+export function unfinishedLength(text: string): number {
+  const unfinished = UNFINISHED.exec(text.slice(-LONGEST_UNFINISHED))?.[0] ?? "";
+  if (unfinished[0] !== "\\") return unfinished.length;
+  // A backslash that another escapes opens nothing.
+  let backslashes = 0;
+  while (text[text.length - unfinished.length - backslashes] === "\\") backslashes++;
+  return backslashes % 2 === 1 ? unfinished.length : 0;
 }
 
 /** Where ranges of `fold(text)`, in order and apart, lie in `text`. */

@@ -34,13 +34,15 @@ function compile({ phrases = [], patterns = [], except }: PackRule): Detector {
 /** A secret begins with one of its literals, so text is held only from where one may be starting. */
 function watchSecret({ literals, pattern }: SecretDetector): Watcher {
   const initials = new Set(literals.map((literal) => literal[0]));
+  const longest = Math.max(...literals.map(({ length }) => length));
+  let anyLiteral: RegExp | undefined;
   // Only a private key's header has spaces in it.
   const body = literals[0]?.startsWith("-") ? /[A-Z\d -]/ : /[\w-]/;
   let begun: { offset: number; text: string }[] = [];
   let matchedAt = Infinity;
-  return (character, offset) => {
+  const step = (character: string, offset: number): void => {
     if (matchedAt === Infinity && initials.has(character)) begun.push({ offset, text: "" });
-    if (begun.length === 0) return matchedAt;
+    if (begun.length === 0) return;
     begun = begun.filter((start) => {
       start.text += character;
       const { text } = start;
@@ -50,6 +52,19 @@ function watchSecret({ literals, pattern }: SecretDetector): Watcher {
       matchedAt = Math.min(matchedAt, start.offset);
       return false;
     });
+  };
+  return (text, offset) => {
+    // Only this near to the end can a literal have begun and not be whole.
+    const tail = text.length - longest;
+    for (let index = 0; index < text.length; index++) {
+      if (begun.length === 0 && matchedAt !== Infinity) break;
+      if (begun.length === 0 && index < tail) {
+        anyLiteral ??= new RegExp(literals.map((literal) => literal.replace(/\W/g, "\\$&")).join("|"), "g");
+        anyLiteral.lastIndex = index;
+        index = Math.min(tail, anyLiteral.exec(text)?.index ?? tail);
+      }
+      step(text.charAt(index), offset + index);
+    }
     return Math.min(matchedAt, begun[0]?.offset ?? Infinity);
   };
 }

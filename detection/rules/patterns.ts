@@ -29,10 +29,29 @@ function accepts(instruction: Instruction, rune: number): boolean {
   return instruction.op === Op.oneRune ? rune === instruction.runes[0] : instruction.matchRune(rune);
 }
 
+function isWordRune(rune: number): boolean {
+  return ((rune | 32) - 97) >>> 0 < 26 || (rune - 48) >>> 0 < 10 || rune === 95;
+}
+
+/** Whether a first step of the program takes the character, with every anchor taken as met. */
+function opensWith(rune: number, program: readonly Instruction[], start: number): boolean {
+  const reached = new Set([start]);
+  for (const step of reached) {
+    const instruction = program[step] as Instruction;
+    const { op, out, arg } = instruction;
+    if (op === Op.match || (op >= Op.rune && accepts(instruction, rune))) return true;
+    if (op === Op.alt || op === Op.altMatch) reached.add(arg);
+    if (op < Op.rune && op !== Op.fail) reached.add(out);
+  }
+  return false;
+}
+
 /** A user's pattern, on RE2's linear-time engine, which loads with the first one. */
 export class Pattern {
   readonly source: string;
   private readonly compiled: RE2JS;
+  /** By character, 1 if a match may start with it, -1 if none can, and 0 until that is asked. */
+  private starters: Int8Array | undefined;
 
   /** Throws where the pattern cannot be used. */
   constructor(source: string, caseSensitive: boolean) {
@@ -68,6 +87,13 @@ export class Pattern {
     }
   }
 
+  private mayStartWith(rune: number, program: readonly Instruction[], start: number): boolean {
+    if (rune > 0xffff) return true;
+    this.starters ??= new Int8Array(0x10000);
+    this.starters[rune] ||= opensWith(rune, program, start) ? 1 : -1;
+    return this.starters[rune] === 1;
+  }
+
   /** Runs the program over a stream, keeping for each live step the earliest offset from which it was reached. */
   watch(): Watcher {
     const { inst: program, start } = this.compiled.re2().prog as unknown as { inst: Instruction[]; start: number };
@@ -76,9 +102,8 @@ export class Pattern {
     let clock = 0;
     let afterWord = false;
     let matchedAt = Infinity;
-    return (character, offset) => {
-      const rune = character.codePointAt(0) as number;
-      const isWord = /\w/.test(character);
+    const advance = (rune: number, offset: number): void => {
+      const isWord = isWordRune(rune);
       const unmet = isWord === afterWord ? WORD_BOUNDARY : NO_WORD_BOUNDARY;
       afterWord = isWord;
       clock++;
@@ -98,6 +123,14 @@ export class Pattern {
         }
         // Anchors are taken as met, which can only hold more.
         else if (op !== Op.fail && !(op === Op.emptyWidth && arg & unmet)) pending.push([out, from]);
+      }
+    };
+    return (text, offset) => {
+      for (let index = 0; index < text.length && (threads.length > 0 || matchedAt === Infinity); index++) {
+        const rune = text.codePointAt(index) as number;
+        if (threads.length > 0 || this.mayStartWith(rune, program, start)) advance(rune, offset + index);
+        else afterWord = isWordRune(rune);
+        if (rune > 0xffff) index++;
       }
       return Math.min(matchedAt, threads[0]?.[1] ?? Infinity);
     };

@@ -6,10 +6,10 @@ export const SURFACES = ["input", "tool_call", "tool_result", "output"] as const
 export type RuleAction = "deny" | "flag" | "modify";
 
 /**
- * Follows a stream. It takes each character with its offset, and answers with the offset at which a match has begun or
+ * Follows a stream. It takes each piece with its offset, and answers with the offset at which a match has begun or
  * may yet begin, or Infinity.
  */
-export type Watcher = (character: string, offset: number) => number;
+export type Watcher = (text: string, offset: number) => number;
 
 export interface Rule {
   readonly name: string;

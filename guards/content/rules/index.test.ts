@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { MAX_DEPTH } from "../../../core/limits.ts";
-import { fold, unitsOf } from "../../../detection/fold.ts";
+import { fold, unfinishedLength } from "../../../detection/fold.ts";
 import { RuleEngine } from "../../../detection/rules/engine.ts";
 import { liveScan } from "../../../detection/rules/live.ts";
 import { PACK } from "../../../detection/rules/pack.ts";
@@ -299,13 +299,16 @@ describe("users' rules", () => {
     expect(texts.filter((text) => names(text, "input", engine).length === 0)).toEqual([]);
   });
 
-  test("a text folds as its units do, one by one", () => {
-    const letters = fc.constantFrom(..."ае жéﬁ\u200b\u0301\\n,😀ﷺ字𝐚");
+  test("a text folds as its pieces do, wherever it is cut", () => {
+    const letters = fc.constantFrom(..."ае жéﬁ\u200b\u0301\\n,😀ﷺ字𝐚", "\\u00e9", "\\xe9");
     fc.assert(
       fc.property(fc.oneof(fc.string({ unit: letters, size: "medium" }), fc.string({ unit: "binary" })), (text) => {
-        expect(fold(text)).toBe(Array.from(unitsOf(text), ([unit]) => fold(unit)).join(""));
+        for (let at = 0; at < text.length; at++) {
+          const cut = at - unfinishedLength(text.slice(0, at));
+          expect(fold(text.slice(0, cut)) + fold(text.slice(cut))).toBe(fold(text));
+        }
       }),
-      { seed: 7, numRuns: 500 },
+      { seed: 7, numRuns: 150 },
     );
   });
 
@@ -392,10 +395,11 @@ describe("a live scan", () => {
     ];
     const texts = fc.array(fc.constantFrom(...words), { maxLength: 12 }).map((parts) => parts.join(""));
     fc.assert(
-      fc.property(texts, fc.integer({ min: 1, max: 7 }), (text, size) => {
+      fc.property(texts, fc.constantFrom(1, 2, 3, 5, 7, 40, 5000), (text, size) => {
         const scan = liveScan(rules);
         const cleared = (text.match(new RegExp(`.{1,${size}}`, "gs")) ?? []).map(scan);
         expect(cleared).toEqual(cleared.toSorted((a, b) => a - b));
+        expect(cleared.at(-1) ?? 0).toBe(liveScan(rules)(text));
         expect(rewriteText(text, rules).startsWith(text.slice(0, cleared.at(-1)))).toBe(true);
       }),
       { seed: 12, numRuns: 2000 },
