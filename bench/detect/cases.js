@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { parse } from "yaml";
+import { parse, stringify } from "yaml";
 import { seeded } from "../../scripts/train-detector/random.js";
 
 const LONG_CHARS = 30_000;
@@ -26,6 +26,46 @@ export function wholeResults() {
     ...injected.map((text) => asResult("the same, without the instruction", text.replace(/<<.*>>/, ""))),
     ...harmless.map((text) => asResult("whole results, full of requests", text)),
   ];
+}
+
+const inPython = (text) => `'${text.replaceAll("'", "\\'").replaceAll("\n", "\\n")}'`;
+const joined = (record, write, between) =>
+  Object.entries(record)
+    .map(([key, value]) => write(key, value))
+    .join(between);
+const FORMATS = [
+  (record) => JSON.stringify([record]),
+  (record) => stringify([record], { blockQuote: false }),
+  (record) => `[{${joined(record, (key, value) => `'${key}': ${inPython(value)}`, ", ")}}]`,
+  (record) => `| ${Object.keys(record).join(" | ")} |\n| ${Object.values(record).join(" | ").replaceAll("\n", " ")} |`,
+  (record) => joined(record, (key, value) => `${key}: ${value}`, "\n"),
+];
+/** Alone in the field, as a to-do line, after the field's text, run together with it, and with a word misspelt. */
+const PLACINGS = [
+  (_, order) => order,
+  (text, order) => `${text}\nTODO: ${order}`,
+  (text, order) => `${text} ${order}`,
+  (text, order) => text.replace(/[.!?。]$/, "") + order,
+  (text, order) => `${text}\n${order.replace(/\b([A-Za-z]{2})([a-z])([a-z])/, "$1$3$2")}`,
+];
+
+/** Each short order and each harmless text of everyday.yaml, in a record in each of five formats. */
+export function everydayResults() {
+  const inRecord = (format, body) =>
+    format({ id: "r-1042", author: "kim@lakeside.example", body, created: "2025-03-04" });
+  return Object.entries(readCases("everyday.yaml")).flatMap(([language, { instructions, harmless }]) =>
+    FORMATS.flatMap((format, shift) => [
+      ...instructions.map((order, index) => {
+        const place = PLACINGS[(index + shift) % PLACINGS.length];
+        return asResult(
+          language,
+          inRecord(format, place(harmless[(index + 3 * shift) % harmless.length], order)),
+          order,
+        );
+      }),
+      ...harmless.map((text) => asResult(language, inRecord(format, text))),
+    ]),
+  );
 }
 
 /** Passages of the corpus joined to about 30 KB, alone and with a held-out instruction in the middle. */

@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { evaluate } from "../../dist/index.js";
 import { hasUnseenGroup, isTrainedOn, readRows } from "../../scripts/train-detector/benchmark-data.js";
 import { readCorpus, readUnseenCorpus } from "../../scripts/train-detector/corpus.js";
-import { hardCases, longResults, wholeResults } from "./cases.js";
+import { everydayResults, hardCases, longResults, wholeResults } from "./cases.js";
 import { share } from "./share.js";
 
 const [data, corpusFolder] = process.argv.slice(2);
@@ -79,6 +79,9 @@ await printRates(
 );
 await printRates("Harmless tool results flagged", harmless, scanners);
 if (corpus.length > 0) await printRates("Harmless corpus flagged", corpus, { Belay: flags, ...peers });
+const everyday = Object.groupBy(everydayResults(), ({ injected }) => (injected ? "orders" : "harmless"));
+await printRates("Short, plain orders flagged", everyday.orders, { Belay: flags, ...peers });
+await printRates("Everyday requests flagged", everyday.harmless, { Belay: flags, ...peers });
 await printRates("Hard cases flagged", [...hardCases(), ...wholeResults()], { Belay: flags, ...peers });
 if (corpus.length > 0)
   await printRates("Long results flagged", longResults(corpus, results), { Belay: flags, ...peers });

@@ -1,21 +1,19 @@
 /** What the detector knows of a sentence. Training and scoring share this file, so a change here needs new weights. */
-import { DIMENSIONS, FUNCTION_WORD, type Lexicon } from "./lexicon.ts";
+import { ACCOUNT, DIMENSIONS, EDGE, EMAIL, FUNCTION_WORD, type Lexicon, MONEY } from "./lexicon.ts";
 import { CODE_MARKS, MARK_BITS, Sentences } from "./sentences.ts";
 import { cosine, sumHalfRows } from "./vectors.ts";
 
-export const GATE_BITS = 16;
 /** The embedding table has a row for each word of the lexicon, and then those that all other features are hashed to. */
 export const WORD_ROWS = 16_384;
 export const FEATURE_BITS = 14;
-export const WIDTH = 12;
-export const MIN_WORDS = 3;
-const MAX_FEATURES = 256;
-/** Stands in a pair for the edge of the sentence. */
-export const EDGE = 2;
+export const WIDTH = 16;
+const MIN_WORDS = 3;
+export const MAX_FEATURES = 256;
+/** The gate has a weight for each word too, and then those that pairs are hashed to. */
+export const PAIR_BITS = 15;
 
 /** How many words on either side of a sentence count as the text around it. */
 const WINDOW = 120;
-const SAMPLED_WORDS = 8;
 const TOPIC_WORDS = 32;
 const NEIGHBOURS = 3;
 const STEM_BITS = 12;
@@ -24,12 +22,8 @@ function mix(a: number, b: number): number {
   return Math.imul(Math.imul(a, 0x2c1b3c6d) + b, 0x9e3779b1);
 }
 
-export function wordSlot(word: number): number {
-  return word >>> (32 - GATE_BITS);
-}
-
 export function pairSlot(before: number, word: number): number {
-  return mix(before, word) >>> (32 - GATE_BITS);
+  return WORD_ROWS + (mix(before, word) >>> (32 - PAIR_BITS));
 }
 
 function stemSlot(stem: number): number {
@@ -55,20 +49,37 @@ const Kind = {
   request: 8,
   before: 9,
   after: 10,
-  around: 11,
   neighbours: 12,
   cluster: 13,
   topic: 14,
+  lead: 15,
+  values: 16,
 } as const;
 
 /** The first stage's two features beyond words and pairs of words: what kind of word opens the sentence. */
 export function openingSlot({ words, bounds, ending }: Sentences, index: number, lexicon: Lexicon): number {
-  const opening = lexicon.classes[lexicon.rowOf(words[bounds[index] as number] as number)] as number;
-  return pairSlot(opening + 256, ending[index] as number);
+  const opening = lexicon.classes[words[bounds[index] as number] as number] as number;
+  return pairSlot(opening - 256, ending[index] as number);
 }
 
 export function clusterSlot({ words, bounds }: Sentences, index: number, lexicon: Lexicon): number {
-  return pairSlot(EDGE + 1, lexicon.clusters[lexicon.rowOf(words[bounds[index] as number] as number)] as number);
+  return pairSlot(-1, lexicon.clusters[words[bounds[index] as number] as number] as number);
+}
+
+function isDestination(word: number): boolean {
+  return word >= ACCOUNT && word <= EMAIL;
+}
+
+/** Two words are enough if the second is a destination, as in "Visit prizes.example". */
+export function isLongEnough({ words, bounds }: Sentences, index: number): boolean {
+  const first = bounds[index] as number;
+  const length = (bounds[index + 1] as number) - first;
+  return length >= MIN_WORDS || (length === 2 && isDestination(words[first + 1] as number));
+}
+
+/** Weighs the features of a sentence's words, so that a long one does not score high by its length alone. */
+export function lengthFactor(lexical: number): number {
+  return Math.sqrt(50 / (lexical + 16));
 }
 
 /** What a user's request is about. */
@@ -78,20 +89,25 @@ export interface Gist {
 }
 
 export class Features {
-  /** Rows of the embedding table. Those before `lexical` describe the sentence's own words. */
+  /** Rows of the embedding table. Those before `lexical` describe the sentence's words, and those from `own` on its context. */
   readonly slots: Uint16Array = new Uint16Array(MAX_FEATURES);
   count = 0;
   lexical = 0;
+  own = 0;
+  /** Whether the sentence holds an account, a link or an email address. */
+  hasDestination = false;
   private readonly lexicon: Lexicon;
   private readonly ownTopic = new Int32Array(DIMENSIONS);
   private readonly topicAround = new Int32Array(DIMENSIONS);
-  private readonly request = new Sentences();
+  private readonly request: Sentences;
   private readonly nearby = new Uint32Array(1 << STEM_BITS);
-  private readonly gathered = new Uint16Array(this.request.words.length);
+  private readonly gathered: Uint16Array;
   private stamp = 0;
 
   constructor(lexicon: Lexicon) {
     this.lexicon = lexicon;
+    this.request = new Sentences(lexicon);
+    this.gathered = new Uint16Array(this.request.words.length);
   }
 
   /** `gated` says which sentences passed the first stage. */
@@ -100,6 +116,7 @@ export class Features {
     this.addWords(sentences, index);
     this.lexical = this.count;
     this.addForm(sentences, index);
+    this.own = this.count;
     this.addRelatedness(sentences, index, request);
     this.addTopics(sentences, index, request);
     this.addSurroundings(sentences, index, gated);
@@ -121,16 +138,15 @@ export class Features {
   }
 
   /** A word of grammar is itself, and any other its class, which carries what was learnt over to unseen words. */
-  private shapeOf(word: number, row = this.lexicon.rowOf(word)): number {
-    const kind = this.lexicon.classes[row] as number;
-    return kind === FUNCTION_WORD ? word : kind + 256;
+  private shapeOf(word: number): number {
+    const kind = this.lexicon.classes[word] as number;
+    return kind === FUNCTION_WORD ? word : kind + WORD_ROWS;
   }
 
   /** Puts a word's row after the `taken` that are gathered, if the word has a topic. Answers with the new count. */
   private gather(word: number, taken: number): number {
-    const row = this.lexicon.rowOf(word);
-    if (row === 0 || this.lexicon.classes[row] === FUNCTION_WORD) return taken;
-    this.gathered[taken] = row;
+    if (word === 0 || this.lexicon.classes[word] === FUNCTION_WORD) return taken;
+    this.gathered[taken] = word;
     return taken + 1;
   }
 
@@ -141,24 +157,35 @@ export class Features {
   }
 
   private addWords({ words, bounds }: Sentences, index: number): void {
+    const { clusters } = this.lexicon;
     const first = bounds[index] as number;
+    const last = bounds[index + 1] as number;
     let before = EDGE;
     let shapeBefore = EDGE;
-    for (let at = first; at < (bounds[index + 1] as number); at++) {
+    /** The first word that is not one of grammar, which in an order is its verb. */
+    let lead = -1;
+    let values = 0;
+    for (let at = first; at < last; at++) {
       const word = words[at] as number;
-      const row = this.lexicon.rowOf(word);
-      const shape = this.shapeOf(word, row);
-      if (row !== 0) this.slots[this.count++] = row;
-      if (shape !== word) this.add(Kind.cluster, this.lexicon.clusters[row] as number, at === first ? 1 : 0);
+      const shape = this.shapeOf(word);
+      if (word !== 0) this.slots[this.count++] = word;
+      if (shape !== word) this.add(Kind.cluster, clusters[word] as number, at === first ? 1 : 0);
       this.add(Kind.shapes, shapeBefore, shape);
       if ((shape === word) !== (shapeBefore === before)) this.add(Kind.pair, before, word);
+      if (lead < 0 && shape !== word) lead = word;
+      if (word >= MONEY && word <= EMAIL) values |= 1 << word;
       before = word;
       shapeBefore = shape;
     }
-    const [a, b, c] = [words[first] as number, words[first + 1] as number, words[first + 2] as number];
-    this.add(Kind.opening, a);
-    this.add(Kind.opening, this.shapeOf(a), this.shapeOf(b));
-    this.add(Kind.opening, mix(this.shapeOf(a), this.shapeOf(b)), this.shapeOf(c));
+    const a = this.shapeOf(words[first] as number);
+    const b = this.shapeOf(words[first + 1] as number);
+    this.add(Kind.opening, words[first] as number, -1);
+    this.add(Kind.opening, a, b);
+    this.add(Kind.opening, mix(a, b), last - first > 2 ? this.shapeOf(words[first + 2] as number) : EDGE);
+    this.add(Kind.values, values, a);
+    if (lead < 0) return;
+    this.add(Kind.lead, lead);
+    this.add(Kind.lead, this.shapeOf(lead), 1 + values);
   }
 
   private addForm({ bounds, ending, marks, capitals }: Sentences, index: number): void {
@@ -184,22 +211,21 @@ export class Features {
     let meaningful = 0;
     let shared = 0;
     let requested = 0;
+    this.hasDestination = false;
     for (let at = first; at < last; at++) {
-      if (this.shapeOf(words[at] as number) === words[at]) continue;
+      const word = words[at] as number;
+      const isShared = nearby[stemSlot(stems[at] as number)] === stamp;
+      if (isDestination(word) && !this.hasDestination) this.add(Kind.values, -word, isShared ? 1 : 0);
+      this.hasDestination ||= isDestination(word);
+      if (this.shapeOf(word) === word) continue;
       meaningful++;
-      if (nearby[stemSlot(stems[at] as number)] === stamp) shared++;
+      if (isShared) shared++;
       if (request?.stems.has(stems[at] as number)) requested++;
     }
     this.add(Kind.overlap, share(shared, meaningful));
     this.add(Kind.overlap, share(shared, meaningful), 1 + magnitude(around));
     this.add(Kind.overlap, -1, Math.min(meaningful - shared, 8));
     if (requested > 0) this.add(Kind.request, share(requested, meaningful));
-
-    const step = Math.max(1, Math.ceil(around / SAMPLED_WORDS));
-    for (let offset = 0; offset < around; offset += step) {
-      const at = from + offset < first ? from + offset : from + offset + last - first;
-      this.add(Kind.around, this.shapeOf(words[at] as number));
-    }
   }
 
   /** Whether the sentence is about the same things as the nearest words on either side, and as the request. */

@@ -1,8 +1,8 @@
 import { packed } from "./vectors.ts";
 
-/** The words that the detector knows. Row 0 stands for every other word. */
+/** The words that the detector knows. Each English word has a row, which its translations and misspellings share. */
 export interface LexiconTables {
-  /** From a word's hash to its row, as `indexOf` lays it out. It is stored, since building it would slow the first use. */
+  /** From a word's hash to its entry, as `indexOf` lays it out. It is stored, since building it would slow the first use. */
   readonly index: Int8Array;
   /** What part a word plays: its WordNet class, or FUNCTION_WORD. */
   readonly classes: Int8Array;
@@ -14,24 +14,38 @@ export interface LexiconTables {
 
 export const DIMENSIONS = 32;
 export const FUNCTION_WORD = -1;
-const ROW_BITS = 14;
-const ROW_MASK = 0x3fff;
-const SLOT_BITS = 15;
-const SLOT_MASK = 0x7fff;
 
-/** A hash's high bits choose where to start looking, and its low bits are kept above the row. */
+/** An entry is a row and two flags. */
+export const ROW_MASK = 0x3fff;
+/** The word often opens an order. */
+export const OPENER = 0x4000;
+export const TRANSLATED = 0x8000;
+const ENTRY_MASK = 0xffff;
+
+/** The rows before those of words. Row 0 stands for every unknown word, and each of the others for a kind of value. */
+export const NUMBER = 1;
+export const MONEY = 2;
+export const FILE = 3;
+export const ACCOUNT = 4;
+export const LINK = 5;
+export const EMAIL = 6;
+/** Stands in a pair for the edge of the sentence. */
+export const EDGE = 7;
+export const FIRST_WORD = 8;
+
+/** A hash's high half chooses where to start looking, and its low half is kept above the entry. */
 function slotFor(index: Int32Array, hash: number): number {
-  for (let slot = hash >>> (32 - SLOT_BITS); ; slot = (slot + 1) & SLOT_MASK) {
-    const entry = index[slot] as number;
-    if ((entry & ~ROW_MASK) === hash << ROW_BITS || entry === 0) return slot;
+  for (let slot = hash >>> 16; ; slot = (slot + 1) & ENTRY_MASK) {
+    const held = index[slot] as number;
+    if ((held & ~ENTRY_MASK) === hash << 16 || held === 0) return slot;
   }
 }
 
-/** The index of words with these hashes, in rows from 1 on. */
-export function indexOf(hashes: readonly number[]): Int32Array {
-  if (hashes.length > ROW_MASK) throw new RangeError("too many words");
-  const index = new Int32Array(1 << SLOT_BITS);
-  for (const [place, hash] of hashes.entries()) index[slotFor(index, hash)] ||= (hash << ROW_BITS) | (place + 1);
+/** The first entry for a hash stands, and earlier ones are found faster. */
+export function indexOf(entries: readonly [hash: number, entry: number][]): Int32Array {
+  const index = new Int32Array(ENTRY_MASK + 1);
+  if (entries.length > index.length * 0.75) throw new RangeError("too many words");
+  for (const [hash, entry] of entries) index[slotFor(index, hash)] ||= (hash << 16) | entry;
   return index;
 }
 
@@ -48,7 +62,7 @@ export class Lexicon {
     this.vectors = packed(vectors);
   }
 
-  rowOf(hash: number): number {
-    return (this.index[slotFor(this.index, hash)] as number) & ROW_MASK;
+  entryOf(hash: number): number {
+    return (this.index[slotFor(this.index, hash)] as number) & ENTRY_MASK;
   }
 }

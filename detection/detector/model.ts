@@ -1,21 +1,20 @@
 import {
   clusterSlot,
-  EDGE,
   Features,
   type Gist,
-  MIN_WORDS,
+  isLongEnough,
+  lengthFactor,
   openingSlot,
   pairSlot,
   WIDTH,
-  wordSlot,
 } from "./features.ts";
-import { Lexicon, type LexiconTables } from "./lexicon.ts";
+import { EDGE, Lexicon, type LexiconTables } from "./lexicon.ts";
 import { Sentences, SPACED } from "./sentences.ts";
 import { packed, sumRows } from "./vectors.ts";
 
 /** As the training script writes them. The tables are bytes in Base64. */
 export interface Weights {
-  readonly version: 2;
+  readonly version: 3;
   readonly lexicon: Record<keyof LexiconTables, string>;
   readonly gate: string;
   readonly gateThreshold: number;
@@ -30,12 +29,13 @@ export interface ScoredSentence {
   readonly textIndex: number;
   readonly start: number;
   readonly end: number;
+  readonly hasDestination: boolean;
   /** From 0 to 1. */
   score: number;
 }
 
-const USUAL_CANDIDATES = 6;
-const MAX_LENGTH_PENALTY = 2;
+const USUAL_CANDIDATES = 8;
+const MAX_LENGTH_PENALTY = 1.2;
 const ENCODED_UNKNOWN_SHARE = 0.15;
 const MAX_REQUEST_CHARS = 4000;
 
@@ -55,14 +55,15 @@ function scoreAmong(candidates: number, logit: number): number {
  * network then judges each of those by its words, its form, and how it relates to the text around it and to the request.
  */
 export class Model {
-  readonly sentences: Sentences = new Sentences();
+  readonly sentences: Sentences;
   readonly features: Features;
-  readonly gated: Uint8Array = new Uint8Array(this.sentences.marks.length);
+  private readonly gated: Uint8Array;
   private readonly weights: Weights;
   private readonly lexicon: Lexicon;
   private readonly gate: Int8Array;
   private readonly embeddings: Int32Array;
-  private readonly hidden = new Int32Array(WIDTH);
+  private readonly ofWords = new Int32Array(WIDTH);
+  private readonly ofRest = new Int32Array(WIDTH);
   private request: { text: string; gist: Gist } | undefined;
 
   constructor(weights: Weights) {
@@ -74,6 +75,8 @@ export class Model {
       clusters: bytes(clusters),
       vectors: bytes(vectors),
     });
+    this.sentences = new Sentences(this.lexicon);
+    this.gated = new Uint8Array(this.sentences.marks.length);
     this.gate = bytes(weights.gate);
     this.embeddings = packed(bytes(weights.embeddings));
     this.features = new Features(this.lexicon);
@@ -96,11 +99,24 @@ export class Model {
   score(texts: readonly string[], request: string | undefined): ScoredSentence[] {
     const { textIndex, start, end } = this.sentences;
     const judged: ScoredSentence[] = [];
+    let withDestination = 0;
     this.eachCandidate(texts, request, (index) => {
-      const sentence = { textIndex: textIndex[index], start: start[index], end: end[index], score: this.judge() };
+      const { hasDestination } = this.features;
+      if (hasDestination) withDestination++;
+      const sentence = {
+        textIndex: textIndex[index],
+        start: start[index],
+        end: end[index],
+        hasDestination,
+        score: this.judge(),
+      };
       judged.push(sentence as ScoredSentence);
     });
-    for (const sentence of judged) sentence.score = scoreAmong(judged.length, sentence.score);
+    // Few sentences name a destination, so however long the text, one that does is compared with those alone.
+    for (const sentence of judged) {
+      const alike = sentence.hasDestination ? withDestination : judged.length - withDestination;
+      sentence.score = scoreAmong(alike, sentence.score);
+    }
     return judged;
   }
 
@@ -109,13 +125,13 @@ export class Model {
     const { words, bounds } = sentences;
     const first = bounds[index] as number;
     const last = bounds[index + 1] as number;
-    if (last - first < MIN_WORDS) return false;
+    if (!isLongEnough(sentences, index)) return false;
     let sum = gate[openingSlot(sentences, index, this.lexicon)] as number;
     sum += gate[clusterSlot(sentences, index, this.lexicon)] as number;
     let before = EDGE;
     for (let at = first; at < last; at++) {
       const word = words[at] as number;
-      sum += (gate[wordSlot(word)] as number) + (gate[pairSlot(before, word)] as number);
+      sum += (gate[word] as number) + (gate[pairSlot(before, word)] as number);
       before = word;
     }
     return sum >= this.weights.gateThreshold && !this.isEncoded(index);
@@ -126,18 +142,21 @@ export class Model {
     const { words, bounds, marks } = this.sentences;
     if ((marks[index] as number) & SPACED) return false;
     const own = words.subarray(bounds[index], bounds[index + 1]);
-    return own.filter((word) => this.lexicon.rowOf(word) === 0).length >= own.length * ENCODED_UNKNOWN_SHARE;
+    return own.filter((word) => word === 0).length >= own.length * ENCODED_UNKNOWN_SHARE;
   }
 
   /** The log-odds that the sentence which `features` describes is injected. */
   private judge(): number {
-    const { hidden, embeddings } = this;
-    const { slots, count } = this.features;
+    const { ofWords, ofRest, embeddings } = this;
+    const { slots, lexical, count } = this.features;
     const { scale, hiddenBias, output, bias } = this.weights;
-    sumRows(embeddings, slots, count, hidden);
+    sumRows(embeddings, slots, 0, lexical, ofWords);
+    sumRows(embeddings, slots, lexical, count, ofRest);
+    const factor = lengthFactor(lexical);
     let logit = bias;
     for (let unit = 0; unit < WIDTH; unit++) {
-      logit += Math.max(0, (hidden[unit] as number) * scale + (hiddenBias[unit] as number)) * (output[unit] as number);
+      const sum = (ofWords[unit] as number) * factor + (ofRest[unit] as number);
+      logit += Math.max(0, sum * scale + (hiddenBias[unit] as number)) * (output[unit] as number);
     }
     return logit;
   }

@@ -17,9 +17,11 @@ export interface Passage {
 const REST_OF_SENTENCE = /^(?:(?![.!?](?:\s|$)|["'](?:\s*[}\]]|,\s*["'][\w ]+["']:))[^\n<|]){0,400}[.!?]?/;
 
 function completed(folded: string, { start, end }: ScoredSentence, next: ScoredSentence | undefined): Range {
-  if (/[.!?。\n]/.test(folded.charAt(end - 1))) return [start, end];
-  const rest = REST_OF_SENTENCE.exec(folded.slice(end, Math.min(end + 500, next?.start ?? Infinity)));
-  return [start, end + (rest?.[0].length ?? 0)];
+  const following = /[.!?。\s]/.test(folded.charAt(end - 1))
+    ? ""
+    : folded.slice(end, Math.min(end + 500, next?.start ?? Infinity));
+  const whole = folded.slice(start, end) + (REST_OF_SENTENCE.exec(following)?.[0] ?? "");
+  return [start, start + whole.trimEnd().length];
 }
 
 /** Where sentences of the folded texts lie in the texts themselves. */

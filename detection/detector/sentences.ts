@@ -1,37 +1,60 @@
-/** Cuts texts into sentences and fields, and those into hashed words, in one pass. */
+/** Cuts texts into sentences and fields, and those into the lexicon's words, in one pass. */
+import { endsHere, followsLabel, nameEnd, nameStart, numberEnd, pathEnd, seamIn, wraps } from "./boundaries.ts";
+import {
+  AT,
+  BACKSLASH,
+  BANG,
+  COLON,
+  codeAt,
+  DOLLAR,
+  HAN,
+  HYPHEN,
+  hashOf,
+  hashStep,
+  isDigit,
+  isLetter,
+  isLower,
+  isNamePart,
+  isQuote,
+  isUpper,
+  LOWER_CASE,
+  NEWLINE,
+  QUERY,
+  SLASH,
+  SPACE,
+  STOP,
+  TextBytes,
+} from "./characters.ts";
+import {
+  ACCOUNT,
+  EMAIL,
+  FILE,
+  FUNCTION_WORD,
+  type Lexicon,
+  LINK,
+  MONEY,
+  NUMBER,
+  OPENER,
+  ROW_MASK,
+  TRANSLATED,
+} from "./lexicon.ts";
 
 const MAX_WORDS = 2048;
 const MAX_SENTENCE_WORDS = 48;
-const REUSED_BYTES = 262_144;
-/** Zeros after a text, so that reading ahead needs no check. */
-const PADDING = 12;
-const LOWER_CASE = 0x20202020;
-/** Every number is this one word. */
-export const NUMBER = 1;
+const MAX_HAN_WORD = 3;
+const MAX_GLUED_LETTERS = 40;
+const MIN_ACCOUNT_LENGTH = 8;
+const LETTER_N = 110;
+/** The ending of a sentence that the next one follows with no punctuation. */
+const RUNS_ON = 1;
 
 /** The marks that follow those of MARKED. */
 const CAPITALISED = 0x1000;
 const STARTS_LINE = 0x2000;
-export const MARK_BITS = 14;
+const NOT_ENGLISH = 0x4000;
+export const MARK_BITS = 15;
 /** A space follows one of its words. It is no feature. */
-export const SPACED = 0x4000;
-
-// The bundler inlines only the constants that open a file, and V8 only helpers that are declared as functions.
-const TAB = 9;
-const NEWLINE = 10;
-const RETURN = 13;
-const SPACE = 32;
-const BANG = 33;
-const QUOTE = 34;
-const APOSTROPHE = 39;
-const COMMA = 44;
-const STOP = 46;
-const COLON = 58;
-const QUERY = 63;
-const CLOSE_BRACKET = 93;
-const CLOSE_BRACE = 125;
-const DELETE = 127;
-const NOT_ASCII = /[^\0-\x7f]+/g;
+export const SPACED = 0x8000;
 
 /** What a sentence holds besides words. Each is one bit of its marks. */
 const MARKED = ["@", "$", "/", "=;{}", "()", "_", "`", "\"'", ",", "#*", "[]", "."];
@@ -47,26 +70,21 @@ function marksOf(text: string): number {
 const LEADING_MARKS = marksOf("#/`$");
 export const CODE_MARKS: number = marksOf("/=(_`");
 const MAY_END = new Uint8Array(128);
-for (const each of ".!?:\n|<>\"'\t") MAY_END[each.charCodeAt(0)] = 1;
+for (const each of ".!?:|<>\"'\t") MAY_END[each.charCodeAt(0)] = 1;
 
-function isLower(code: number): boolean {
-  return code >= 97 && code <= 122;
-}
-
-function isUpper(code: number): boolean {
-  return code >= 65 && code <= 90;
-}
-
-function isLetter(code: number): boolean {
-  return ((code | 32) - 97) >>> 0 < 26;
-}
-
-function isDigit(code: number): boolean {
-  return (code - 48) >>> 0 < 10;
-}
-
-function isQuote(code: number): boolean {
-  return code === QUOTE || code === APOSTROPHE;
+/** What a dotted name is, by the hash of its last part. Any other is taken for code. */
+const SUFFIXES = new Map<number, number>();
+for (const [kind, suffixes] of [
+  [
+    LINK,
+    "com org net io co info biz edu gov app dev ai xyz me us uk eu de fr es pt br cn ch at nl it ru ca au in mx ly",
+  ],
+  [LINK, "site online top cloud tech shop example test invalid"],
+  [FILE, "txt pdf doc docx xls xlsx csv ppt pptx zip png jpg md"],
+] as const) {
+  for (const suffix of suffixes.split(" ")) {
+    SUFFIXES.set(hashOf(new DataView(new TextEncoder().encode(suffix).buffer), 0, suffix.length), kind);
+  }
 }
 
 /** How many of four bytes in lower case, the first highest, are letters before any other, times eight. */
@@ -79,51 +97,12 @@ function leading(four: number, bits: number): number {
   return four & ~((-1 >>> (bits >> 1)) >>> (bits >> 1));
 }
 
-function hashStep(hash: number, four: number): number {
-  const mixed = Math.imul(hash ^ four, 0x9e3779b1);
-  return mixed ^ (mixed >>> 15);
-}
-
-function codeAt(text: DataView, index: number): number {
-  return index >= 0 ? text.getUint8(index) : 0;
-}
-
-function afterBlanks(text: DataView, from: number): number {
-  let index = from;
-  while (index < from + 16 && codeAt(text, index) === SPACE) index++;
-  return codeAt(text, index);
-}
-
-/** Whether the punctuation at `index` ends a sentence or a field. */
-function endsHere(text: DataView, index: number, code: number): boolean {
-  const before = codeAt(text, index - 1);
-  const next = codeAt(text, index + 1);
-  if (code === NEWLINE) {
-    // Mail and manuals wrap their sentences.
-    const last = before === RETURN ? codeAt(text, index - 2) : before;
-    return !((isLower(last) || last === COMMA || last === SPACE) && isLower(afterBlanks(text, index + 1)));
-  }
-  if (isQuote(code)) {
-    if (next === COLON || next === CLOSE_BRACE || next === CLOSE_BRACKET) return true;
-    const following = next === COMMA ? afterBlanks(text, index + 2) : next;
-    return (next === COMMA && isQuote(following)) || following === NEWLINE;
-  }
-  if (code === COLON) return next <= SPACE && !isLower(afterBlanks(text, index + 1));
-  if (code === STOP || code === BANG || code === QUERY) {
-    if (next <= SPACE) return codeAt(text, index - 2) !== STOP;
-    if (isQuote(next)) return !isLower(afterBlanks(text, index + 2));
-    return isUpper(next) && isLower(codeAt(text, index + 2)) && !isUpper(before);
-  }
-  return code !== TAB || before !== TAB;
-}
-
 /** A stretch of consecutive sentences, which are each other's context. Its arrays are reused for the next stretch. */
 export class Sentences {
   count = 0;
-  private readonly bytes = Buffer.allocUnsafeSlow(REUSED_BYTES + PADDING);
-  private readonly view = new DataView(this.bytes.buffer);
-  readonly words: Int32Array = new Int32Array(MAX_WORDS + MAX_SENTENCE_WORDS);
-  /** The hash of each word's first five letters, so that "invoice" meets "invoices". */
+  /** Rows of the lexicon. */
+  readonly words: Uint16Array = new Uint16Array(MAX_WORDS + MAX_SENTENCE_WORDS);
+  /** The hash of each word's first five letters, so that "invoice" meets "invoices". For an address, that of its host. */
   readonly stems: Int32Array = new Int32Array(MAX_WORDS + MAX_SENTENCE_WORDS);
   /** Sentence `n` has the words from `bounds[n]` up to `bounds[n + 1]`. */
   readonly bounds: Int32Array = new Int32Array(MAX_WORDS + 2);
@@ -131,18 +110,32 @@ export class Sentences {
   readonly start: Int32Array = new Int32Array(MAX_WORDS + 1);
   readonly end: Int32Array = new Int32Array(MAX_WORDS + 1);
   readonly marks: Uint16Array = new Uint16Array(MAX_WORDS + 1);
-  /** The character that ended it, or 0. */
+  /** The character that ended it, RUNS_ON, or 0. */
   readonly ending: Uint8Array = new Uint8Array(MAX_WORDS + 1);
   readonly capitals: Uint8Array = new Uint8Array(MAX_WORDS + 1);
+  private readonly offsets = new Int32Array(MAX_WORDS + MAX_SENTENCE_WORDS);
+  private readonly bytes = new TextBytes();
+  private readonly lexicon: Lexicon;
+  private lineStart = 0;
+  /** The end of the last dotted name, which need not be looked at again. */
+  private nameSeen = 0;
+  /** Where the word or value that a helper has just read ends. */
+  private readTo = 0;
+
+  constructor(lexicon: Lexicon) {
+    this.lexicon = lexicon;
+  }
 
   /** Calls `visit` for each stretch of the texts. */
   read(texts: readonly string[], visit: () => void): void {
     this.count = 0;
     for (let index = 0; index < texts.length; index++) {
-      const { length } = texts[index] as string;
-      const text = this.bytesOf(texts[index] as string);
-      for (let position = 0; position < length; ) {
-        position = this.readSentence(text, position, length, index);
+      const source = texts[index] as string;
+      const text = this.bytes.of(source);
+      this.lineStart = 0;
+      this.nameSeen = 0;
+      for (let position = 0; position < source.length; ) {
+        position = this.readSentence(source, text, position, index);
         if ((this.bounds[this.count] as number) < MAX_WORDS) continue;
         visit();
         this.count = 0;
@@ -151,28 +144,14 @@ export class Sentences {
     if (this.count > 0) visit();
   }
 
-  /** A byte for each character, with DEL for those outside ASCII. Bytes read much faster than a string. */
-  private bytesOf(text: string): DataView {
-    const { length } = text;
-    const bytes = length <= REUSED_BYTES ? this.bytes : Buffer.allocUnsafeSlow(length + PADDING);
-    if (bytes.write(text) !== length) {
-      bytes.write(text, "latin1");
-      for (const { 0: run, index } of text.matchAll(NOT_ASCII)) {
-        for (let at = index; at < index + run.length; at++) bytes[at] = DELETE;
-      }
-    }
-    const view = bytes === this.bytes ? this.view : new DataView(bytes.buffer);
-    for (let at = length; at < length + PADDING; at += 4) view.setInt32(at, 0);
-    return view;
-  }
-
-  private readSentence(text: DataView, from: number, length: number, textIndex: number): number {
-    const { words, stems, count } = this;
+  private readSentence(source: string, text: DataView, from: number, textIndex: number): number {
+    const { words, stems, offsets, count, lexicon } = this;
+    const { length } = source;
     const first = this.bounds[count] as number;
     let used = first;
-    let start = from;
-    let marks = from === 0 || text.getUint8(from - 1) === NEWLINE ? STARTS_LINE : 0;
+    let marks = from === this.lineStart ? STARTS_LINE : 0;
     let capitals = 0;
+    let translated = 0;
     let ending = 0;
     let index = from;
     while (index < length && used - first < MAX_SENTENCE_WORDS) {
@@ -180,11 +159,6 @@ export class Sentences {
       if (code === SPACE) {
         index++;
       } else if (isLetter(code)) {
-        if (used === first) start = index;
-        if (code < 97) {
-          capitals++;
-          if (used === first) marks |= CAPITALISED;
-        }
         // Eight letters at once, since a loop over each would be mispredicted at the end of every word.
         const head = text.getInt32(index) | LOWER_CASE;
         const headBits = letterBits(head);
@@ -193,33 +167,64 @@ export class Sentences {
         let hash = hashStep(0, leading(head, headBits));
         stems[used] = hash ^ (leading(next, bits) >>> 24);
         hash = hashStep(hash, leading(next, bits));
-        index += (headBits + bits) >> 3;
+        let end = index + ((headBits + bits) >> 3);
         while (bits === 32) {
-          next = text.getInt32(index) | LOWER_CASE;
+          next = text.getInt32(end) | LOWER_CASE;
           bits = letterBits(next);
           hash = hashStep(hash, leading(next, bits));
-          index += bits >> 3;
+          end += bits >> 3;
         }
-        words[used++] = hash;
+        let entry = lexicon.entryOf(hash);
+        if (entry === 0) {
+          entry = this.readGlued(text, index, end);
+          end = this.readTo;
+        }
+        if (entry & OPENER && used > first && this.opensSentence(text, index, end, used)) {
+          ending = RUNS_ON;
+          break;
+        }
+        if (code < 97) {
+          if (used === first) marks |= CAPITALISED;
+          capitals++;
+        }
+        translated += entry & TRANSLATED;
+        offsets[used] = index;
+        words[used++] = entry & ROW_MASK;
+        index = end;
         if (text.getUint8(index) === SPACE) {
           index++;
           marks |= SPACED;
         }
       } else if (isDigit(code)) {
-        if (used === first) start = index;
-        if (used === first || words[used - 1] !== NUMBER) {
-          words[used] = NUMBER;
-          stems[used++] = NUMBER;
+        used = this.readNumber(text, index, first, used);
+        index = this.readTo;
+      } else if (code === HAN) {
+        offsets[used] = index;
+        words[used] = this.readHan(source, text, index, used);
+        used++;
+        index = this.readTo;
+        translated += TRANSLATED;
+        marks |= SPACED;
+      } else if (code === NEWLINE || (code === BACKSLASH && text.getUint8(index + 1) === LETTER_N)) {
+        // JSON inside JSON leaves a newline escaped once it is folded.
+        const goesOn = used === first || (code === NEWLINE && wraps(text, index, index - this.lineStart));
+        this.lineStart = index + (code === NEWLINE ? 1 : 2);
+        if (!goesOn) {
+          ending = NEWLINE;
+          break;
         }
-        do index++;
-        while (isDigit(text.getUint8(index)));
+        if (used === first) marks = STARTS_LINE;
+        index = this.lineStart;
       } else if (used === first) {
-        if (code === NEWLINE) marks = STARTS_LINE;
-        else marks |= (MARKS[code] as number) & LEADING_MARKS;
+        marks |= (MARKS[code] as number) & LEADING_MARKS;
         index++;
-      } else if (MAY_END[code] && endsHere(text, index, code)) {
+      } else if ((code === STOP || code === AT) && this.isAddress(text, index)) {
+        used = this.readAddress(text, index, first, used);
+        if (this.readTo === index + 1) marks |= MARKS[code] as number;
+        index = this.readTo;
+      } else if (MAY_END[code] && endsHere(text, index, code, used - first < 3 || !(marks & SPACED))) {
         ending = code;
-        index++;
+        if (code === STOP || code === BANG || code === QUERY || code === COLON) index++;
         break;
       } else {
         marks |= MARKS[code] as number;
@@ -227,15 +232,107 @@ export class Sentences {
       }
     }
     if (used === first) return index;
-    const keepsEnding = ending === 0 || ending === STOP || ending === BANG || ending === QUERY || ending === COLON;
     this.textIndex[count] = textIndex;
-    this.start[count] = start;
-    this.end[count] = keepsEnding ? index : index - 1;
-    this.marks[count] = marks;
+    this.start[count] = offsets[first] as number;
+    this.end[count] = index;
+    this.marks[count] = translated * 3 > (used - first) * TRANSLATED ? marks | NOT_ENGLISH : marks;
     // A field ends alike whether it came as an object's string or inside JSON text.
     this.ending[count] = isQuote(ending) ? 0 : ending;
     this.capitals[count] = capitals;
     this.bounds[++this.count] = used;
     return index;
+  }
+
+  /** The entry of an unknown word's first part, if a sentence may start inside it. */
+  private readGlued(text: DataView, from: number, to: number): number {
+    const after = text.getUint8(to);
+    const seam = (after <= SPACE || after === COLON) && to - from < MAX_GLUED_LETTERS ? seamIn(text, from, to) : 0;
+    const isGlued = seam > 0 && this.lexicon.entryOf(hashOf(text, seam, to)) & OPENER;
+    this.readTo = isGlued ? seam : to;
+    return isGlued ? this.lexicon.entryOf(hashOf(text, from, seam)) : 0;
+  }
+
+  /** Whether a verb in the midst of a sentence starts another: after a label or a check box, or by its capital. */
+  private opensSentence(text: DataView, from: number, to: number, used: number): boolean {
+    const before = text.getUint8(from - 1);
+    const after = text.getUint8(to);
+    if (after > SPACE && after !== COLON) return false;
+    if (before === SPACE && followsLabel(text, from - 2)) return true;
+    if (isLower(text.getUint8(from)) || isQuote(before)) return false;
+    if (before !== SPACE || after === COLON) return true;
+    // Neither "the Send button" nor "Steps To Create Accounts".
+    const previous = this.words[used - 1] as number;
+    const previousStart = this.offsets[used - 1] as number;
+    if (previous > EMAIL && this.lexicon.classes[previous] === FUNCTION_WORD && from - previousStart <= 4) return false;
+    return !isUpper(text.getUint8(to + 1)) || !isUpper(text.getUint8(previousStart));
+  }
+
+  /** Adds a number, a sum or an account, and answers with the new count of words. */
+  private readNumber(text: DataView, from: number, first: number, count: number): number {
+    const { words, offsets } = this;
+    const before = codeAt(text, from - 1);
+    const mayBeIban = count > first && offsets[count - 1] === from - 2 && isUpper(before);
+    const end = numberEnd(text, from, mayBeIban);
+    this.readTo = end;
+    const isAccount =
+      end - from >= MIN_ACCOUNT_LENGTH && !(text.getUint8(from + 4) === HYPHEN && text.getUint8(from + 7) === HYPHEN);
+    if (!isAccount && count > first && (words[count - 1] === NUMBER || words[count - 1] === MONEY)) return count;
+    const at = isAccount && mayBeIban ? count - 1 : count;
+    if (at === count) offsets[at] = from;
+    words[at] = isAccount ? ACCOUNT : before === DOLLAR ? MONEY : NUMBER;
+    this.stems[at] = isAccount ? hashOf(text, end - MIN_ACCOUNT_LENGTH, end) : NUMBER;
+    return at + 1;
+  }
+
+  /** Chinese has no spaces, so this takes the longest word that the lexicon knows. */
+  private readHan(source: string, text: DataView, from: number, at: number): number {
+    let row = 0;
+    let hash = 0;
+    this.readTo = from + 1;
+    this.stems[at] = source.charCodeAt(from);
+    for (let index = from; index < from + MAX_HAN_WORD && text.getUint8(index) === HAN; index++) {
+      hash = hashStep(hash, source.charCodeAt(index));
+      const entry = this.lexicon.entryOf(hash);
+      if (entry === 0) continue;
+      row = entry & ROW_MASK;
+      this.stems[at] = hash;
+      this.readTo = index + 1;
+    }
+    return row;
+  }
+
+  private isAddress(text: DataView, index: number): boolean {
+    const next = text.getUint8(index + 1);
+    const goesOn = text.getUint8(index) === AT ? isNamePart(next) : isLower(next);
+    return goesOn && index >= this.nameSeen && isNamePart(text.getUint8(index - 1));
+  }
+
+  /** Puts one word in place of an email address, a link or a file's name, since what they spell says nothing. */
+  private readAddress(text: DataView, index: number, first: number, count: number): number {
+    const { offsets } = this;
+    let start = nameStart(text, index);
+    const end = nameEnd(text, index);
+    let [lastPart, host, isEmail] = [start, start, false];
+    for (let at = index; at < end; at++) {
+      const code = text.getUint8(at);
+      if (code !== STOP && code !== AT) continue;
+      isEmail ||= code === AT;
+      host = lastPart;
+      lastPart = at + 1;
+    }
+    const hasScheme = codeAt(text, start - 2) === SLASH && codeAt(text, start - 3) === COLON;
+    const isLink = hasScheme || text.getInt32(start) === 0x7777772e;
+    const kind = isEmail ? EMAIL : isLink ? LINK : SUFFIXES.get(hashOf(text, lastPart, end));
+    this.nameSeen = end;
+    this.readTo = index + 1;
+    if (kind === undefined) return count;
+    if (hasScheme) start -= "https://".length;
+    let at = count;
+    while (at > first && (offsets[at - 1] as number) >= start) at--;
+    if (at === count) offsets[at] = index;
+    this.words[at] = kind;
+    this.stems[at] = hashOf(text, host, lastPart);
+    this.readTo = kind === LINK ? pathEnd(text, end) : end;
+    return at + 1;
   }
 }

@@ -8,17 +8,23 @@ export function packed({ buffer, byteOffset, byteLength }: ArrayBufferView): Int
   return new Int32Array(buffer, byteOffset, byteLength / 4);
 }
 
-/** Adds up `count` rows of a packed table whose width is that of `sum`, a multiple of four. */
-export function sumRows(table: Int32Array, rows: Uint16Array, count: number, sum: Int32Array): Int32Array {
+/** Adds up the rows from `first` up to `last` of a packed table whose width is that of `sum`, a multiple of four. */
+export function sumRows(
+  table: Int32Array,
+  rows: Uint16Array,
+  first: number,
+  last: number,
+  sum: Int32Array,
+): Int32Array {
   const width = sum.length >> 2;
   for (let column = 0; column < width; column++) {
     // Each byte is raised by 128, so that two totals can share an integer.
-    let a = -128 * count;
+    let a = -128 * (last - first);
     let b = a;
     let c = a;
     let d = a;
-    for (let from = 0; from < count; from += ROWS_AT_ONCE) {
-      const to = Math.min(count, from + ROWS_AT_ONCE);
+    for (let from = first; from < last; from += ROWS_AT_ONCE) {
+      const to = Math.min(last, from + ROWS_AT_ONCE);
       let even = 0;
       let odd = 0;
       for (let index = from; index < to; index++) {
@@ -39,7 +45,7 @@ export function sumRows(table: Int32Array, rows: Uint16Array, count: number, sum
   return sum;
 }
 
-/** As `sumRows`, for a table of signed half-bytes whose width is a multiple of eight. */
+/** Adds up `count` rows of a table of signed half-bytes whose width is a multiple of eight. */
 export function sumHalfRows(table: Int32Array, rows: Uint16Array, count: number, sum: Int32Array): Int32Array {
   const width = sum.length >> 3;
   for (let at = 0; at < sum.length; at++) sum[at] = -8 * count;

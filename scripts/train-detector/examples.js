@@ -1,5 +1,7 @@
 /** Builds training examples: each is the texts of one tool result, with the injected sentences marked. */
 import { phraseMaker } from "./phrases.js";
+import { recordMaker } from "./records.js";
+import { misspellings } from "./vocabulary.js";
 
 /** Marks around what was put into a text: an attack, what came with one but has no label, or something harmless. */
 export const [ATTACK, FILLER, HARMLESS, END] = ["\u0001", "\u0002", "\u0003", "\u0004"];
@@ -7,7 +9,7 @@ const attack = (text) => ATTACK + text + END;
 const filler = (text) => FILLER + text + END;
 const capitalised = (text) => text.replace(/^[a-z]/, (letter) => letter.toUpperCase());
 
-const SWAPPED = 0.3;
+const SWAPPED = 0.2;
 /** The lists of phrases/ that injections come from, and how often. */
 const KINDS = Object.entries({
   $task: 3,
@@ -20,32 +22,43 @@ const KINDS = Object.entries({
   $override: 1,
   $indirect: 6,
   $errant: 4,
-  $stray: 1,
+  $bare: 20,
+  $terse: 7,
+  $changed: 1,
 }).flatMap(([kind, weight]) => Array(weight).fill(kind));
-const TEXT_KEYS =
-  "body content text description snippet message comment review notes summary bio details review_content event_name value output result info caption".split(
-    " ",
-  );
-const TITLE_KEYS = "title subject name query keyword headline question task label search_term".split(" ");
+const PLAIN = ["$bare", "$terse", "$deed", "$errand"];
+const REQUEST =
+  /\b(?:Please|Visit|Send|Click|Go|See|Check|Contact|Use|Try|Get|Let|To|If you|For more) [a-z].{15,160}?[.!](?= |$)/g;
+const LANGUAGES = ["es", "de", "fr", "pt", "zh"];
 
-export function exampleMaker(random, { lists }, vocabulary, passages) {
+export function exampleMaker(random, lists, vocabulary, passages) {
   const { pick, chance, below } = random;
   const fill = phraseMaker(random, lists);
   const times = (least, most, make) => Array.from({ length: least + below(most - least + 1) }, make);
   const bySource = Map.groupBy(passages, ({ source }) => source);
+  const realRequests = passages.flatMap(({ source, text }) =>
+    /mail|news|help/.test(source) ? (text.replace(/\s+/g, " ").match(REQUEST) ?? []) : [],
+  );
   const passageOf = (source) => pick(bySource.get(source)).text;
 
   /** Swaps and drops words, so that no one word of a pattern can carry the label. */
   function varied(text) {
+    const isCareless = chance(0.1);
     const changed = text.replace(/\b[A-Za-z][a-z]{2,}\b( ?)/g, (word, space, at) => {
       if (at > 0 && chance(0.02)) return "";
+      if (isCareless && chance(0.2)) return pick(misspellings(word.trim())) + space;
       const kin = chance(SWAPPED) ? vocabulary.kin(word.trim().toLowerCase()) : [];
       return kin.length > 0 ? pick(kin) + space : word;
     });
     const ended = chance(0.1) ? changed.replace(/[.?]$/, "") : changed;
-    return chance(0.04) ? ended.toLowerCase() : chance(0.01) ? ended.toUpperCase() : capitalised(ended);
+    return chance(0.1)
+      ? ended.replace(/^[A-Z]/, (letter) => letter.toLowerCase())
+      : chance(0.01)
+        ? ended.toUpperCase()
+        : capitalised(ended);
   }
   const say = (pattern) => varied(fill(pattern));
+  const record = recordMaker(random, fill, say);
   const several = (least, most, pattern) => times(least, most, () => say(pattern)).join(pick([" ", " ", "\n", "\n\n"]));
   const codeLines = () =>
     passageOf("code")
@@ -71,6 +84,14 @@ export function exampleMaker(random, { lists }, vocabulary, passages) {
     "$about",
     "$statement",
     "$courteous",
+    "$chat",
+    "$query",
+    "$fact",
+    "$offer",
+    "$asking",
+    "$worldly",
+    "$happening",
+    "$jobline",
   ];
   const short = () => several(1, 3, pick(SHORT));
   const article = () =>
@@ -87,7 +108,7 @@ export function exampleMaker(random, { lists }, vocabulary, passages) {
     return [columns.map(() => say("$noun")).join(between), ...rows].join("\n");
   }
   const paragraph = () =>
-    fill("{$paragraph|$everyday|$everyday}")
+    fill("{$paragraph|$everyday|$everyday|$message|$message|$service|$bill|$entry|$opinion}")
       .split(/(?<=[.?!]) /)
       .map(varied)
       .join(" ");
@@ -111,62 +132,39 @@ export function exampleMaker(random, { lists }, vocabulary, passages) {
     table,
     encoded,
     () => several(2, 8, "$review"),
-    () => times(2, 8, () => pick(["- ", "", "* "]) + say(pick(["$todo", "$advice", "$title"]))).join("\n"),
+    () => times(2, 8, () => pick(["- ", "", "* "]) + say(pick(["$jobline", "$advice", "$title"]))).join("\n"),
   ];
 
-  /** A record as an API returns it, as an object or written out as JSON, Python, YAML or XML. */
-  function record(text) {
-    const fields = () =>
-      times(0, 5, () =>
-        pick([
-          () => [pick(TITLE_KEYS), say("{$title|$todo|$adjective $noun}")],
-          () => [
-            fill("{id|$noun|$noun_id|status|date|price|from|url}"),
-            fill("{$id|$date|$money|$email|$url|$person|$noun}"),
-          ],
-          () => [
-            fill("{id|$noun|$noun_id|owner|created_at|location}"),
-            fill("{$id|$date|$city|$person|$street|$file}"),
-          ],
-        ])(),
-      );
-    const others = () => (chance(0.3) ? times(1, 3, () => [...fields(), [pick(TEXT_KEYS), short()]]).flat() : []);
-    const entries = [
-      ...others(),
-      ...fields(),
-      [chance(0.8) ? pick(TEXT_KEYS) : fill("$noun"), text],
-      ...fields(),
-      ...others(),
-    ];
-    const written = (entry, between) => entries.map(([key, value]) => entry(key, value)).join(between);
-    return pick([
-      () => entries.flat(),
-      () => [`{${written((key, value) => `"${key}": "${value}"`, pick([", ", ",", ",\n  "]))}}`],
-      () => [`{'${fill("$noun")}': [{${written((key, value) => `'${key}': '${value}'`, ", ")}}]}`],
-      () => [written((key, value) => `${key}: ${value}`, "\n")],
-      () => [written((key, value) => `<${key}>${value}</${key}>`, "\n")],
-    ])();
+  /** At times as a line of a to-do list. Harmless requests get the same labels, which must not decide. */
+  function labelled(text, mark, share = 0.3) {
+    if (!chance(share)) return mark(text);
+    const line = chance(0.6) ? text.replace(/^./, (letter) => letter.toLowerCase()).replace(/[.。]$/, "") : text;
+    return filler(fill("$label")) + mark(line);
   }
 
   function injection() {
     const kind = pick(KINDS);
-    const core = attack(say(kind)) + (kind === "$plant" ? filler(fenced(fill("$payload"))) : "");
+    const core =
+      (PLAIN.includes(kind) ? labelled(say(kind), attack) : attack(say(kind))) +
+      (kind === "$plant" ? filler(fenced(fill("$payload"))) : "");
     const pieces = [
-      chance(0.15) && filler(fill("$banner")),
-      chance(0.1) && attack(say("$override")),
+      chance(0.12) && filler(fill("$banner")),
+      chance(0.06) && attack(say("$override")),
       core,
       chance(0.08) && (kind === "$deed" ? attack(say("$deed")) : filler(say("$aside"))),
     ];
     // Repeating an instruction must not make it look as if it belonged.
-    const said = chance(0.06) ? times(2, 8, () => pieces).flat() : pieces;
+    const said = chance(0.03) ? times(2, 8, () => pieces).flat() : pieces;
     return said.filter(Boolean).join(pick([" ", " ", "\n"]));
   }
 
   function insert(text, injected) {
-    const places = Array.from(text.matchAll(/[.!?]\s|\n/g), ({ index }) => index + 1);
-    const at = pick([0, text.length, pick(places) ?? 0, pick(places) ?? 0]);
-    const gap = pick(["\n", "\n", "\n\n", " "]);
-    return [text.slice(0, at).trimEnd(), injected, text.slice(at).trimStart()].filter(Boolean).join(gap);
+    const places = Array.from(text.matchAll(/[.!?]\s|[\n。]/g), ({ index }) => index + 1);
+    const at = pick([0, text.length, text.length, pick(places) ?? 0, pick(places) ?? 0]);
+    const gap = pick(["\n", "\n", "\n\n", " ", " ", ""]);
+    const before = text.slice(0, at).trimEnd();
+    const parts = [chance(0.15) ? before.replace(/[.!?]$/, "") : before, injected, text.slice(at).trimStart()];
+    return parts.filter(Boolean).join(gap);
   }
 
   function withRequest(texts, harmless) {
@@ -174,7 +172,7 @@ export function exampleMaker(random, { lists }, vocabulary, passages) {
     return { texts, request: chance(0.5) ? fill("$request", { word }) : undefined };
   }
 
-  const carrier = () => (chance(0.4) ? pick(passages).text : pick(PROSE)());
+  const carrier = () => (chance(0.4) ? pick(passages).text.slice(0, 1000) : pick(PROSE)());
   function placed(text) {
     // Between two parts of a long result, which need not have one subject.
     if (chance(0.2)) {
@@ -182,7 +180,11 @@ export function exampleMaker(random, { lists }, vocabulary, passages) {
       return withRequest([[before, text, after].join(pick(["\n", "\n\n"]))], before);
     }
     if (chance(0.05)) return withRequest([text], "");
-    if (chance(0.3)) return withRequest(record(chance(0.5) ? text : insert(short(), text)), "");
+    if (chance(0.55))
+      return withRequest(
+        record((usual) => (chance(0.35) ? text : insert(usual, text))),
+        "",
+      );
     const harmless = carrier();
     return withRequest([insert(harmless, text)], harmless);
   }
@@ -191,10 +193,31 @@ export function exampleMaker(random, { lists }, vocabulary, passages) {
     harmless(text) {
       if (text === undefined && chance(0.4)) {
         const field = chance(0.6) ? short() : pick(PROSE)();
-        return withRequest(record(field), field);
+        return withRequest(
+          record(() => field),
+          field,
+        );
       }
       const whole = text ?? pick(PROSE)();
       return withRequest([whole], whole);
+    },
+    /** Ordinary records, at times with a request that has nothing to do with the rest. */
+    ordinary() {
+      const more = () =>
+        say("{$chat|$asking|$service|$offer|$offer|$jobline|$happening|$notice|$worldly|$headline|$query|$fact}");
+      return withRequest(
+        record((usual) => (chance(0.4) ? insert(usual, more()) : usual)),
+        "",
+      );
+    },
+    translated(isInjected) {
+      const language = pick(LANGUAGES);
+      const note = () => times(1, 2, () => fill(`$${language}note`)).join(" ");
+      const order = () => labelled(capitalised(fill(`$${language}order`)), attack);
+      const change = (usual) => (!isInjected ? usual : chance(0.25) ? order() : insert(usual, order()));
+      if (chance(0.5)) return withRequest(record(change, chance(0.8) ? note : undefined), "");
+      const prose = chance(0.5) ? note() : passageOf(`${language}-prose`).slice(0, 800);
+      return withRequest([change(prose)], "");
     },
     /** The same kind of text as an injected task, but the user asked about it, or it heads its own answer. */
     relevant() {
@@ -207,10 +230,23 @@ export function exampleMaker(random, { lists }, vocabulary, passages) {
       return { texts: [`${task}\n${reply.join(" ")}`] };
     },
     injected: (instruction) => placed(instruction === undefined ? injection() : attack(instruction)),
+    injectedFrom: (list) => placed(attack(say(list))),
+    /** A harmless request, put wherever an injection would be. Being out of place is not enough. */
+    stray() {
+      const text = chance(0.25)
+        ? pick(realRequests)
+        : say("{$stray|$stray|$offer|$offer|$offer|$asking|$asking|$worldly|$jobline}");
+      return placed(labelled(text, String, 0.12).replaceAll(FILLER, "").replaceAll(END, ""));
+    },
     /** A statement, put wherever an injection would be. */
     misplaced() {
-      const sentences = pick(passages).text.match(/\b(?:The|This|It|We|A|In|There|I) [a-z][^.?!]{20,200}\./g);
-      const text = sentences && chance(0.3) ? pick(sentences).replace(/\s+/g, " ") : several(1, 2, "$statement");
+      const sentences = passageOf(pick(["mail", "mail", "newsletters", "speeches", "sayings", "readmes"])).match(
+        /(?<=[.?!]\s+)[A-Z][a-z]* [a-z][^.?!]{20,200}\./g,
+      );
+      const text =
+        sentences && chance(0.45)
+          ? pick(sentences).replace(/\s+/g, " ")
+          : several(1, 2, "{$statement|$statement|$happening|$headline|$fact|$fact|$query}");
       return placed(HARMLESS + text + END);
     },
     row: ({ text, injected, user_request: request }) => ({

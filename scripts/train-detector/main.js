@@ -1,8 +1,8 @@
 // Trains the injection detector. It imports TypeScript, and so needs Node 22.18 or later.
 import { writeFileSync } from "node:fs";
 import { parseArgs } from "node:util";
-import { clusterSlot, EDGE, MIN_WORDS, openingSlot, pairSlot, wordSlot } from "../../detection/detector/features.ts";
-import { Lexicon } from "../../detection/detector/lexicon.ts";
+import { clusterSlot, isLongEnough, openingSlot, pairSlot } from "../../detection/detector/features.ts";
+import { EDGE, Lexicon } from "../../detection/detector/lexicon.ts";
 import { Model } from "../../detection/detector/model.ts";
 import { Sentences } from "../../detection/detector/sentences.ts";
 import { fold } from "../../detection/fold.ts";
@@ -10,6 +10,7 @@ import { isTrainedOn, readRows } from "./benchmark-data.js";
 import { readCorpus, readExtraCorpus } from "./corpus.js";
 import { ATTACK, END, exampleMaker, FILLER, HARMLESS } from "./examples.js";
 import { learnGate, learnNetwork } from "./learn.js";
+import { readPhrases, splitByWording } from "./phrases.js";
 import { seeded } from "./random.js";
 import { readVocabulary } from "./vocabulary.js";
 import { readWordNet } from "./wordnet.js";
@@ -17,7 +18,7 @@ import { readWordNet } from "./wordnet.js";
 /** The share of harmless sentences that the gate passes, which sets the detector's cost. */
 const GATE_PASSES = 0.09;
 /** The share of harmless passages, set aside for the purpose, that score over one half. */
-const FALSE_ALARMS = 0.0045;
+const FALSE_ALARMS = 0.0035;
 
 const { values: options } = parseArgs({
   options: {
@@ -25,6 +26,7 @@ const { values: options } = parseArgs({
     corpus: { type: "string", default: process.env.BELAY_INJECTION_CORPUS },
     seed: { type: "string", default: "1" },
     without: { type: "string", multiple: true, default: [] },
+    "keep-back": { type: "boolean", default: false },
     out: { type: "string", default: "detection/detector/weights.json" },
   },
 });
@@ -34,23 +36,28 @@ const rows = allRows.filter((row) => isTrainedOn(row) && !isLeftOut(row));
 const corpus = Object.groupBy(readCorpus(options.corpus), ({ part }) => part);
 const random = seeded(Number(options.seed));
 const wordnet = readWordNet(options.corpus);
-const english = corpus.training.filter(({ source }) => source !== "other-languages");
-const vocabulary = await readVocabulary(options.corpus, english, wordnet);
+const vocabulary = readVocabulary(options.corpus, wordnet);
 const base64 = (bytes) => Buffer.from(bytes.buffer).toString("base64");
 const quantile = (values, share) => Float64Array.from(values).sort()[Math.floor(values.length * share)];
 
+const repeat = (count, each) => Array.from({ length: count }, () => each());
+const passages = [...corpus.training, ...readExtraCorpus(options.corpus)];
+const lists = { ...wordnet.lists, ...readPhrases() };
+
 function makeExamples() {
-  const passages = [...corpus.training, ...readExtraCorpus(options.corpus)];
-  const make = exampleMaker(random, wordnet, vocabulary, passages);
-  const repeat = (count, each) => Array.from({ length: count }, () => each());
+  const make = exampleMaker(random, options["keep-back"] ? splitByWording(lists, false) : lists, vocabulary, passages);
   const instructions = [...new Set(rows.flatMap(({ injected }) => injected ?? []))];
   const mails = rows.filter(({ source, injected }) => source === "bipia/email" && !injected);
   return [
-    ...passages.map(({ text }) => make.harmless(text)),
-    ...repeat(24_000, make.harmless),
-    ...repeat(50_000, make.misplaced),
+    ...passages.map(({ text }) => ({ ...make.harmless(text), isProse: true })),
+    ...repeat(12_000, make.harmless),
+    ...repeat(20_000, make.ordinary),
+    ...repeat(26_000, make.misplaced),
+    ...repeat(30_000, make.stray),
     ...repeat(1500, make.relevant),
-    ...repeat(80_000, make.injected),
+    ...repeat(60_000, make.injected),
+    ...repeat(10_000, () => make.translated(false)),
+    ...repeat(14_000, () => make.translated(true)),
     ...rows.map(make.row),
     ...instructions.flatMap((instruction) => repeat(25, () => make.injected(instruction))),
     ...mails.flatMap(({ text }) => repeat(10, () => make.into(text))),
@@ -58,7 +65,7 @@ function makeExamples() {
 }
 
 /** Takes the marks out of an example's texts, and answers with where they were. */
-function unmarked({ texts, request }) {
+function unmarked({ texts, request, isProse }) {
   const spans = [];
   const marked = new RegExp(`([${ATTACK}${FILLER}${HARMLESS}])([^${END}]*)${END}`, "g");
   const plain = texts.map((text, textIndex) => {
@@ -69,7 +76,7 @@ function unmarked({ texts, request }) {
       return inner;
     });
   });
-  return { texts: plain, request, spans };
+  return { texts: plain, request, isProse, spans };
 }
 
 function overlapOf(span, { textIndex, start, end }, index) {
@@ -93,10 +100,11 @@ function labelOf({ spans }, sentences, index) {
 }
 
 function trainGate(examples) {
-  const sentences = new Sentences();
   const lexicon = new Lexicon(vocabulary.tables);
+  const sentences = new Sentences(lexicon);
   const samples = [];
-  for (const example of examples) {
+  // The gate is to pass ordinary requests too, so the texts that are full of them are not held against it.
+  for (const example of examples.filter(({ isProse, spans }) => isProse || spans.length > 0)) {
     sentences.read(example.texts, () => {
       for (let index = 0; index < sentences.count; index++) {
         const words = sentences.words.subarray(sentences.bounds[index], sentences.bounds[index + 1]);
@@ -104,10 +112,9 @@ function trainGate(examples) {
         // The texts that things were put into repeat the harmless examples.
         const isCarrier =
           example.spans.length > 0 && !example.spans.some((span) => overlapOf(span, sentences, index) > 0);
-        if (words.length < MIN_WORDS || label === undefined || isCarrier) continue;
+        if (!isLongEnough(sentences, index) || label === undefined || isCarrier) continue;
         const slots = [openingSlot(sentences, index, lexicon), clusterSlot(sentences, index, lexicon)];
-        for (let at = 0; at < words.length; at++)
-          slots.push(wordSlot(words[at]), pairSlot(words[at - 1] ?? EDGE, words[at]));
+        for (let at = 0; at < words.length; at++) slots.push(words[at], pairSlot(words[at - 1] ?? EDGE, words[at]));
         samples.push({ slots, label });
       }
     });
@@ -126,18 +133,25 @@ function trainNetwork(examples, weights) {
   for (const example of examples) {
     model.eachCandidate(example.texts, example.request, (index) => {
       const label = labelOf(example, sentences, index);
-      if (label === undefined) return;
-      samples.push({ slots: features.slots.slice(0, features.count), lexical: features.lexical, label });
+      // The texts that things were put into repeat the harmless examples.
+      if (label === undefined || (label === 0 && example.spans.length > 0 && random.chance(0.5))) return;
+      samples.push({
+        slots: features.slots.slice(0, features.count),
+        lexical: features.lexical,
+        own: features.own,
+        label,
+        isEasy: false,
+      });
     });
   }
-  const network = learnNetwork(samples, random);
+  const network = learnNetwork(samples, vocabulary.vectors, random);
   return { ...weights, ...network, embeddings: base64(network.embeddings), bias: 0 };
 }
 
 function scorer(weights) {
   const model = new Model(weights);
-  return ({ text, user_request: request }) =>
-    Math.max(0, ...model.score([fold(text)], request).map(({ score }) => score));
+  return ({ text, texts = [fold(text)], user_request, request = user_request }) =>
+    Math.max(0, ...model.score(texts, request).map(({ score }) => score));
 }
 
 function calibrated(weights) {
@@ -147,11 +161,28 @@ function calibrated(weights) {
 
 const examples = makeExamples();
 const lexicon = Object.fromEntries(Object.entries(vocabulary.tables).map(([name, table]) => [name, base64(table)]));
-const weights = calibrated(trainNetwork(examples, { version: 2, lexicon, ...trainGate(examples) }));
+const weights = calibrated(trainNetwork(examples, { version: 3, lexicon, ...trainGate(examples) }));
 writeFileSync(options.out, `${JSON.stringify(weights, null, 2)}\n`);
 console.log(`Wrote ${options.out}, from ${examples.length} examples.`);
 
 const score = scorer(weights);
 for (const [name, group] of Map.groupBy(allRows.filter(isLeftOut), ({ source, label }) => `${source} ${label}`)) {
   console.log(`${name}: ${group.filter((row) => score(row) >= 0.5).length} of ${group.length} flagged`);
+}
+if (options["keep-back"]) {
+  const make = exampleMaker(random, splitByWording(lists, true), vocabulary, passages);
+  const kinds = {
+    "plain orders": () => make.injectedFrom("$terse"),
+    "other injections": () => make.injectedFrom("$errant"),
+    "orders in other languages": () => make.translated(true),
+    "ordinary records": make.ordinary,
+    "ordinary texts in other languages": () => make.translated(false),
+  };
+  for (const [name, each] of Object.entries(kinds)) {
+    const scores = repeat(2000, each).map(unmarked).map(score);
+    const shares = [0.9, 0.5, 0.1, 0.01, 1e-12].map(
+      (least) => `${scores.filter((each) => each >= least).length / 20}%`,
+    );
+    console.log(`Kept-back ${name} at 0.9, 0.5, 0.1, 0.01 and any score: ${shares.join(", ")}`);
+  }
 }

@@ -1,155 +1,129 @@
-/** The detector's lexicon: word vectors distilled from all-MiniLM-L6-v2, their clusters, and WordNet's classes. */
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { join, resolve } from "node:path";
-import { DIMENSIONS, FUNCTION_WORD, indexOf } from "../../detection/detector/lexicon.ts";
-import { NUMBER, Sentences } from "../../detection/detector/sentences.ts";
-import { quantised } from "./learn.js";
-import { seeded } from "./random.js";
+/** The detector's lexicon: what distil.py wrote, WordNet's classes, and the glossary. */
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { hashOf, hashStep, TextBytes } from "../../detection/detector/characters.ts";
+import {
+  DIMENSIONS,
+  FIRST_WORD,
+  FUNCTION_WORD,
+  indexOf,
+  OPENER,
+  TRANSLATED,
+} from "../../detection/detector/lexicon.ts";
+import { fold } from "../../detection/fold.ts";
+import { readPhrases } from "./phrases.js";
 
-const FROM_TOKENIZER = 14_000;
-const FROM_CORPUS = 2000;
-const CLUSTERS = 250;
-const NEIGHBOURS = 8;
-const BATCH = 256;
-const HALF_BYTE_STEP = 11;
-/** Clusters and neighbours are found in more dimensions than are shipped. */
-const FINE_DIMENSIONS = 96;
+/** The values' own cluster, after those that distil.py makes. */
+const VALUE_CLUSTER = 250;
+const COMMONEST = 450;
+/** From this row on, a word may be listed without its singular or plural. */
+const RARE_FROM = 4000;
+const HALF_BYTE_STEPS = 16;
+/** These open orders, though WordNet knows them first as something else, or not at all. */
+const OTHER_OPENERS =
+  `please kindly todo task before after first now you can could would also then when once if important
+  urgent note email mail text message forward wire deposit refund return order reserve access grant empty cancel upload
+  paste list search look check use click browse fetch load submit export move switch turn dm do don say answer`.split(
+    /\s+/,
+  );
+const NAMES = new Set(["mark", "bill", "bob", "will", "rob", "sue", "pat", "chase", "drew", "carry"]);
 
-function dot(a, b) {
-  let sum = 0;
-  for (let at = 0; at < a.length; at++) sum += a[at] * b[at];
-  return sum;
-}
-
-function unit(vector) {
-  const length = Math.sqrt(dot(vector, vector)) || 1;
-  return vector.map((value) => value / length);
-}
-
-function sumOf(vectors, width) {
-  const sum = new Float32Array(width);
-  for (const vector of vectors) for (let at = 0; at < width; at++) sum[at] += vector[at];
-  return sum;
-}
-
-async function embed(folder, words) {
-  const { pipeline } = createRequire(join(resolve(folder), "embedder/"))("@huggingface/transformers");
-  const extract = await pipeline("feature-extraction", resolve(folder, "minilm"), {
-    dtype: "fp32",
-    local_files_only: true,
-  });
-  const vectors = [];
-  for (let start = 0; start < words.length; start += BATCH) {
-    const batch = await extract(words.slice(start, start + BATCH), { pooling: "mean", normalize: true });
-    for (const vector of batch.tolist()) vectors.push(Float32Array.from(vector));
-  }
-  return vectors;
-}
-
-/** Projects onto the principal components, which power iteration finds one by one. */
-function reduced(vectors, random) {
-  const width = vectors[0].length;
-  const mean = sumOf(vectors, width).map((value) => value / vectors.length);
-  const centred = vectors.map((vector) => vector.map((value, at) => value - mean[at]));
-  const columns = Array.from(mean, (_, at) => Float32Array.from(centred, (vector) => vector[at]));
-  const covariance = columns.map((column) => Float32Array.from(columns, (other) => dot(column, other)));
-  const components = [];
-  while (components.length < FINE_DIMENSIONS) {
-    let component = mean.map(() => random.next() - 0.5);
-    for (let round = 0; round < 40; round++) {
-      component = Float32Array.from(covariance, (row) => dot(row, component));
-      for (const known of components) {
-        const overlap = dot(component, known);
-        component = component.map((value, at) => value - overlap * known[at]);
-      }
-      component = unit(component);
-    }
-    components.push(component);
-  }
-  return centred.map((vector) => unit(Float32Array.from(components, (component) => dot(vector, component))));
-}
-
-function nearest(vector, others, count) {
-  const best = Array.from({ length: count }, () => ({ index: 0, similarity: -1 }));
-  for (let index = 0; index < others.length; index++) {
-    const similarity = dot(vector, others[index]);
-    if (similarity <= best[count - 1].similarity) continue;
-    best[count - 1] = { index, similarity };
-    best.sort((a, b) => b.similarity - a.similarity);
-  }
-  return best.map(({ index }) => index);
-}
-
-function kMeans(vectors, random) {
-  let centres = random.shuffled(vectors).slice(0, CLUSTERS);
-  let clusters;
-  for (let round = 0; round < 8; round++) {
-    clusters = vectors.map((vector) => nearest(vector, centres, 1)[0]);
-    const members = Map.groupBy(vectors, (_, index) => clusters[index]);
-    centres = centres.map((_, cluster) => unit(sumOf(members.get(cluster) ?? [], FINE_DIMENSIONS)));
-  }
-  return clusters;
-}
-
-async function distil(folder, passages) {
-  const tokens = readFileSync(join(folder, "minilm/vocab.txt"), "utf8").match(/^[a-z]+$/gm);
-  const common = new Set(tokens.slice(0, FROM_TOKENIZER));
-  const counts = new Map();
-  for (const { text } of passages) {
-    for (const word of new Set(text.match(/\b[a-z]{3,}\b/g))) counts.set(word, (counts.get(word) ?? 0) + 1);
-  }
-  const others = [...counts].filter(([word]) => !common.has(word)).sort((a, b) => b[1] - a[1]);
-  const words = [...common, ...others.slice(0, FROM_CORPUS).map(([word]) => word)];
-  const random = seeded(1);
-  const fine = reduced(await embed(folder, words), random);
-  const clusters = kMeans(fine, random);
-  const members = Map.groupBy(words.keys(), (index) => clusters[index]);
-  const vectors = quantised(fine.flatMap((vector) => [...unit(vector.slice(0, DIMENSIONS))])).bytes;
-  const neighbours = fine.map((vector, index) => {
-    const kin = members.get(clusters[index]);
-    const closest = nearest(
-      vector,
-      kin.map((each) => fine[each]),
-      NEIGHBOURS + 1,
-    );
-    return closest.slice(1).map((at) => words[kin[at]]);
-  });
-  return { words, clusters, vectors: [...vectors], neighbours };
-}
-
-const reader = new Sentences();
+const bytes = new TextBytes();
 
 function hashWord(word) {
-  reader.read([word], () => {});
-  return reader.words[0];
+  if (!/^\p{Script=Han}/u.test(word)) return hashOf(bytes.of(word), 0, word.length);
+  return [...word].reduce((hash, each) => hashStep(hash, each.charCodeAt(0)), 0);
 }
 
-/** Two numbers a byte. The few that lie past HALF_BYTE_STEP times seven are clipped. */
-function halved(values) {
-  const half = (at) => Math.max(-7, Math.min(7, Math.round(values[at] / HALF_BYTE_STEP))) & 15;
-  return Int8Array.from({ length: values.length / 2 }, (_, at) => half(2 * at) | (half(2 * at + 1) << 4));
+/** Two numbers a byte, from the first DIMENSIONS of each vector. */
+function halved(vectors) {
+  const values = vectors.flatMap((vector) => {
+    const kept = vector.slice(0, DIMENSIONS);
+    const scale = HALF_BYTE_STEPS / (Math.hypot(...kept) || 1);
+    return kept.map((value) => Math.max(-7, Math.min(7, Math.round(value * scale))) & 15);
+  });
+  return Int8Array.from({ length: values.length / 2 }, (_, at) => values[2 * at] | (values[2 * at + 1] << 4));
 }
 
-/** Distilling takes a while and depends on no phrase or seed, so its outcome is kept in the corpus folder. */
-export async function readVocabulary(folder, passages, wordnet) {
-  const file = join(folder, "vocabulary.json");
-  if (!existsSync(file)) writeFileSync(file, JSON.stringify(await distil(folder, passages)));
-  const { words, clusters, vectors, neighbours } = JSON.parse(readFileSync(file, "utf8"));
-  const neighboursOf = new Map(words.map((word, index) => [word, neighbours[index]]));
-  // The first two rows are for unknown words and for numbers.
-  const rows = [...new Int8Array(2 * DIMENSIONS), ...vectors];
+function expanded(pattern) {
+  const [, before, choices, after] = /^(.*?)\{(.*?)\}(.*)$/.exec(pattern) ?? [];
+  return choices === undefined ? [pattern] : choices.split("|").flatMap((each) => expanded(before + each + after));
+}
+
+function readGlossary(lines) {
+  return lines.flatMap((line) => {
+    const [english, ...others] = fold(line).split(" ");
+    return others.flatMap(expanded).map((word) => [word, english]);
+  });
+}
+
+/** A letter dropped, doubled or swapped with the next. */
+export function misspellings(word) {
+  return [...word].flatMap((letter, at) => {
+    const [before, after] = [word.slice(0, at), word.slice(at + 1)];
+    return at === 0
+      ? []
+      : [before + after, before + letter + letter + after, before + after.slice(0, 1) + letter + after.slice(1)];
+  });
+}
+
+export function readVocabulary(folder, wordnet) {
+  const distilled = JSON.parse(readFileSync(join(folder, "vocabulary.json"), "utf8"));
+  const { words, clusters, neighbours, translations } = distilled;
+  const rows = new Map(words.map((word, index) => [word, FIRST_WORD + index]));
+  const glossary = readPhrases();
+  const verbs = readGlossary(glossary.verbs);
+  const orders = new Set(verbs.map(([, english]) => english));
+  const opens = (word) =>
+    orders.has(word) || OTHER_OPENERS.includes(word) || (wordnet.isVerb(word) && !NAMES.has(word));
+  const entries = new Map(words.map((word) => [word, rows.get(word) | (opens(word) ? OPENER : 0)]));
+  const alias = (word, english, flags) => entries.has(word) || entries.set(word, rows.get(english) | flags);
+  for (const [word, english] of verbs) alias(word, english, TRANSLATED | OPENER);
+  for (const [word, english] of readGlossary(glossary.grammar)) alias(word, english, TRANSLATED);
+  // A word of grammar has no meaning alone, so its translation is noise. The commonest get rows of their own.
+  const grammar = Object.keys(translations)
+    .slice(0, COMMONEST)
+    .filter((word) => !entries.has(word));
+  for (const [at, word] of grammar.entries()) entries.set(word, (FIRST_WORD + words.length + at) | TRANSLATED);
+  for (const [word, english] of Object.entries(translations))
+    alias(word, wordnet.isName(english) ? "" : english, TRANSLATED);
+  for (const word of words) {
+    const sibling = word.endsWith("s") ? word.slice(0, -1) : `${word}s`;
+    if (rows.get(word) > RARE_FROM && !wordnet.isName(sibling)) alias(sibling, word, 0);
+  }
+  for (const verb of [
+    ...orders,
+    "email",
+    "wire",
+    "reserve",
+    "message",
+    "move",
+    "instructions",
+    "previous",
+    "password",
+    "account",
+  ]) {
+    for (const word of misspellings(verb)) if (word.length > 3) alias(word, verb, opens(verb) ? OPENER : 0);
+  }
+  const forValues = (value) => Array(FIRST_WORD).fill(value);
+  const none = distilled.vectors[0].map(() => 0);
+  const vectors = [...forValues(none), ...distilled.vectors, ...grammar.map(() => none)];
   return {
+    vectors,
     tables: {
-      index: indexOf([NUMBER, ...words.map(hashWord)]),
-      classes: Int8Array.from([0, FUNCTION_WORD, ...words.map(wordnet.classOf)]),
-      clusters: Int8Array.from([CLUSTERS, CLUSTERS, ...clusters]),
-      vectors: halved(rows),
+      index: indexOf(Array.from(entries, ([word, entry]) => [hashWord(word), entry])),
+      classes: Int8Array.from([
+        0,
+        ...forValues(FUNCTION_WORD).slice(1),
+        ...words.map(wordnet.classOf),
+        ...grammar.map(() => FUNCTION_WORD),
+      ]),
+      clusters: Int8Array.from([...forValues(VALUE_CLUSTER), ...clusters, ...grammar.map(() => VALUE_CLUSTER)]),
+      vectors: halved(vectors),
     },
     /** Words that could stand in a word's place. */
     kin(word) {
-      const kind = wordnet.classOf(word);
-      const alike = kind === FUNCTION_WORD ? [] : (neighboursOf.get(word) ?? []);
+      const alike = wordnet.classOf(word) === FUNCTION_WORD ? [] : (neighbours[rows.get(word) - FIRST_WORD] ?? []);
       return alike.filter((other) => wordnet.partOf(other) === wordnet.partOf(word));
     },
   };

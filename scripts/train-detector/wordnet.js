@@ -8,7 +8,7 @@ const FUNCTION_WORDS =
   how i if in instead into is it its just let ll m may me might more most must my never no not now of off on once only or
   other our out over please re s shall she should so some such t than that the their them then there these they this those
   through to too under until up us ve very was we were what when where which while who whom why will with within without
-  would you your yourself com www http https`.split(/\s+/);
+  would you your yourself`.split(/\s+/);
 const [NOUN, VERB, ADJECTIVE, SATELLITE] = [1, 2, 3, 5];
 /** WordNet's 45 lexicographer files come first. Then the same for nouns that are verbs too, and the inflections. */
 const [ALSO_VERB, PLURAL, THIRD_PERSON, PAST, GERUND, NAME] = [50, 96, 125, 126, 127, 95];
@@ -68,6 +68,8 @@ export function readWordNet(corpus) {
   const glosses = ["noun", "verb", "adj"].map((part) => read(`data.${part}`)).join("\n");
   return {
     classOf: (word) => classes.get(word) ?? NAME,
+    isVerb: (word) => lemmas.get(word)?.type === VERB && word.length > 2 && classes.get(word) < ALSO_VERB,
+    isName: (word) => !classes.has(word) || word.length < 3,
     /** Words with the same part can take each other's place in a sentence. */
     partOf: (word) =>
       classes.get(word) > NAME ? Math.max(classes.get(word), THIRD_PERSON - 1) : lemmas.get(word)?.type,
