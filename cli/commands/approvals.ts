@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import { stateOf } from "../../collector/approvals/state.ts";
 import type { Approval, ApprovalPage } from "../../collector/approvals/types.ts";
-import { stringifyExact } from "../../core/exact-json.ts";
+import { layOut } from "../../dashboard/json-layout.ts";
 import { withCollector } from "../support/collector-client.ts";
 import { printJson, table } from "../support/format.ts";
 import { examples, wholeNumber } from "../support/options.ts";
@@ -33,7 +33,7 @@ function describe(approval: Approval): string {
 }
 
 function rowOf(approval: Approval): unknown[] {
-  const text = spelledOut(stringifyExact(approval.arguments));
+  const text = spelledOut(approval.arguments_text);
   const shown = text.length > LISTED_ARGUMENT_CHARS ? `${text.slice(0, LISTED_ARGUMENT_CHARS)}... (see: show)` : text;
   const { id, tool, agent, user_id: user } = approval;
   return [id.slice(0, SHORT_ID_CHARS), tool, agent ?? "-", user ?? "-", describe(approval), shown];
@@ -73,7 +73,10 @@ function print(approval: Approval, { json }: Printing): void {
     note,
   };
   console.log(table(Object.entries(facts).filter(([, value]) => value)));
-  console.log(stringifyExact(approval.arguments, 2).split("\n").map(spelledOut).join("\n"));
+  const laidOut = layOut(approval.arguments_text)
+    .map(({ text }) => text)
+    .join("");
+  console.log(laidOut.split("\n").map(spelledOut).join("\n"));
 }
 
 function decision(verb: "approve" | "deny", description: string): Command {

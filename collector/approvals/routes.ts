@@ -1,6 +1,5 @@
 import type { Context } from "hono";
 import { z } from "zod";
-import { stringifyExact } from "../../core/exact-json.ts";
 import { MAX_TIMER_SECONDS } from "../../guards/limits/runner/timers.ts";
 import { APPROVAL_STATUSES } from "../../guards/tools/approval/wire.ts";
 import type { Log } from "../access/audit-log.ts";
@@ -55,9 +54,12 @@ const decisionSchema = z.object({
 const asAgent = { access: "agent", params: z.object({ id: z.uuid().toLowerCase() }) } as const;
 const askerOf = (c: Context<Env>): Asker => ({ keyId: c.get("key")?.id, keyName: c.get("key")?.name });
 
-/** Keeps every digit of a long integer in the arguments. */
-const exactJson = (c: Context, value: unknown): Response =>
-  c.body(stringifyExact(value), 200, { "content-type": "application/json" });
+/** Splices in the agent's own text of the arguments, since a parsed number loses digits. */
+function jsonText({ arguments: _, ...rest }: Approval): string {
+  return `${JSON.stringify(rest).slice(0, -1)},"arguments":${rest.arguments_text}}`;
+}
+
+const sendJson = (c: Context, text: string): Response => c.body(text, 200, { "content-type": "application/json" });
 
 /** An agent may ask, wait, use a decision and withdraw. It cannot read a request, or decide. */
 export const askingRoutes: Routes = (route, { approvals, db, keys, stopping }) => {
@@ -134,16 +136,22 @@ export const approvalRoutes: Routes = (route, { approvals, traces }) => {
   route(
     "GET /api/approvals",
     { access: "viewer", summary: "List and search held calls, newest first", query: listSchema, answer: ApprovalPage },
-    async ({ query: { limit, cursor, ...filter } }, c) => exactJson(c, await approvals.list(filter, limit, cursor)),
+    async ({ query: { limit, cursor, ...filter } }, c) => {
+      const page = await approvals.list(filter, limit, cursor);
+      return sendJson(c, `{"approvals":[${page.approvals.map(jsonText)}],"next":${JSON.stringify(page.next)}}`);
+    },
   );
   route(
     "GET /api/approvals/:id",
     { access: "viewer", summary: "Get a held call, by its id or the start of one", answer: Approval },
-    async ({ params }, c) => exactJson(c, await approvals.get(params.id)),
+    async ({ params }, c) => sendJson(c, jsonText(await approvals.get(params.id))),
   );
   route(
     "GET /api/approvals/:id/conversation",
-    { access: "viewer", summary: "Get the runs that led to a held call, up to its decision" },
+    {
+      access: "viewer",
+      summary: "Get the runs that led to a held call, up to its decision",
+    },
     async ({ params }) => conversationOf(traces, await approvals.get(params.id)),
   );
   for (const [verb, status, summary] of [
@@ -156,7 +164,7 @@ export const approvalRoutes: Routes = (route, { approvals, traces }) => {
       async ({ params, body: { note, by }, log }, c) => {
         const logWithClaim: Log = (id, details, tx) => log(id, { ...details, on_behalf_of: by }, tx);
         const decision = { status, note, by: c.get("operator").name };
-        return exactJson(c, await approvals.decide(params.id, decision, logWithClaim));
+        return sendJson(c, jsonText(await approvals.decide(params.id, decision, logWithClaim)));
       },
     );
   }

@@ -1,5 +1,4 @@
 import type { Kysely } from "kysely";
-import { parseExact } from "../../core/exact-json.ts";
 import type { ApprovalStatus } from "../../guards/tools/approval/wire.ts";
 import type { Database } from "../database/database.ts";
 import type { Approval } from "./types.ts";
@@ -45,6 +44,6 @@ export function published(row: Row): Approval {
   const { key_id, key_name, digest, used_by, notice_due_ms, search_text, waiting_until_ms: until, ...shown } = row;
   const status = statusOf(row);
   const caller = status !== "pending" || until === null ? null : until > Date.now() ? "waiting" : "gone";
-  const args = { arguments: parseExact(row.arguments), arguments_text: row.arguments };
+  const args = { arguments: JSON.parse(row.arguments), arguments_text: row.arguments };
   return { ...shown, status, caller, ...args, reasons: JSON.parse(row.reasons) };
 }
