@@ -92,7 +92,7 @@ async function timeQueries({ call, get, search }) {
     Findings: "findings?status=open",
     "Findings, none match": "findings?category=other",
     Rules: "rules",
-    "Diff of two versions": "diff?baseline=version=1.0&candidate=version=1.1",
+    "Diff of two versions": "diff?baseline=version=1.0&candidate=version=1.1&limit=100",
   };
   // With how many runs each must find.
   const searches = {

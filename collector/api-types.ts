@@ -209,7 +209,8 @@ export interface RuleSummary {
 }
 
 export interface RuleTrial {
-  findings: { rule: string; category: string; severity: Severity; surface: string }[];
+  /** One for each rule and surface. `enabled` is false where the collector has the rule switched off. */
+  findings: { rule: string; category: string; severity: Severity; surface: string; enabled: boolean }[];
 }
 
 export interface IngestKey {
@@ -230,8 +231,7 @@ export interface CreatedKey extends IngestKey {
 
 export type DiffStatus = "clear" | "review" | "high_risk";
 
-export interface DiffSide {
-  selector: string;
+export interface DiffFigures {
   runs: number;
   spans: number;
   errors: number;
@@ -245,16 +245,38 @@ export interface DiffSide {
   p95_ms: number;
 }
 
+export interface DiffSide extends DiffFigures {
+  selector: string;
+  /** Older runs were left unread, because of the limit. */
+  partial: boolean;
+}
+
+/** All calls of a tool on each side. */
+export interface ToolCounts {
+  name: string;
+  baseline: number;
+  candidate: number;
+}
+
+export interface AgentDiff {
+  agent: string;
+  baseline: DiffFigures;
+  candidate: DiffFigures;
+  tools: ToolCounts[];
+}
+
 export interface DiffChange {
-  kind: "tool" | "model" | "arguments" | "order" | "finding" | "veto" | "error" | "cost" | "latency";
+  agent: string;
+  kind: "agent" | "tool" | "model" | "arguments" | "order" | "finding" | "veto" | "error" | "cost" | "latency";
   change: "added" | "removed" | "increased" | "decreased" | "changed";
   /** The tool, model or rule. */
   subject: string;
   /** One sentence. */
   description: string;
   status: DiffStatus;
-  /** A trace that shows it. */
+  /** A trace that shows it, and the span where there is one. */
   trace_id: string | null;
+  span_id: string | null;
 }
 
 export interface Diff {
@@ -262,8 +284,9 @@ export interface Diff {
   summary: string;
   baseline: DiffSide;
   candidate: DiffSide;
-  /** Calls of every tool that either side used. */
-  tools: { name: string; baseline: number; candidate: number }[];
+  tools: ToolCounts[];
+  /** Each agent of the candidate, against its own runs in the baseline. */
+  agents: AgentDiff[];
   /** The gravest first. */
   changes: DiffChange[];
   warnings: string[];

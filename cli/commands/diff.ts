@@ -1,9 +1,9 @@
 import { Command, Option } from "commander";
-import type { Diff, DiffSide, DiffStatus } from "../../collector/api-types.ts";
+import type { Diff, DiffFigures, DiffStatus } from "../../collector/api-types.ts";
 import { withCollector } from "../support/collector-client.ts";
 import { dollars, duration, printable, printJson, table } from "../support/format.ts";
 import { examples, wholeNumber } from "../support/options.ts";
-import { DEFAULT_RUN_LIMIT, readRuns, SELECTOR_HELP } from "../support/stored-runs.ts";
+import { DEFAULT_RUN_LIMIT, findRuns, readRuns, SELECTOR_HELP } from "../support/stored-runs.ts";
 
 interface Options {
   baseline?: string;
@@ -13,10 +13,12 @@ interface Options {
   json?: boolean;
 }
 
-const FIGURES: Record<string, (side: DiffSide) => unknown> = {
+const perRun = (total: number, { runs }: DiffFigures): number => Number((total / (runs || 1)).toPrecision(3));
+
+const FIGURES: Record<string, (side: DiffFigures) => unknown> = {
   Runs: (side) => side.runs,
-  Errors: (side) => side.errors,
-  Vetoes: (side) => side.vetoes,
+  "Errors a run": (side) => perRun(side.errors, side),
+  "Vetoes a run": (side) => perRun(side.vetoes, side),
   "Tokens a run": (side) => Math.round(side.tokens),
   "Cost a run": ({ cost_usd, unpriced }) => {
     if (unpriced === 0) return dollars(cost_usd);
@@ -26,10 +28,16 @@ const FIGURES: Record<string, (side: DiffSide) => unknown> = {
   "95th percentile": (side) => duration(side.p95_ms),
 };
 
-function print({ baseline, candidate, tools, changes, warnings, status, summary }: Diff): void {
-  const figures = Object.entries(FIGURES).map(([name, read]) => [name, read(baseline), read(candidate)]);
-  const calls = tools.map((tool) => [`Calls of ${tool.name}`, tool.baseline, tool.candidate]);
-  console.log(`${table([["", baseline.selector, candidate.selector], ...figures, ...calls])}\n`);
+function print({ baseline, candidate, agents, changes, warnings, status, summary }: Diff): void {
+  for (const { agent, baseline: before, candidate: after, tools } of agents) {
+    const figures = Object.entries(FIGURES).map(([name, read]) => [name, read(before), read(after)]);
+    const calls = tools.map((tool) => [
+      `Calls of ${tool.name} a run`,
+      perRun(tool.baseline, before),
+      perRun(tool.candidate, after),
+    ]);
+    console.log(`${table([[agent, baseline.selector, candidate.selector], ...figures, ...calls])}\n`);
+  }
   const rows = changes.map((change) => [
     change.status,
     change.kind,
@@ -45,10 +53,14 @@ async function diff(first: string | undefined, second: string | undefined, optio
   const { baseline = first, candidate = options.baseline === undefined ? second : first, failOn, limit } = options;
   if (baseline === undefined || candidate === undefined) throw new Error("name a baseline and a candidate.");
   const { diffOf, STATUSES } = await import("../../collector/analysis/diff.ts");
-  const { Profile } = await import("../../collector/analysis/profile.ts");
+  const { profilesOf } = await import("../../collector/analysis/profile.ts");
   const result = await withCollector(async (client) => {
-    const profileOf = (selector: string) => Profile.of(selector, readRuns(client, selector, limit));
-    return diffOf(await profileOf(baseline), await profileOf(candidate), limit);
+    const sideOf = async (selector: string) => ({
+      selector,
+      agents: await profilesOf(readRuns(client, selector, limit)),
+      isPartial: (await findRuns(client, { select: selector }, limit + 1)).length > limit,
+    });
+    return diffOf(await sideOf(baseline), await sideOf(candidate));
   });
   if (options.json) printJson(result);
   else print(result);

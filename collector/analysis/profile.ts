@@ -11,16 +11,20 @@ const MAX_SHAPE_DEPTH = 4;
 const MAX_FIELDS = 200;
 const MAX_ORDERED_TOOLS = 50;
 
-/** How often something was seen, and one trace that shows it. */
-export interface Occurrence {
-  count: number;
+export interface Example {
   readonly traceId: string;
+  readonly spanId: string | null;
+}
+
+/** How often something was seen, and one span that shows it. */
+export interface Occurrence extends Example {
+  count: number;
 }
 
 export type Occurrences = Map<string, Occurrence>;
 
-function addOccurrence(occurrences: Occurrences, name: string, traceId: string): void {
-  entryOf(occurrences, name, () => ({ count: 0, traceId })).count++;
+function addOccurrence(occurrences: Occurrences, name: string, { traceId, spanId }: Example): void {
+  entryOf(occurrences, name, () => ({ count: 0, traceId, spanId })).count++;
 }
 
 export function typeOf(value: unknown): string {
@@ -48,9 +52,23 @@ function momentsOf({ startMs, endMs, attributes }: SpanRecord): { start: Moment;
   return { start: [startMs, first], end: [endMs, last] };
 }
 
-/** What a set of runs did, without what they said. */
-export class Profile {
+/** One of the two sets of runs that a diff compares. */
+export interface Side {
   readonly selector: string;
+  readonly agents: ReadonlyMap<string, Profile>;
+  /** The selector names older runs too, which were not read. */
+  readonly isPartial: boolean;
+}
+
+export async function profilesOf(runs: AsyncIterable<TraceDetail>): Promise<Map<string, Profile>> {
+  const agents = new Map<string, Profile>();
+  for await (const run of runs) entryOf(agents, run.trace.agent, () => new Profile()).add(run);
+  return agents;
+}
+
+/** What one agent's runs did, without what they said. */
+export class Profile {
+  unpricedTokens = 0;
   readonly runs: TraceSummary[] = [];
   readonly tools: Occurrences = new Map();
   readonly models: Occurrences = new Map();
@@ -61,17 +79,7 @@ export class Profile {
   /** By tool, for the tools whose arguments were captured. */
   readonly shapes = new Map<string, Occurrences>();
   /** The first call of each tool, by conversation. */
-  private readonly firstCalls = new Map<string, Map<string, { traceId: string; start: Moment; end: Moment }>>();
-
-  constructor(selector: string) {
-    this.selector = selector;
-  }
-
-  static async of(selector: string, runs: AsyncIterable<TraceDetail> | Iterable<TraceDetail>): Promise<Profile> {
-    const profile = new Profile(selector);
-    for await (const run of runs) profile.add(run);
-    return profile;
-  }
+  private readonly firstCalls = new Map<string, Map<string, Example & { start: Moment; end: Moment }>>();
 
   /** Pairs of tools, as the JSON of `[a, b]`, where a's first call had ended before b's began. */
   orderings(): Occurrences {
@@ -80,43 +88,44 @@ export class Profile {
       for (const [a, earlier] of calls) {
         for (const [b, later] of calls) {
           const isBefore = compare(earlier.end, later.start) <= 0 && compare(earlier.start, later.start) < 0;
-          if (isBefore) addOccurrence(pairs, JSON.stringify([a, b]), later.traceId);
+          if (isBefore) addOccurrence(pairs, JSON.stringify([a, b]), later);
         }
       }
     }
     return pairs;
   }
 
-  private add({ trace, spans, findings, uncounted }: TraceDetail): void {
+  add({ trace, spans, findings, uncounted }: TraceDetail): void {
     const { trace_id: traceId } = trace;
     const skipped = new Set(uncounted);
     this.runs.push(trace);
     for (const span of withDecisionsMerged(spans).filter(({ spanId }) => !skipped.has(spanId))) {
-      const { role, callee, own } = factsOf(span);
-      if (own.vetoes) addOccurrence(this.vetoes, callee ?? span.name, traceId);
-      if (own.errors) addOccurrence(this.errors, callee ?? span.name, traceId);
+      const { role, callee, own, usage } = factsOf(span);
+      if (usage?.unpriced) this.unpricedTokens += usage.input_tokens + usage.output_tokens;
+      if (own.vetoes) addOccurrence(this.vetoes, callee ?? span.name, span);
+      if (own.errors) addOccurrence(this.errors, callee ?? span.name, span);
       if (callee === undefined) continue;
       if (role === "boundary") this.addCall(callee, span, trace.session ?? traceId);
-      else addOccurrence(this.models, callee, traceId);
+      else addOccurrence(this.models, callee, span);
     }
-    for (const { rule, severity } of findings) {
+    for (const { rule, severity, span_id } of findings) {
       const name = `${rule} (${severity})`;
-      addOccurrence(this.findings, name, traceId);
+      addOccurrence(this.findings, name, { traceId, spanId: span_id });
       this.severities.set(name, severity);
     }
   }
 
   private addCall(tool: string, span: SpanRecord, conversation: string): void {
-    const { traceId, attributes } = span;
-    addOccurrence(this.tools, tool, traceId);
+    const { traceId, spanId, attributes } = span;
+    addOccurrence(this.tools, tool, span);
     const calls = entryOf(this.firstCalls, conversation, () => new Map());
-    const [known, call] = [calls.get(tool), { traceId, ...momentsOf(span) }];
+    const [known, call] = [calls.get(tool), { traceId, spanId, ...momentsOf(span) }];
     if (known ? compare(call.start, known.start) < 0 : calls.size < MAX_ORDERED_TOOLS) calls.set(tool, call);
     const args = attributes[attr.ATTR_TOOL_ARGUMENTS];
     if (args === undefined) return;
     const shapes = entryOf(this.shapes, tool, () => new Map());
     for (const shape of shapesOf(parseArguments(args))) {
-      if (shapes.size < MAX_FIELDS || shapes.has(shape)) addOccurrence(shapes, shape, traceId);
+      if (shapes.size < MAX_FIELDS || shapes.has(shape)) addOccurrence(shapes, shape, span);
     }
   }
 }

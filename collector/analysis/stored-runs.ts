@@ -1,22 +1,44 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { TraceDetail } from "../api-types.ts";
+import type { TraceDetail, TraceSummary } from "../api-types.ts";
 import type { TraceFilter, TraceReader } from "../store/trace-store.ts";
 import { batchesOf } from "./batches.ts";
+import { profilesOf, type Side } from "./profile.ts";
 
 const PAGE = 500;
 
-/** Up to `limit` whole traces, newest first. Other requests are served between pages. */
+/** Up to `limit` runs, newest first. Other requests are served between pages. */
+async function listRuns(store: TraceReader, filter: TraceFilter, limit: number): Promise<TraceSummary[]> {
+  const runs: TraceSummary[] = [];
+  for (let cursor: string | undefined; runs.length < limit; await nextTurn()) {
+    const { traces, next } = await store.findTraces(filter, { limit: Math.min(limit - runs.length, PAGE), cursor });
+    runs.push(...traces);
+    if (next === null) break;
+    cursor = next;
+  }
+  return runs;
+}
+
+async function* wholeRuns(store: TraceReader, runs: readonly TraceSummary[]): AsyncGenerator<TraceDetail> {
+  for (const batch of batchesOf(runs)) {
+    yield* await store.getTraces(batch.map(({ trace_id }) => trace_id));
+    await nextTurn();
+  }
+}
+
 export async function* selectedRuns(
   store: TraceReader,
   filter: TraceFilter,
   limit: number,
 ): AsyncGenerator<TraceDetail> {
-  let cursor: string | undefined;
-  for (let left = limit; left > 0; await nextTurn()) {
-    const { traces, next } = await store.findTraces(filter, { limit: Math.min(left, PAGE), cursor });
-    for (const batch of batchesOf(traces)) yield* await store.getTraces(batch.map(({ trace_id }) => trace_id));
-    if (next === null) return;
-    left -= traces.length;
-    cursor = next;
-  }
+  yield* wholeRuns(store, await listRuns(store, filter, limit));
+}
+
+export async function readSide(
+  store: TraceReader,
+  selector: string,
+  filter: TraceFilter,
+  limit: number,
+): Promise<Side> {
+  const runs = await listRuns(store, filter, limit + 1);
+  return { selector, agents: await profilesOf(wholeRuns(store, runs.slice(0, limit))), isPartial: runs.length > limit };
 }

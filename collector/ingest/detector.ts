@@ -1,10 +1,11 @@
 import * as attr from "../../core/attributes.ts";
-import type { Finding } from "../../core/pipeline/verdict.ts";
+import { parseArguments } from "../../core/messages.ts";
+import type { Finding, Surface } from "../../core/pipeline/verdict.ts";
 import type { RuleEngine } from "../../detection/rules/engine.ts";
 import { findingOf, type Rule, SURFACES } from "../../detection/rules/rule.ts";
 import { ruleEngine } from "../../guards/content/rules/policy-engine.ts";
 import type { PolicyRules } from "../../guards/schema.ts";
-import type { RuleSummary } from "../api-types.ts";
+import type { RuleSummary, RuleTrial } from "../api-types.ts";
 import type { ControlStore } from "../control/index.ts";
 import { notFound } from "../http.ts";
 import type { SpanEvent, SpanRecord } from "../span.ts";
@@ -45,6 +46,17 @@ export class Detector {
   findingsIn({ value, surface, tool }: Passage): Finding[] {
     const rules = this.engine.scan(value, surface, tool);
     return rules.filter(({ name }) => !this.disabled.has(name)).map((rule) => findingOf(rule, surface));
+  }
+
+  /** What a text would raise on these surfaces, read as a span's attribute is. Rules that are off here are listed too. */
+  async trial(text: string, surfaces: readonly Surface[], tool?: string): Promise<RuleTrial> {
+    await this.refresh();
+    const findings = surfaces.flatMap((surface) => {
+      const value = surface === "tool_call" || surface === "tool_result" ? parseArguments(text) : text;
+      const rules = this.engine.scan(value, surface, tool);
+      return rules.map((rule) => ({ ...findingOf(rule, surface), enabled: !this.disabled.has(rule.name) }));
+    });
+    return { findings };
   }
 
   /** Adds an event for each finding that the span does not have already, and answers with those. */

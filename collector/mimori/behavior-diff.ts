@@ -1,8 +1,7 @@
 /** Compares two sessions' events as MIMORI does, and adds what `belay diff` says of them. */
 
 import { diffOf, STATUS_WORDS, STATUSES } from "../analysis/diff.ts";
-import { Profile } from "../analysis/profile.ts";
-import { selectedRuns } from "../analysis/stored-runs.ts";
+import { readSide } from "../analysis/stored-runs.ts";
 import type { DiffStatus } from "../api-types.ts";
 import type { Stores } from "../services.ts";
 import { SEVERITIES } from "../store/entry.ts";
@@ -36,7 +35,7 @@ function surplus(more: Counts, fewer: Counts): { label: string; count: number }[
 }
 
 async function sideOf(stores: Stores, sessionId: string) {
-  const profile = await Profile.of(sessionId, selectedRuns(stores.traces, { session_id: sessionId }, MAX_RUNS));
+  const runs = await readSide(stores.traces, sessionId, { session_id: sessionId }, MAX_RUNS);
   const events = await sessionEvents(stores, sessionId);
   const signatures = events.map(signatureOf);
   const inputs = new Map<string, Set<string>>();
@@ -44,7 +43,7 @@ async function sideOf(stores: Stores, sessionId: string) {
     const seen = entryOf(inputs, behavior, () => new Set());
     if (fingerprint) seen.add(fingerprint);
   }
-  return { profile, inputs, counts: countsOf(events, signatures) };
+  return { runs, inputs, counts: countsOf(events, signatures) };
 }
 
 function inputChanges(before: Map<string, Set<string>>, after: Map<string, Set<string>>): object[] {
@@ -59,7 +58,7 @@ function inputChanges(before: Map<string, Set<string>>, after: Map<string, Set<s
 
 export async function behaviorDiff(stores: Stores, baselineId: string, candidateId: string): Promise<object> {
   const [before, after] = [await sideOf(stores, baselineId), await sideOf(stores, candidateId)];
-  const { status: own, changes, warnings } = diffOf(before.profile, after.profile, MAX_RUNS);
+  const { status: own, changes, warnings } = diffOf(before.runs, after.runs);
   const differences = {
     added: surplus(after.counts.signatures, before.counts.signatures),
     removed: surplus(before.counts.signatures, after.counts.signatures),

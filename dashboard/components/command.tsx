@@ -84,3 +84,8 @@ export function NoRunsYet(): VNode {
     </Empty>
   );
 }
+
+/** Senders name their own versions, and a name must not run in the terminal that it is pasted into. */
+export function shellWord(text: string): string {
+  return /^[\w=,.+-]+$/.test(text) ? text : `'${text.replace(/\p{Cc}/gu, "").replaceAll("'", `'"'"'`)}'`;
+}

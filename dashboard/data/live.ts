@@ -5,8 +5,8 @@ import { checkLogin } from "./api.ts";
 export type Topic = "traces" | "findings" | "approvals" | "keys" | "rules" | "operators" | "audit";
 
 const RETRY_MS = 1000;
-/** A collector that is silent for this long has hung. */
-const SILENCE_MS = 310_000;
+/** The collector speaks every three seconds, so one that is silent for this long has hung. */
+const SILENCE_MS = 8000;
 
 export const connected = new Store(true);
 /** The topics that have just changed. */

@@ -1,185 +1,125 @@
 import type { VNode } from "preact";
-import type { Diff, DiffChange, DiffSide, DiffStatus, TracePage } from "../../collector/api-types.ts";
-import { tracePath } from "../../collector/dashboard-paths.ts";
-import { Badge, type Tone } from "../components/badges.tsx";
-import { OperatorCommand } from "../components/command.tsx";
+import { useRef, useState } from "preact/hooks";
+import { OperatorCommand, shellWord } from "../components/command.tsx";
+import { AgentFilter } from "../components/filters.tsx";
 import { onSubmit } from "../components/form.ts";
-import { Card, Empty, Loaded, PageHeader } from "../components/page.tsx";
-import { type Column, Table } from "../components/table.tsx";
+import { Empty, PageHeader } from "../components/page.tsx";
 import { useQuery } from "../data/use-query.ts";
-import { compact, cost, count, duration, NONE, words } from "../format.ts";
-import { here, navigate, type Params, useParams, withParams } from "../router.ts";
+import { navigate, type Params, useParams, withParams } from "../router.ts";
+import { Result } from "./diff-result.tsx";
 
-const TONES: Record<DiffStatus, Tone> = { clear: "good", review: "warning", high_risk: "veto" };
-const SUGGESTIONS = "selectors";
-
-interface Comparison {
-  readonly name: string;
-  readonly baseline: string;
-  readonly candidate: string;
-}
-
-const costOf = ({ cost_usd, tokens, unpriced }: DiffSide): string =>
-  cost({ cost_usd, unpriced, input_tokens: tokens, output_tokens: 0 });
-
-const MEASURES: Record<string, (side: DiffSide) => string> = {
-  Runs: ({ runs }) => count(runs),
-  Errors: ({ errors }) => count(errors),
-  Vetoes: ({ vetoes }) => count(vetoes),
-  "Cost of a run": costOf,
-  "Tokens of a run": ({ tokens }) => compact(Math.round(tokens)),
-  "Median latency": ({ p50_ms }) => duration(p50_ms),
-  "p95 latency": ({ p95_ms }) => duration(p95_ms),
+const KINDS = { version: "Versions", agent: "Agents", session: "Recent sessions" };
+const PERIODS = {
+  "since=1d": "The last 24 hours",
+  "since=2d,until=1d": "The 24 hours before",
+  "since=7d": "The last 7 days",
+  "since=14d,until=7d": "The 7 days before",
 };
 
-const COMPARISON_COLUMNS: Column<Comparison>[] = [
-  { title: "Name", kind: "main", cell: ({ name }) => name },
-  { title: "Baseline", kind: "number", cell: ({ baseline }) => baseline },
-  {
-    title: "Candidate",
-    kind: "number",
-    cell: ({ baseline, candidate }) => (baseline === candidate ? candidate : <b>{candidate}</b>),
-  },
-];
+const valuesOf = (selectors: readonly string[], key: string): string[] =>
+  selectors.filter((selector) => selector.startsWith(`${key}=`)).map((selector) => selector.slice(key.length + 1));
 
-const CHANGE_COLUMNS: Column<DiffChange>[] = [
-  { title: "Risk", cell: ({ status }) => <Badge tone={TONES[status]}>{words(status)}</Badge> },
-  {
-    title: "Kind",
-    kind: "minor",
-    cell: ({ kind, change }) => (
-      <span class="muted">
-        {kind} {change}
-      </span>
-    ),
-  },
-  { title: "Change", kind: "main", cell: ({ description }) => <span class="wrapped">{description}</span> },
-  {
-    title: "Example",
-    kind: "number",
-    cell: ({ trace_id }) => trace_id && <a href={tracePath(trace_id)}>{trace_id.slice(0, 8)}</a>,
-  },
-];
+interface SideProps {
+  name: "baseline" | "candidate";
+  label: string;
+  example: string;
+  selectors: readonly string[];
+}
 
-function Result({ baseline, candidate, limit }: Params): VNode {
-  const calls = (value: number): string => (value === 0 ? NONE : count(value));
-  const compared = (title: string, rows: Comparison[]): VNode => (
-    <Card title={title}>
-      <Table columns={COMPARISON_COLUMNS} rows={rows} keyOf={({ name }) => name} />
-    </Card>
-  );
+function SideField({ name, label, example, selectors }: SideProps): VNode {
+  const field = useRef<HTMLInputElement>(null);
+  function pick(list: HTMLSelectElement): void {
+    if (field.current) field.current.value = list.value;
+    list.value = "";
+  }
   return (
-    <Loaded query={useQuery<Diff>(withParams("/api/diff", { baseline, candidate, limit }), "traces")}>
-      {(diff) => (
-        <>
-          <p class={`notice ${TONES[diff.status]}`} role="status">
-            <b class="capitalised">{words(diff.status)}</b>
-            {diff.summary}
-          </p>
-          {diff.warnings.length > 0 && (
-            <ul class="reasons muted">
-              {diff.warnings.map((warning) => (
-                <li key={warning}>{warning}</li>
-              ))}
-            </ul>
-          )}
-          {diff.changes.length > 0 && (
-            <Card title="Changes">
-              <Table columns={CHANGE_COLUMNS} rows={diff.changes} keyOf={({ description }) => description} />
-            </Card>
-          )}
-          <div class="halves">
-            {compared(
-              "Totals",
-              Object.entries(MEASURES).map(([name, of]) => ({
-                name,
-                baseline: of(diff.baseline),
-                candidate: of(diff.candidate),
-              })),
-            )}
-            {diff.tools.length > 0 &&
-              compared(
-                "Tool calls",
-                diff.tools.map((tool) => ({
-                  name: tool.name,
-                  baseline: calls(tool.baseline),
-                  candidate: calls(tool.candidate),
-                })),
-              )}
-          </div>
-        </>
-      )}
-    </Loaded>
+    <div class="form-row grow joined">
+      <label class="field grow">
+        {label}
+        <input
+          ref={field}
+          name={name}
+          required
+          autocomplete="off"
+          defaultValue={useParams()[name]}
+          placeholder={example}
+        />
+      </label>
+      <select
+        aria-label={`Choose the runs ${name === "baseline" ? "to compare with" : "to check"}`}
+        onChange={({ currentTarget }) => pick(currentTarget)}
+      >
+        <option value="">Choose</option>
+        {Object.entries(KINDS).map(([key, title]) => (
+          <optgroup key={key} label={title}>
+            {valuesOf(selectors, key).map((value) => (
+              <option key={value} value={`${key}=${value}`}>
+                {value}
+              </option>
+            ))}
+          </optgroup>
+        ))}
+        <optgroup label="Periods">
+          {Object.entries(PERIODS).map(([selector, text]) => (
+            <option key={selector} value={selector}>
+              {text}
+            </option>
+          ))}
+        </optgroup>
+      </select>
+    </div>
   );
 }
 
-function Suggestions(): VNode {
-  const traces = useQuery<TracePage>("/api/traces?limit=500").data?.traces ?? [];
-  const selectors = (["version", "agent", "session"] as const).flatMap((key) =>
-    traces.flatMap((trace) => (trace[key] ? `${key}=${trace[key]}` : [])),
-  );
+function Introduction({ selectors }: { selectors: readonly string[] }): VNode {
+  const [newest, previous] = valuesOf(selectors, "version");
+  const [baseline, candidate] = previous
+    ? [`version=${previous}`, `version=${newest}`]
+    : ["since=2d,until=1d", "since=1d"];
   return (
-    <datalist id={SUGGESTIONS}>
-      {[...new Set(selectors)].map((selector) => (
-        <option key={selector} value={selector} />
-      ))}
-    </datalist>
+    <Empty icon="diff" title="Compare two sets of runs">
+      <p>
+        See which tools, arguments, findings and costs changed. Choose each side, or name it by session, trace, run,
+        agent, user, tenant, service, version, tool, model, since or until.
+      </p>
+      {previous && (
+        <a class="button primary" href={withParams("/diff", { baseline, candidate })}>
+          Check {newest} against {previous}
+        </a>
+      )}
+      <p>The same check can fail a build.</p>
+      <OperatorCommand command={`diff ${shellWord(baseline)} ${shellWord(candidate)} --fail-on high_risk`} />
+    </Empty>
   );
 }
 
 export function DiffPage(): VNode {
-  const { baseline, candidate, limit } = useParams();
+  const { baseline, candidate, agent, limit } = useParams();
+  const selectors = useQuery<{ selectors: string[] }>("/api/diff/choices").data?.selectors ?? [];
+  const sides = withParams("/api/diff", { baseline, candidate, agent });
+  const [attempt, setAttempt] = useState(0);
+  function compare(fields: Params): void {
+    setAttempt(attempt + 1);
+    navigate(withParams("/diff", { ...fields, agent }));
+  }
   return (
     <>
-      <PageHeader title="Diff" />
-      <form
-        key={here({})}
-        class="card card-body"
-        onSubmit={onSubmit((fields) => navigate(withParams("/diff", fields)))}
-      >
+      <PageHeader title="Diff">
+        <AgentFilter />
+      </PageHeader>
+      <form key={`${baseline} ${candidate}`} class="card card-body" onSubmit={onSubmit(compare)}>
         <div class="form-row">
-          <label class="field grow">
-            Baseline
-            <input
-              name="baseline"
-              list={SUGGESTIONS}
-              required
-              autocomplete="off"
-              defaultValue={baseline}
-              placeholder="version=1.4.0"
-            />
-          </label>
-          <label class="field grow">
-            Candidate
-            <input
-              name="candidate"
-              list={SUGGESTIONS}
-              required
-              autocomplete="off"
-              defaultValue={candidate}
-              placeholder="agent=billing,since=2h"
-            />
-          </label>
-          <label class="field">
-            Runs a side
-            <input name="limit" type="number" min="1" max="10000" defaultValue={limit} placeholder="100" />
-          </label>
+          <SideField name="baseline" label="Baseline" example="version=1.4.0" selectors={selectors} />
+          <SideField name="candidate" label="Candidate" example="agent=billing,since=2h" selectors={selectors} />
           <button type="submit" class="button primary">
             Compare
           </button>
         </div>
       </form>
-      <Suggestions />
       {baseline && candidate ? (
-        <Result baseline={baseline} candidate={candidate} limit={limit} />
+        <Result key={`${attempt} ${sides}`} path={sides} limit={limit} />
       ) : (
-        <Empty icon="diff" title="Compare two sets of runs">
-          <p>
-            See which tools, arguments, findings and costs changed. Name each side by session, trace, run, agent,
-            service, version, tool, model, since or until. The same check can fail a build.
-          </p>
-          <OperatorCommand command="diff version=1.4.0 version=1.5.0 --fail-on high_risk" />
-        </Empty>
+        <Introduction selectors={selectors} />
       )}
     </>
   );
