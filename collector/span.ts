@@ -1,4 +1,4 @@
-import { ATTR_ERROR_TYPE, ATTR_GUARD_ACTION } from "../core/attributes.ts";
+import { ATTR_ERROR_TYPE, ATTR_GUARD_ACTION, ATTR_OPERATION, ATTR_TOOL_NAME } from "../core/attributes.ts";
 import { parseArguments } from "../core/messages.ts";
 
 export type Attributes = Record<string, unknown>;
@@ -46,6 +46,11 @@ export interface LogRecord {
 
 export const STATUS_ERROR = 2;
 
+/** On a tool's span whose result came with no id, while other calls were under way. */
+export const ATTR_RESULT_UNCERTAIN = "mimori.result_uncertain";
+/** On a model's span whose messages came as one text, in which a message could pose as another speaker's. */
+export const ATTR_SPEAKERS_FROM_TEXT = "mimori.speakers_from_text";
+
 /** How a veto's message begins, also where another library has put its own words before it. */
 const VETO_MESSAGE = /\bBelay (?:blocked|withheld) /;
 
@@ -64,6 +69,12 @@ export function isStoppedByVeto(span: SpanRecord): boolean {
 /** A veto is no failure, on its own span or on those around it. */
 export function hasFailed(span: SpanRecord): boolean {
   return span.status.code === STATUS_ERROR && !isVetoed(span) && !isStoppedByVeto(span);
+}
+
+/** Its name, unless it is a tool's span that some framework has named after a class. */
+export function titleOf({ name, attributes }: SpanRecord): string {
+  const tool = attributes[ATTR_OPERATION] === "execute_tool" ? stringOf(attributes[ATTR_TOOL_NAME]) : undefined;
+  return tool && !name.includes(tool) ? `execute_tool ${tool}` : name;
 }
 
 export function isObject(value: unknown): value is Attributes {

@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import { hasFailed, isStoppedByVeto, type SpanRecord } from "../../collector/span.ts";
+import { hasFailed, isStoppedByVeto, type SpanRecord, titleOf } from "../../collector/span.ts";
 import { rootsOf } from "../../collector/span-tree.ts";
 import * as attr from "../../core/attributes.ts";
 import { dollars, duration, printable } from "./format.ts";
@@ -36,7 +36,7 @@ function describe(span: SpanRecord): string {
   if (args) facts.push(args.length > MAX_ARGUMENT_CHARS ? `${args.slice(0, MAX_ARGUMENT_CHARS)}…` : args);
   const findings = span.events.filter(({ name }) => name === attr.EVENT_FINDING).map((event) => event.attributes.rule);
   const flagged = findings.length > 0 && paint("yellow", printable(`flagged: ${[...new Set(findings)].join(", ")}`));
-  return [printable(span.name), paint("dim", printable(facts.join("  "))), flagged, outcome(span)]
+  return [printable(titleOf(span)), paint("dim", printable(facts.join("  "))), flagged, outcome(span)]
     .filter(Boolean)
     .join("  ");
 }

@@ -14,6 +14,7 @@ const ADD_TO_FINDING_COUNTS = addingUp("finding_counts", "rule, severity", ["tot
 export interface FindingFilter {
   ids?: readonly string[];
   traces?: readonly number[];
+  trace_id?: string;
   severity?: Severity;
   min_severity?: Severity;
   category?: string;
@@ -69,6 +70,9 @@ async function findFindingRows(
   if (filter.layer) query = query.where("source", filter.layer === "rule" ? "!=" : "=", "judge");
   if (filter.ids) query = query.where(among(db, "findings.id", filter.ids));
   if (filter.traces) query = query.where(among(db, "trace", filter.traces));
+  if (filter.trace_id) {
+    query = query.where("trace", "=", db.selectFrom("traces").select("id").where("trace_id", "=", filter.trace_id));
+  }
   if (filter.status) query = query.where("resolved_ms", filter.status === "open" ? "is" : "is not", null);
   if (filter.from !== undefined) query = query.where("time_ms", ">=", filter.from);
   if (filter.to !== undefined) query = query.where("time_ms", "<", filter.to);

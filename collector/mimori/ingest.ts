@@ -1,18 +1,18 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { ATTR_SERVICE_NAME } from "../../core/attributes.ts";
-import type { Finding, Severity, Surface } from "../../core/pipeline/verdict.ts";
+import type { Severity } from "../../core/pipeline/verdict.ts";
 import { redact } from "../../core/redaction/index.ts";
-import { EVENT_TYPES, type EventType } from "../../exporter/mimori/events.ts";
+import { EVENT_TYPES } from "../../exporter/mimori/events.ts";
 import { derivedId, sessionIdOf } from "../ids.ts";
-import type { Detector } from "../ingest/detector.ts";
 import { isTooDeep } from "../ingest/limits.ts";
 import { normalise } from "../ingest/normalise.ts";
 import { scrubFields } from "../ingest/scrub.ts";
 import type { Services } from "../services.ts";
-import { type Attributes, isObject, objectOf, type SpanRecord } from "../span.ts";
+import { type Attributes, isObject, type SpanRecord } from "../span.ts";
 import { labelOf, nameOf } from "../store/span-facts.ts";
 import { storeEvents } from "./event-store.ts";
+import { findingsIn, withoutEchoes } from "./findings.ts";
 import { type Call, isOpen, type MimoriEvent } from "./pairing.ts";
 import { type MimoriSession, spanOf } from "./spans.ts";
 
@@ -37,19 +37,8 @@ const eventSchema = z.object({
   timestamp: z.iso.datetime({ offset: true }).optional(),
 });
 
-const SURFACES_OF: Record<EventType, Surface[]> = {
-  llm_start: ["input"],
-  llm_end: ["output"],
-  tool_start: ["tool_call"],
-  tool_end: ["tool_result"],
-  chain_start: ["input"],
-  chain_end: ["output"],
-  agent_action: ["tool_call", "input"],
-  manual: ["input", "tool_call"],
-};
-
-/** What MIMORI's client saw before it masked the payload, with the category of each. */
-const SIGNALS = { cloud_metadata_probe: "threat", credential_exposure: "data_exfiltration" };
+/** Of a session's newest findings, so many are looked through for one that a new event only repeats. */
+const MAX_KNOWN_FINDINGS = 1000;
 
 export interface Receipt {
   accepted: number;
@@ -63,20 +52,9 @@ export function verdictOf(severity: Severity): string {
   return severity === "high" || severity === "critical" ? "malicious" : "suspicious";
 }
 
-function findingsIn(type: EventType, payload: Attributes, detector: Detector): Finding[] {
-  const { _mimori_security: security, ...content } = payload;
-  const { version, signals } = objectOf(security);
-  const [surface] = SURFACES_OF[type] as [Surface];
-  const signalled = Object.entries(SIGNALS)
-    .filter(([signal]) => version === 1 && Array.isArray(signals) && signals.includes(signal))
-    .map(([rule, category]): Finding => ({ rule, category, severity: "critical", surface }));
-  const found = SURFACES_OF[type].flatMap((each) => detector.findingsIn({ value: content, surface: each }));
-  return [...new Map([...found, ...signalled].map((finding) => [finding.rule, finding])).values()];
-}
-
 /** Stores one request of MIMORI's ingest protocol. A session becomes one trace. */
 export async function ingestEvents(
-  { ingest, traces }: Services,
+  { ingest, traces, control }: Services,
   envelope: z.output<typeof envelopeSchema>,
 ): Promise<Receipt> {
   const now = Date.now();
@@ -109,6 +87,11 @@ export async function ingestEvents(
     });
   }
 
+  const flagged = new Map(sent.map(({ sequence, findings }) => [sequence, findings]));
+  const known = sent.some(({ findings }) => findings.length > 0)
+    ? await control.findings.findRows({ trace_id: session.traceId }, MAX_KNOWN_FINDINGS)
+    : [];
+  const events = withoutEchoes(sent, known, ingest.detector);
   const recordId = sessionIdOf(agent, session.session);
   const resource = { [ATTR_SERVICE_NAME]: agent };
   const finished: SpanRecord[] = [];
@@ -120,15 +103,15 @@ export async function ingestEvents(
   };
   const accepted = await traces.edit([session.traceId], (editor) => {
     if (sent.length === 0) editor.listSession(session);
-    return storeEvents(editor, session.traceId, sent, toSpan);
+    return storeEvents(editor, session.traceId, events, toSpan);
   });
   ingest.announce(finished);
   return {
     accepted: accepted.length,
     session_id: sessionName,
     session_record_id: recordId,
-    immediate_detections: accepted.flatMap(({ sequence, findings }) =>
-      findings.map(({ category, severity }) => ({
+    immediate_detections: accepted.flatMap(({ sequence }) =>
+      (flagged.get(sequence) ?? []).map(({ category, severity }) => ({
         event_sequence_number: sequence,
         category,
         severity,

@@ -21,6 +21,8 @@ export interface Call {
   readonly parentSpanId: string | null;
   readonly first: MimoriEvent;
   end?: MimoriEvent;
+  /** Its events have no id, and its end may be another call's, or hold another call's result too. */
+  isUncertain?: boolean;
 }
 
 export const kindOf = ({ type }: MimoriEvent): string => type.replace(/_(start|end)$/, "");
@@ -28,7 +30,7 @@ export const isOpen = ({ first, end }: Call): boolean => first.type.endsWith("_s
 
 export function nameIn(payload: Attributes): string | undefined {
   const { tool, tool_call, serialized, chain, name, action } = payload;
-  const holders = [tool, objectOf(tool_call).function, tool_call, payload.function, serialized, chain];
+  const holders = [tool, objectOf(tool_call).function, tool_call, payload.function, serialized, chain, payload.kwargs];
   return [...holders.map((holder) => objectOf(holder).name), tool, name, objectOf(action).tool]
     .map(stringOf)
     .find(Boolean);
@@ -70,14 +72,36 @@ function callOf(event: MimoriEvent, open: readonly Call[]): Call {
   return { spanId, parentSpanId: parent?.spanId ?? null, first: event };
 }
 
-/** Pairs by run id where both events have one, and else each end with the latest start of its kind and name. */
+/** smolagents gives each call of a step the results of them all, a line for each. */
+export function repeatsResult(earlier: MimoriEvent | undefined, end: MimoriEvent): boolean {
+  const output = stringOf(end.payload.output);
+  const isPair = end.type === "tool_end" && earlier?.type === "tool_end" && earlier.sequence === end.sequence - 2;
+  return isPair && !runOf(end) && !!output?.includes("\n") && output === earlier.payload.output;
+}
+
+/** The latest start that the end fits. Tools that began together with no ids most often end in that order. */
+function closedBy(end: MimoriEvent, open: readonly Call[]): Call | undefined {
+  const fitting = open.filter((call) => closes(end, call));
+  let call = fitting.at(-1);
+  if (!call || end.type !== "tool_end" || (runOf(end) && runOf(call.first))) return call;
+  for (const earlier of fitting.toReversed()) if (earlier.first.sequence === call.first.sequence - 1) call = earlier;
+  const isApart = end.sequence > call.first.sequence + 1 && !nameIn(end.payload);
+  if (fitting.length > 1 || isApart) for (const each of fitting) each.isUncertain = true;
+  return call;
+}
+
+/** Pairs by run id where both events have one, and else by kind and name. */
 export function pairEvents(events: readonly MimoriEvent[]): Call[] {
   const calls: Call[] = [];
   const open: Call[] = [];
+  let lastEnded: Call | undefined;
   for (const event of events.toSorted((a, b) => a.sequence - b.sequence)) {
-    const place = event.type.endsWith("_end") ? open.findLastIndex((call) => closes(event, call)) : -1;
-    if (place >= 0) {
-      (open.splice(place, 1)[0] as Call).end = event;
+    const ended = event.type.endsWith("_end") ? closedBy(event, open) : undefined;
+    if (ended) {
+      open.splice(open.indexOf(ended), 1);
+      ended.end = event;
+      if (lastEnded && repeatsResult(lastEnded.end, event)) ended.isUncertain = lastEnded.isUncertain = true;
+      lastEnded = ended;
       continue;
     }
     const call = callOf(event, open);

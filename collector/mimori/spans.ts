@@ -1,11 +1,30 @@
 /** From the payloads that MIMORI's handlers send to the GenAI conventions. */
 import * as attr from "../../core/attributes.ts";
-import { type LooseMessage, messageOf, orNothing, partsOf, wholeMessage } from "../ingest/dialects/fields.ts";
+import { parseArguments } from "../../core/messages.ts";
+import {
+  type LooseMessage,
+  lastMessageContent,
+  messageOf,
+  orNothing,
+  wholeMessage,
+} from "../ingest/dialects/fields.ts";
 import { fill } from "../ingest/normalise.ts";
-import { type Attributes, isObject, objectOf, objectsIn, type SpanRecord, STATUS_ERROR, stringOf } from "../span.ts";
+import {
+  ATTR_RESULT_UNCERTAIN,
+  ATTR_SPEAKERS_FROM_TEXT,
+  type Attributes,
+  isObject,
+  objectOf,
+  objectsIn,
+  type SpanRecord,
+  STATUS_ERROR,
+  stringOf,
+} from "../span.ts";
 import { ATTR_MIMORI_SEQUENCES } from "../store/span-facts.ts";
 import { ATTR_FRAMEWORK } from "../store/trace-aggregate.ts";
 import { type Call, isOpen, kindOf, nameIn } from "./pairing.ts";
+import { promptOf } from "./prompts.ts";
+import { literalAsJson } from "./python-literal.ts";
 
 /** The scope of spans that were made from MIMORI's events. */
 export const MIMORI_SCOPE = "mimori";
@@ -20,18 +39,14 @@ export interface MimoriSession {
 
 const listOf = (value: unknown): unknown[] => [value ?? []].flat(2);
 
-function prompt(item: unknown): LooseMessage {
-  // LangChain's messages name their role `type`.
-  return isObject(item) ? messageOf({ role: item.type, ...item }, "user") : { role: "user", parts: partsOf(item) };
-}
-
 /** Text, or the response object of OpenAI, Anthropic or LangChain. */
 function answers(response: unknown): LooseMessage[] | undefined {
   const { choices, generations, content } = objectOf(response);
   const read = ({ message, text, finish_reason }: Attributes): LooseMessage =>
     messageOf({ content: text, ...objectOf(message), finish_reason, role: "assistant" }, "assistant");
   return (
-    orNothing(objectsIn(listOf(choices ?? generations)).map(read)) ?? wholeMessage("assistant", content ?? response)
+    orNothing(objectsIn(listOf(choices ?? generations)).map(read)) ??
+    wholeMessage("assistant", content ?? stringOf(response)?.replace(/^assistant: /, "") ?? response)
   );
 }
 
@@ -51,6 +66,11 @@ function usageIn(end: Attributes): Attributes {
   };
 }
 
+function argumentsIn(start: Attributes): unknown {
+  const given = objectOf(start.kwargs).inputs ?? start.input ?? start.arguments ?? start.args;
+  return typeof given === "string" && parseArguments(given) === given ? (literalAsJson(given) ?? given) : given;
+}
+
 function describe(call: Call, start: Attributes, end: Attributes, agent: string): [name: string, Attributes] {
   const name = nameIn(start) ?? nameIn(end);
   const titled = (operation: string, subject: string | undefined, attributes: Attributes): [string, Attributes] => [
@@ -61,11 +81,13 @@ function describe(call: Call, start: Attributes, end: Attributes, agent: string)
     case "llm": {
       const parameters = objectOf(objectOf(start.kwargs).invocation_params);
       const model = stringOf(parameters.model ?? parameters.model_name ?? start.model) ?? name;
+      const { messages, speakers } = promptOf(start);
       return titled("chat", model, {
+        [ATTR_SPEAKERS_FROM_TEXT]: speakers === "text" || undefined,
         [attr.ATTR_PROVIDER]: stringOf(start.provider),
         [attr.ATTR_REQUEST_MODEL]: model,
         [attr.ATTR_RESPONSE_MODEL]: stringOf(objectOf(end.response).model),
-        [attr.ATTR_INPUT_MESSAGES]: orNothing(listOf(start.prompts ?? start.messages ?? start.prompt).map(prompt)),
+        [attr.ATTR_INPUT_MESSAGES]: orNothing(messages),
         [attr.ATTR_OUTPUT_MESSAGES]: answers(end.response),
         ...usageIn(end),
       });
@@ -74,13 +96,14 @@ function describe(call: Call, start: Attributes, end: Attributes, agent: string)
       return titled("execute_tool", name, {
         [attr.ATTR_TOOL_NAME]: name,
         [attr.ATTR_TOOL_CALL_ID]: stringOf(start.tool_call_id ?? objectOf(start.kwargs).tool_call_id),
-        [attr.ATTR_TOOL_ARGUMENTS]: objectOf(start.kwargs).inputs ?? start.input ?? start.arguments ?? start.args,
-        [attr.ATTR_TOOL_RESULT]: end.output,
+        [attr.ATTR_TOOL_ARGUMENTS]: argumentsIn(start),
+        [attr.ATTR_TOOL_RESULT]: objectOf(end.output).type === "tool" ? objectOf(end.output).content : end.output,
+        [ATTR_RESULT_UNCERTAIN]: (call.end && call.isUncertain) || undefined,
       });
     case "chain":
       return titled("invoke_workflow", name ?? agent, {
-        [attr.ATTR_INPUT_MESSAGES]: wholeMessage("user", start.inputs),
-        [attr.ATTR_OUTPUT_MESSAGES]: wholeMessage("assistant", end.outputs),
+        [attr.ATTR_INPUT_MESSAGES]: wholeMessage("user", lastMessageContent(start.inputs)),
+        [attr.ATTR_OUTPUT_MESSAGES]: wholeMessage("assistant", lastMessageContent(end.outputs)),
       });
     default:
       return [name ?? stringOf(start.action) ?? call.first.type, { "mimori.payload": JSON.stringify(start) }];

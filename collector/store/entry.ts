@@ -3,7 +3,7 @@ import type { Severity } from "../../core/pipeline/verdict.ts";
 import type { FindingSource } from "../api-types.ts";
 import type { FindingRow } from "../database/tables.ts";
 import { derivedId } from "../ids.ts";
-import { type Attributes, isVetoed, type SpanEvent, type SpanRecord } from "../span.ts";
+import { type Attributes, isVetoed, type SpanEvent, type SpanRecord, titleOf } from "../span.ts";
 import { Histories, type Piece } from "../texts/histories.ts";
 import { packSpan } from "../texts/pack.ts";
 import { pieceOf, Splitter } from "../texts/split.ts";
@@ -49,7 +49,7 @@ export function findingFor(span: SpanRecord, { attributes, timeMs }: SpanEvent):
   return {
     id: derivedId(24, span.traceId, place, rule, surface),
     span_id: span.spanId,
-    span_name: labelOf(span.name) ?? "",
+    span_name: labelOf(titleOf(span)) ?? "",
     sequence_number: sequence,
     time_ms: timeMs || span.startMs,
     rule,

@@ -1,5 +1,5 @@
 /** What the dialects share: reading their ways of flattening, and writing the standard attributes. */
-import { type Part, parseArguments } from "../../../core/messages.ts";
+import { mediaPart, type Part, parseArguments } from "../../../core/messages.ts";
 import { type Attributes, isObject, objectOf, objectsIn, type SpanRecord, stringOf } from "../../span.ts";
 
 /** Answers with the standard attributes that a span implies, or with nothing if it is not in this dialect. */
@@ -52,6 +52,10 @@ function partOf(block: Attributes): Part {
   if (/^tool[-_]result$/.test(type)) {
     const response = block.output ?? block.result ?? block.content;
     return { type: "tool_call_response", id: stringOf(id), response: objectOf(response).value ?? response };
+  }
+  if (/^(?:input_)?image/.test(type)) {
+    const source = block.image_url ?? block.image ?? block.source;
+    return mediaPart("image", objectOf(source).url ?? source);
   }
   if (typeof text !== "string") return { type: "other", kind: type };
   return { type: type === "reasoning" || type === "thinking" ? "reasoning" : "text", content: text };

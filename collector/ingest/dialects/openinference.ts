@@ -18,6 +18,7 @@ function messages(attributes: Attributes, prefix: string, role: string): LooseMe
     const blocks = indexed(item, "message.contents").map((block) => ({
       type: block["message_content.type"],
       text: block["message_content.text"],
+      image: block["message_content.image.image.url"],
     }));
     const tool_calls = indexed(item, "message.tool_calls").map((call) => ({
       id: call["tool_call.id"],
