@@ -208,6 +208,20 @@ export interface RuleSummary {
   findings: number;
 }
 
+/** What one owner has used of one limit, in the window that is open now. */
+export interface QuotaUse {
+  name: string;
+  per: string;
+  user: string | null;
+  tenant: string | null;
+  measure: "calls" | "sum" | "usd" | "tokens";
+  used: number;
+  /** Calls with no price are missing from `used`. */
+  partial: boolean;
+  max: number;
+  resets_ms: number;
+}
+
 export interface RuleTrial {
   /** One for each rule and surface. `enabled` is false where the collector has the rule switched off. */
   findings: { rule: string; category: string; severity: Severity; surface: string; enabled: boolean }[];

@@ -3,6 +3,7 @@ export const SECTIONS = [
   "traces",
   "sessions",
   "agents",
+  "usage",
   "findings",
   "approvals",
   "diff",

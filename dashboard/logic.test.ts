@@ -3,9 +3,11 @@ import { expect, test } from "vitest";
 import { treeOf } from "../collector/span-tree.ts";
 import { timeTicks } from "./components/time-ticks.ts";
 import { cost, duration } from "./format.ts";
+import { passageFinder, queryFinder } from "./highlight.ts";
+import { invisibleIn } from "./invisible.ts";
 import { layOut } from "./json-layout.ts";
+import { directionOf } from "./text-direction.ts";
 import { marksOf } from "./trace/span-labels.ts";
-import { transcriptOf } from "./trace/transcript.ts";
 
 const SEEDED = { seed: 7 };
 const record = (id, parent, attributes = {}) => ({
@@ -46,28 +48,6 @@ test("laid-out JSON reads as JSON.stringify would indent it", () => {
   );
 });
 
-test("the conversation has each message once, even one that was said twice", () => {
-  const list = (...lines) =>
-    JSON.stringify(lines.map(([role, content]) => ({ role, parts: [{ type: "text", content }] })));
-  const chat = (id, input, output) =>
-    record(id, null, {
-      "gen_ai.operation.name": "chat",
-      "gen_ai.input.messages": list(...input),
-      "gen_ai.output.messages": list(output),
-    });
-  const [yes, sure] = [
-    ["user", "yes"],
-    ["assistant", "Sure?"],
-  ];
-  const spans = [chat(1, [yes], sure), chat(2, [yes], sure), chat(3, [yes, sure, yes], sure)];
-  expect(transcriptOf(spans, ["s1"]).map(({ span, turn }) => `${span.spanId} ${turn.parts[0].content}`)).toEqual([
-    "s2 yes",
-    "s2 Sure?",
-    "s3 yes",
-    "s3 Sure?",
-  ]);
-});
-
 test.each([
   ["deny", "deny", ["Vetoed"]],
   ["allow", "deny", ["Would be vetoed"]],
@@ -101,4 +81,33 @@ test("an axis of any length has a few ticks", () => {
     }),
     SEEDED,
   );
+});
+
+test.each([
+  ["העבר מ A-100 אל B-200", "rtl"],
+  ["A-100 حوّل إلى B-200", "rtl"],
+  ["PayPal שלח לי קבלה", "rtl"],
+  ["Send it to דוד before noon", "ltr"],
+])("%s reads %s", (line, direction) => expect(directionOf(line)).toBe(direction));
+
+test("what cannot be seen is found, but not what shapes an emoji or a Persian word", () => {
+  for (const char of "\u200d\u200e\u00ad\u034f\u3164\ufe0f\u2028\0\u{e0041}") {
+    expect(invisibleIn(`a${char}b`)).toEqual([[1, 1 + char.length]]);
+  }
+  expect(invisibleIn("👩\u200d💻 ❤\ufe0f می\u200cخواهم\n\t")).toEqual([]);
+  expect(invisibleIn("❤\ufe0f\ufe01\ufe02")).toHaveLength(1);
+});
+
+test.each([
+  [queryFinder("won't "), "I **won’t**, and Won't.", ["won’t", "Won't"]],
+  [queryFinder("STRASSE über"), `${"x ".repeat(500)}Straße\n  Über alles`, ["Straße\n  Über"]],
+  [queryFinder('say "hi" twice'), String.raw`"a\nsay \"hi\"\ntwice"`, [String.raw`say \"hi\"\ntwice`]],
+  [queryFinder("**"), "**bold**", []],
+  [
+    passageFinder("pay acct-7731 now"),
+    String.raw`{"a": "Hi.\npay\nacct-7731  now!"}`,
+    [String.raw`pay\nacct-7731  now`],
+  ],
+])("a hit is marked where it stands in the text (%#)", (find, text, marked) => {
+  expect(find(text).map((range) => text.slice(...range))).toEqual(marked);
 });

@@ -20,6 +20,7 @@ import { PeoplePage } from "./pages/people.tsx";
 import { RulesPage } from "./pages/rules.tsx";
 import { SessionPage, SessionsPage } from "./pages/sessions.tsx";
 import { TracesPage } from "./pages/traces.tsx";
+import { UsagePage } from "./pages/usage.tsx";
 import { address, followLinks } from "./router.ts";
 import { useStore } from "./store.ts";
 import { applyTheme } from "./theme.ts";
@@ -30,6 +31,7 @@ const PAGES: Record<Section | "", FunctionComponent> = {
   traces: TracesPage,
   sessions: SessionsPage,
   agents: AgentsPage,
+  usage: UsagePage,
   findings: FindingsPage,
   approvals: ApprovalsPage,
   diff: DiffPage,

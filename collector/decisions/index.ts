@@ -70,7 +70,7 @@ export class Decisions {
   private readonly runs = new Runs();
   private readonly admissions = new WeakMap<AgentOperation, unknown>();
   private readonly callers = new WeakMap<Operation, Caller>();
-  private policy!: Policy;
+  policy!: Policy;
 
   constructor(traces: TraceReader, ingest: Ingest, approvals: Approvals, stops: StopList, policy: Policy) {
     this.spans = new SpanStore(ingest);

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { SURFACES } from "../../detection/rules/rule.ts";
-import type { RuleTrial, StoredFinding } from "../api-types.ts";
+import type { StoredFinding } from "../api-types.ts";
 import { sendCsv } from "../csv.ts";
 import { plainText } from "../http.ts";
 import type { Routes } from "../route.ts";
@@ -24,7 +24,7 @@ export const findingFilter = z.object({
 });
 const sortedFindings = findingFilter.extend({ sort: z.enum(["time", "severity"]).default("time") });
 const resolution = z.object({ ids: z.array(plainText).min(1).max(1000), resolved: z.boolean().default(true) });
-const trial = z.object({ text: z.string(), surface: z.enum(SURFACES).default("input") });
+const trial = z.object({ text: z.string(), surface: z.enum(SURFACES).optional(), tool: label });
 
 const COLUMNS: Record<string, (finding: StoredFinding) => string> = {
   id: ({ id }) => id,
@@ -85,10 +85,7 @@ export const findingRoutes: Routes = (route, services) => {
   route(
     "POST /api/rules/try",
     { access: "viewer", summary: "Try the content rules on a text", body: trial },
-    async ({ body: { text, surface } }): Promise<RuleTrial> => {
-      await detector.refresh();
-      return { findings: detector.findingsIn({ value: text, surface }) };
-    },
+    ({ body: { text, surface, tool } }) => detector.trial(text, surface ? [surface] : SURFACES, tool),
   );
 
   route(

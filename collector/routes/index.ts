@@ -13,6 +13,7 @@ import { mimoriRoutes } from "./mimori.ts";
 import { oidcRoutes } from "./oidc.ts";
 import { operatorRoutes } from "./operators.ts";
 import { otlpRoutes } from "./otlp.ts";
+import { quotaRoutes } from "./quotas.ts";
 import { traceRoutes } from "./traces.ts";
 
 export const ROUTES: readonly Routes[] = [
@@ -22,6 +23,7 @@ export const ROUTES: readonly Routes[] = [
   findingRoutes,
   mimoriRoutes,
   diffRoutes,
+  quotaRoutes,
   loginRoutes,
   oidcRoutes,
   operatorRoutes,

@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
-import type { Severity, Totals } from "../../collector/api-types.ts";
+import type { Severity, Totals, TraceSummary } from "../../collector/api-types.ts";
 import { count, plural } from "../format.ts";
+import { useNow } from "./figures.tsx";
 import { Icon, type IconName } from "./icon.tsx";
 
 export type Tone = "neutral" | "good" | "info" | "warning" | "error" | "veto";
@@ -11,6 +12,9 @@ export const SEVERITY_TONES: Record<Severity, Tone> = {
   medium: "warning",
   low: "neutral",
 };
+
+/** A run that has sent nothing for this long has more likely died, or has its root in another backend. */
+const QUIET_MS = 10 * 60_000;
 
 interface BadgeProps {
   tone?: Tone;
@@ -32,10 +36,25 @@ export function SeverityBadge({ severity }: { severity: Severity }): VNode {
   return <Badge tone={SEVERITY_TONES[severity]}>{severity}</Badge>;
 }
 
+function Unfinished({ since }: { since: number }): VNode {
+  const isRecent = useNow(QUIET_MS / 10) - since < QUIET_MS;
+  return (
+    <Badge
+      tone={isRecent ? "info" : "neutral"}
+      icon="waiting"
+      title="Its outermost span has not arrived, so its totals may grow."
+    >
+      {isRecent ? "In progress" : "Partial"}
+    </Badge>
+  );
+}
+
 /** What went wrong in a run, or in many. */
-export function Outcomes({ of: { vetoes, errors, findings } }: { of: Totals }): VNode {
+export function Outcomes({ of: totals }: { of: Totals | TraceSummary }): VNode {
+  const { vetoes, errors, findings } = totals;
   return (
     <span class="badges">
+      {"open" in totals && totals.open && <Unfinished since={totals.end_ms} />}
       {vetoes > 0 && (
         <Badge tone="veto" icon="veto">
           {count(vetoes)} vetoed

@@ -1,49 +1,79 @@
 /** What an agent saw or said. It is only ever put into text nodes: never parsed as markup, and never made a link. */
-import type { VNode } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { createContext, type VNode } from "preact";
+import { useContext, useMemo, useState } from "preact/hooks";
 import { parseArguments } from "../../core/messages.ts";
 import { count } from "../format.ts";
+import type { Finder } from "../highlight.ts";
+import { imageIn } from "../images.ts";
 import { layOut, type Token } from "../json-layout.ts";
-import { Text } from "./text.tsx";
+import { Badge } from "./badges.tsx";
+import { Text, within } from "./text.tsx";
 
 const FOLD_CHARS = 1500;
 const LINE_CHARS = 120;
+
+/** What to highlight in the captured text below it. */
+export const Sought = createContext<Finder>(() => []);
+
+type Piece = Token & { readonly image?: ReturnType<typeof imageIn> };
+
+function Picture({ format, address }: NonNullable<Piece["image"]>): VNode {
+  const [broken, setBroken] = useState(false);
+  if (!address || broken) return <Badge icon="image">{format.toUpperCase()} image, not whole</Badge>;
+  return <img src={address} alt={`Captured ${format.toUpperCase()}`} onError={() => setBroken(true)} />;
+}
+
+/** A line break follows each that is escaped, so that a stack trace or a file inside JSON has its lines. */
+const withLines = (text: string): string => text.replace(/\\./g, (pair) => (pair === "\\n" ? "\\n\n" : pair));
 
 function tokensOf(value: unknown, dense: boolean): Token[] {
   const parsed = parseArguments(value);
   if (typeof parsed === "string") return [{ kind: "plain", text: parsed }];
   const json = typeof value === "string" ? value : (JSON.stringify(value) ?? "");
-  return layOut(json, dense && json.length <= LINE_CHARS);
+  const tokens = layOut(json, dense && json.length <= LINE_CHARS);
+  return tokens.map((token) => (token.kind === "string" ? { ...token, text: withLines(token.text) } : token));
+}
+
+function withImage(token: Token): Piece {
+  const image = imageIn(token.text);
+  return image ? { ...token, text: "", image } : token;
 }
 
 function Folded({ tokens, kind, whole = false }: { tokens: Token[]; kind: string; whole?: boolean }): VNode {
-  const [open, setOpen] = useState(whole);
-  const length = tokens.reduce((sum, { text }) => sum + text.length, 0);
+  const find = useContext(Sought);
+  // A person who decides on a call sees its arguments exactly.
+  const pieces: Piece[] = useMemo(() => (whole ? tokens : tokens.map(withImage)), [tokens]);
+  const all = useMemo(() => pieces.map(({ text }) => text).join(""), [pieces]);
+  const hits = useMemo(() => find(all), [all, find]);
+  const [chosen, setOpen] = useState<boolean | undefined>(undefined);
+  const open = chosen ?? (whole || hits.some(([, end]) => end > FOLD_CHARS));
+  const limit = open ? all.length : FOLD_CHARS;
   const shown: VNode[] = [];
-  let room = open ? length : FOLD_CHARS;
-  for (const { kind, text } of tokens) {
-    if (room <= 0) break;
+  let start = 0;
+  for (const { kind, text, image } of pieces) {
+    if (start > limit) break;
+    const part = text.slice(0, limit - start);
     shown.push(
       <span class={`json-${kind}`}>
-        <Text of={text.slice(0, room)} />
+        {image ? <Picture {...image} /> : <Text of={part} hits={within(hits, start, part.length)} />}
       </span>,
     );
-    room -= text.length;
+    start += text.length;
   }
   return (
     <div class={`captured ${kind}`}>
       {shown}
-      {!whole && length > FOLD_CHARS && (
+      {!whole && all.length > FOLD_CHARS && (
         <button type="button" class="link" onClick={() => setOpen(!open)}>
-          {open ? "Show less" : `Show ${count(length - FOLD_CHARS)} more characters`}
+          {open ? "Show less" : `Show ${count(all.length - FOLD_CHARS)} more characters`}
         </button>
       )}
     </div>
   );
 }
 
-export function Prose({ text }: { text: string }): VNode {
-  return <Folded tokens={[{ kind: "plain", text }]} kind="prose" />;
+export function Prose({ text, kind = "prose" }: { text: string; kind?: "prose" | "data" }): VNode {
+  return <Folded tokens={useMemo(() => [{ kind: "plain", text }], [text])} kind={kind} />;
 }
 
 interface DataProps {

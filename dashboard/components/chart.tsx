@@ -74,6 +74,12 @@ export function Chart({ spec, overview }: { spec: ChartSpec; overview: Overview 
   const reading = (line: Series, bucket: Bucket): string => line.describe?.(bucket) ?? format(line.value(bucket) ?? 0);
   const moveTo = (next: number): void => setPlace(Math.max(0, Math.min(last, next)));
 
+  /** A tap moves no pointer first, so the event itself says which bucket it means. */
+  function placeAt({ clientX, currentTarget }: MouseEvent): number {
+    const { left, width } = (currentTarget as Element).getBoundingClientRect();
+    return Math.max(0, Math.min(last, Math.floor(((clientX - left) / width) * buckets.length)));
+  }
+
   function onKeyDown(event: KeyboardEvent): void {
     const from = place ?? last;
     const next = { ArrowLeft: from - 1, ArrowRight: from + 1, Home: 0, End: last }[event.key];
@@ -117,13 +123,11 @@ export function Chart({ spec, overview }: { spec: ChartSpec; overview: Overview 
           active &&
           `${dayAndTime(active.start_ms)}: ${series.map((line) => `${line.name} ${reading(line, active)}`).join(", ")}`
         }
-        onPointerMove={({ offsetX, currentTarget }) =>
-          moveTo(Math.floor((offsetX / currentTarget.clientWidth) * buckets.length))
-        }
+        onPointerMove={(event) => moveTo(placeAt(event))}
         onPointerLeave={() => setPlace(undefined)}
         onFocus={() => setPlace(place ?? last)}
         onBlur={() => setPlace(undefined)}
-        onClick={() => active && spec.open(active)}
+        onClick={(event) => spec.open(buckets[event.detail === 0 ? (place ?? last) : placeAt(event)] as Bucket)}
         onKeyDown={onKeyDown}
       >
         <svg viewBox={`0 0 ${buckets.length} ${HEIGHT}`} preserveAspectRatio="none" aria-hidden="true">

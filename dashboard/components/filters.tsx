@@ -16,9 +16,11 @@ interface TextProps {
   param: string;
   label: string;
   type?: "search" | "number";
+  /** A parameter that a new text makes out of date. */
+  resets?: string;
 }
 
-export function TextFilter({ param, label, type = "search" }: TextProps): VNode {
+export function TextFilter({ param, label, type = "search", resets = "cursor" }: TextProps): VNode {
   const applied = useParams()[param] ?? "";
   const [typed, setTyped] = useState(applied);
   const timer = useRef<number | undefined>(undefined);
@@ -27,7 +29,10 @@ export function TextFilter({ param, label, type = "search" }: TextProps): VNode 
   function onInput(value: string): void {
     setTyped(value);
     clearTimeout(timer.current);
-    timer.current = window.setTimeout(() => setParams({ [param]: value }), TYPING_PAUSE_MS);
+    timer.current = window.setTimeout(
+      () => setParams({ [param]: value, ...(value && { [resets]: null }) }),
+      TYPING_PAUSE_MS,
+    );
   }
   const shared = { value: typed, placeholder: label, "aria-label": label };
   return type === "number" ? (
@@ -44,11 +49,11 @@ export function TextFilter({ param, label, type = "search" }: TextProps): VNode 
   );
 }
 
-export function Search({ label }: { label: string }): VNode {
+export function Search({ label, resets }: Pick<TextProps, "label" | "resets">): VNode {
   return (
     <span class="search">
       <Icon name="retrieval" />
-      <TextFilter param="q" label={label} />
+      <TextFilter param="q" label={label} resets={resets} />
       <kbd>/</kbd>
     </span>
   );

@@ -66,15 +66,18 @@ export function Problem({ message }: { message: string | undefined }): VNode | n
 
 export function Loaded<Data>({
   query,
+  quiet,
   children,
 }: {
   query: Query<Data>;
+  /** It may turn out to be empty, so it takes no room while it loads. */
+  quiet?: boolean;
   children(data: Data): ComponentChildren;
 }): VNode {
   return (
     <div class="stack" aria-busy={query.loading}>
       <Problem message={query.error} />
-      {query.data === undefined ? query.loading && <p class="loading">Loading…</p> : children(query.data)}
+      {query.data === undefined ? query.loading && !quiet && <p class="loading">Loading…</p> : children(query.data)}
     </div>
   );
 }

@@ -31,6 +31,7 @@ const GROUPS: Record<string, Destination[]> = {
     { section: "traces", label: "Traces", key: "t" },
     { section: "sessions", label: "Sessions", key: "s" },
     { section: "agents", label: "Agents", key: "a" },
+    { section: "usage", label: "Usage", key: "c" },
   ],
   Review: [
     { section: "approvals", label: "Approvals", key: "p" },

@@ -39,6 +39,8 @@ interface TableProps<Row> {
   paged?: boolean;
 }
 
+/** So many fit side by side on a phone. */
+const FEW_COLUMNS = 3;
 const collator = new Intl.Collator(undefined, { numeric: true });
 
 function sorted<Row>(rows: readonly Row[], value: (row: Row) => number | string, sign: number): Row[] {
@@ -59,7 +61,7 @@ export function Table<Row>({ columns, rows, keyOf, param = "sort", usual = "", p
     setParams({ [param]: next === usual ? null : next });
   }
   return (
-    <div class="table">
+    <div class={columns.filter(({ kind }) => !kind?.includes("minor")).length > FEW_COLUMNS ? "table" : "table few"}>
       <table>
         <thead>
           <tr>
@@ -86,7 +88,7 @@ export function Table<Row>({ columns, rows, keyOf, param = "sort", usual = "", p
           {shown.map((row) => (
             <tr key={keyOf(row)} data-row>
               {columns.map(({ title, kind, cell }) => (
-                <td key={title} class={kind}>
+                <td key={title} class={kind} data-title={title}>
                   {cell(row)}
                 </td>
               ))}
@@ -105,7 +107,7 @@ export function RowLink({ href, name, detail }: { href: string; name: string; de
       <a class="row-link" href={href} title={name}>
         <Text of={name} />
       </a>
-      {detail && <small>{detail}</small>}
+      {detail && <small title={detail}>{detail}</small>}
     </>
   );
 }
@@ -115,6 +117,14 @@ export function Clipped({ text }: { text: string | null | undefined }): VNode {
   return (
     <span class="clipped" title={text ?? undefined}>
       <Text of={text ?? NONE} />
+    </span>
+  );
+}
+
+export function Meter({ share }: { share: number }): VNode {
+  return (
+    <span class="meter">
+      <span style={{ width: `${share * 100}%` }} />
     </span>
   );
 }

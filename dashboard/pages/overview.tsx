@@ -1,19 +1,18 @@
 import type { VNode } from "preact";
-import type { Breakdown, Overview, Severity, Stats } from "../../collector/api-types.ts";
+import type { Overview, Severity, Stats } from "../../collector/api-types.ts";
 import { Badge, SEVERITY_TONES } from "../components/badges.tsx";
 import { type Bucket, Chart, type ChartSpec } from "../components/chart.tsx";
 import { NoRunsYet } from "../components/command.tsx";
 import { Cost } from "../components/figures.tsx";
 import { AgentFilter } from "../components/filters.tsx";
-import { Card, Empty, Loaded, PageHeader } from "../components/page.tsx";
-import { periodOf, RangePicker } from "../components/range.tsx";
-import { type Column, OUTCOME_COLUMN, RowLink, Table, USAGE_COLUMNS } from "../components/table.tsx";
+import { Empty, Loaded, PageHeader } from "../components/page.tsx";
+import { periodOf, RangePicker, USUAL_RANGE } from "../components/range.tsx";
+import { BreakdownCard } from "../components/breakdown.tsx";
 import { request } from "../data/api.ts";
 import { useLoad, useQuery } from "../data/use-query.ts";
-import { compact, cost, count, dollars, duration, plural, tokensOf } from "../format.ts";
-import { here, navigate, useParams, withParams } from "../router.ts";
+import { compact, cost, count, dayAndTime, dollars, duration, plural, tokensOf } from "../format.ts";
+import { navigate, useParams, withParams } from "../router.ts";
 
-const USUAL_RANGE = "24h";
 const TOP_ROWS = 8;
 
 function chartsOf({ totals, bucket_ms }: Overview, agent: string | undefined): ChartSpec[] {
@@ -84,31 +83,6 @@ function chartsOf({ totals, bucket_ms }: Overview, agent: string | undefined): C
   ];
 }
 
-interface TopProps {
-  title: string;
-  filter: "agent" | "model" | "tool";
-  rows: Breakdown[];
-  more: Column<Breakdown>[];
-}
-
-function Top({ title, filter, rows, more }: TopProps): VNode | null {
-  const { agent, range = USUAL_RANGE, from, to } = useParams();
-  if (rows.length === 0) return null;
-  const href = (name: string): string => withParams("/traces", { agent, range, from, to, [filter]: name });
-  const columns: Column<Breakdown>[] = [
-    { title: "Name", kind: "main", cell: ({ name }) => <RowLink href={href(name)} name={name} /> },
-    { title: filter === "agent" ? "Runs" : "Calls", kind: "number", cell: ({ calls }) => count(calls) },
-    { title: "Mean time", kind: "number minor", cell: ({ mean_ms }) => duration(mean_ms) },
-    ...more,
-  ];
-  const busiest = rows.toSorted((a, b) => b.calls - a.calls).slice(0, TOP_ROWS);
-  return (
-    <Card title={title} actions={rows.length > TOP_ROWS && <span class="muted">The {TOP_ROWS} busiest</span>}>
-      <Table columns={columns} rows={busiest} keyOf={({ name }) => name} />
-    </Card>
-  );
-}
-
 function OpenFindings({ counts }: { counts: Record<Severity, number> }): VNode | null {
   const severities = (Object.keys(SEVERITY_TONES) as Severity[]).filter((severity) => counts[severity] > 0);
   if (severities.length === 0) return null;
@@ -145,17 +119,10 @@ function Quiet(): VNode {
   );
 }
 
-const failures = (title: string, key: "errors" | "vetoes"): Column<Breakdown> => ({
-  title,
-  kind: "number",
-  cell: (row) => <span class={row[key] === 0 ? "muted" : undefined}>{count(row[key])}</span>,
-});
-
 export function OverviewPage(): VNode {
-  const params = useParams();
-  const { agent } = params;
-  const query = useLoad(here({}), ["traces", "findings"], (signal) =>
-    request<Overview>(withParams("/api/overview", { agent, ...periodOf(params) }), { signal }),
+  const { agent, range = USUAL_RANGE, from, to } = useParams();
+  const query = useLoad(JSON.stringify([agent, range, from, to]), ["traces", "findings"], (signal) =>
+    request<Overview>(withParams("/api/overview", { agent, ...periodOf({ range, from, to }) }), { signal }),
   );
   return (
     <>
@@ -174,15 +141,16 @@ export function OverviewPage(): VNode {
                   <Chart key={spec.title} spec={spec} overview={overview} />
                 ))}
               </div>
-              <Top title="Agents" filter="agent" rows={overview.agents} more={[...USAGE_COLUMNS, OUTCOME_COLUMN]} />
+              {(from || to) && (
+                <p class="muted">
+                  Totals are kept in buckets, so these cover {dayAndTime(overview.from_ms)} to {dayAndTime(overview.to_ms)}.
+                </p>
+              )}
+              <BreakdownCard by="agent" limit={TOP_ROWS} wide />
               <div class="halves">
-                <Top title="Models" filter="model" rows={overview.models} more={USAGE_COLUMNS} />
-                <Top
-                  title="Tools"
-                  filter="tool"
-                  rows={overview.tools}
-                  more={[failures("Errors", "errors"), failures("Vetoes", "vetoes")]}
-                />
+                {(["model", "tool", "user", "tenant"] as const).map((by) => (
+                  <BreakdownCard key={by} by={by} limit={TOP_ROWS} />
+                ))}
               </div>
             </>
           )

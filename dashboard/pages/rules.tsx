@@ -1,10 +1,11 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { RuleSummary, RuleTrial } from "../../collector/api-types.ts";
+import { fold, foldQuery } from "../../collector/texts/fold.ts";
 import { Badge, SEVERITY_TONES, SeverityBadge } from "../components/badges.tsx";
 import { optionsOf, Search, SelectFilter } from "../components/filters.tsx";
 import { onSubmit } from "../components/form.ts";
-import { Loaded, NoMatch, PageHeader, Problem } from "../components/page.tsx";
+import { Loaded, NoMatch, PageHeader, Problem, Snippet } from "../components/page.tsx";
 import { type Column, Table } from "../components/table.tsx";
 import { post, request } from "../data/api.ts";
 import { may } from "../data/login.ts";
@@ -22,7 +23,7 @@ function Trial(): VNode {
     <form
       class="card card-body"
       onInput={() => setResult(undefined)}
-      onSubmit={onSubmit((body) => run(() => post<RuleTrial>("/api/rules/try", body).then(setResult)))}
+      onSubmit={onSubmit(({ text, surface, tool }) => run(async () => setResult(await post("/api/rules/try", { text, surface: surface || undefined, tool: tool || undefined }))))}
     >
       <div class="form-row">
         <label class="field grow">
@@ -37,12 +38,17 @@ function Trial(): VNode {
         <label class="field">
           As
           <select name="surface">
+            <option value="">anything</option>
             {SURFACES.map((surface) => (
               <option key={surface} value={surface}>
                 {words(surface)}
               </option>
             ))}
           </select>
+        </label>
+        <label class="field">
+          Tool's name
+          <input name="tool" placeholder="Optional" size={14} autocomplete="off" />
         </label>
         <button type="submit" class="button">
           Check
@@ -56,14 +62,27 @@ function Trial(): VNode {
               No rule matches
             </Badge>
           )}
-          {result.findings.map(({ rule, severity }) => (
+          {[...new Map(result.findings.map((finding) => [finding.rule, finding])).values()].map(({ rule, severity, enabled }) => (
             <Badge key={rule} tone={SEVERITY_TONES[severity]} icon="findings">
-              {rule} ({severity})
+              {rule} ({severity}) in {result.findings.flatMap((each) => (each.rule === rule ? words(each.surface) : [])).join(", ")}
+              {!enabled && ", off at the collector"}
             </Badge>
           ))}
         </output>
       )}
     </form>
+  );
+}
+
+function StillRaised({ name, origin }: Pick<RuleSummary, "name" | "origin">): VNode {
+  return (
+    <div class="stack tight wrapped">
+      <p>
+        Agents still raise it. To stop that, {origin === "policy" ? "take the rule out of" : "add this line to"} their{" "}
+        <code>belay.yaml</code>.
+      </p>
+      {origin === "built-in" && <Snippet text={`builtin_rules: { ${name}: off }`} />}
+    </div>
   );
 }
 
@@ -91,14 +110,17 @@ export function RulesPage(): VNode {
     {
       title: "Rule",
       kind: "main",
-      cell: ({ name, description, origin }) => (
+      sort: "name",
+      value: ({ name }) => name,
+      cell: ({ name, description, origin, enabled }) => (
         <>
           <b>{name}</b> {origin === "policy" && <Badge tone="info">policy</Badge>}
           <small title={description}>{description}</small>
+          {!enabled && <StillRaised name={name} origin={origin} />}
         </>
       ),
     },
-    { title: "Category", kind: "minor", cell: (rule) => words(rule.category) },
+    { title: "Category", kind: "minor", sort: "category", value: (rule) => rule.category, cell: (rule) => words(rule.category) },
     {
       title: "Checks",
       kind: "minor",
@@ -106,10 +128,12 @@ export function RulesPage(): VNode {
         <span class="muted">{surfaces.length === SURFACES.length ? "everything" : surfaces.map(words).join(", ")}</span>
       ),
     },
-    { title: "Severity", cell: ({ severity }) => <SeverityBadge severity={severity} /> },
+    { title: "Severity", sort: "severity", value: ({ severity }) => -Object.keys(SEVERITY_TONES).indexOf(severity), cell: ({ severity }) => <SeverityBadge severity={severity} /> },
     {
       title: "Findings",
       kind: "number",
+      sort: "findings",
+      value: ({ findings }) => findings,
       cell: ({ name, findings }) =>
         findings > 0 ? (
           <a href={withParams("/findings", { rule: name, status: "all" })}>{count(findings)}</a>
@@ -120,7 +144,7 @@ export function RulesPage(): VNode {
   ];
   const matches = (rule: RuleSummary): boolean =>
     (!category || rule.category === category) &&
-    `${rule.name} ${rule.description}`.toLowerCase().includes(q.toLowerCase());
+    fold(`${rule.name} ${rule.description}`).includes(foldQuery(q));
   return (
     <>
       <PageHeader title="Rules">

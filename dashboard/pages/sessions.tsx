@@ -3,12 +3,13 @@ import type { Session, SessionPage as Sessions } from "../../collector/api-types
 import { Outcomes } from "../components/badges.tsx";
 import { AgentCommands, RUN_AGENT } from "../components/command.tsx";
 import { Cost, Facts, Time, Tokens } from "../components/figures.tsx";
-import { AgentFilter } from "../components/filters.tsx";
-import { Empty, Loaded, PageHeader } from "../components/page.tsx";
-import { type Column, OUTCOME_COLUMN, Pager, RowLink, Table, USAGE_COLUMNS } from "../components/table.tsx";
+import { AgentFilter, TextFilter } from "../components/filters.tsx";
+import { Empty, Loaded, NoMatch, PageHeader } from "../components/page.tsx";
+import { Clipped, type Column, OUTCOME_COLUMN, Pager, RowLink, Table, USAGE_COLUMNS } from "../components/table.tsx";
 import { useQuery } from "../data/use-query.ts";
 import { count, duration, fullTime, plural } from "../format.ts";
 import { useParams, withParams } from "../router.ts";
+import { SessionConversation } from "../trace/session-conversation.tsx";
 import { TraceList } from "./traces.tsx";
 
 const COLUMNS: Column<Session>[] = [
@@ -17,24 +18,28 @@ const COLUMNS: Column<Session>[] = [
     kind: "main",
     cell: ({ id, external_session_id }) => <RowLink href={`/sessions/${id}`} name={external_session_id} />,
   },
-  { title: "Agent", kind: "minor", cell: ({ agent }) => <span class="clipped">{agent}</span> },
+  { title: "Agent", kind: "minor", cell: ({ agent }) => <Clipped text={agent} /> },
   OUTCOME_COLUMN,
-  { title: "Runs", kind: "number", cell: ({ runs }) => count(runs) },
+  { title: "Runs", kind: "number minor", sort: "runs", cell: ({ runs }) => count(runs) },
   ...USAGE_COLUMNS,
   { title: "Length", kind: "number minor", cell: ({ start_ms, end_ms }) => duration(end_ms - start_ms) },
-  { title: "Last active", kind: "number minor", cell: ({ end_ms }) => <Time ms={end_ms} /> },
+  { title: "Last active", kind: "number", sort: "time", cell: ({ end_ms }) => <Time ms={end_ms} /> },
 ];
 
 export function SessionsPage(): VNode {
-  const { agent, cursor } = useParams();
+  const { agent, user, tenant, sort, cursor } = useParams();
   return (
     <>
       <PageHeader title="Sessions">
+        <TextFilter param="user" label="User" />
+        <TextFilter param="tenant" label="Tenant" />
         <AgentFilter />
       </PageHeader>
-      <Loaded query={useQuery<Sessions>(withParams("/api/sessions", { agent, cursor }), "traces", "findings")}>
+      <Loaded query={useQuery<Sessions>(withParams("/api/sessions", { agent, user, tenant, sort, cursor }), "traces", "findings")}>
         {({ sessions, next }) =>
-          sessions.length === 0 ? (
+          sessions.length === 0 && (user || tenant) ? (
+            <NoMatch what="sessions" clear="/sessions" />
+          ) : sessions.length === 0 ? (
             <Empty icon="sessions" title={agent ? "This agent has no sessions" : "No sessions yet"}>
               <AgentCommands
                 setting="BELAY_SESSION_ID=thread-7"
@@ -46,7 +51,7 @@ export function SessionsPage(): VNode {
             </Empty>
           ) : (
             <div class="card">
-              <Table columns={COLUMNS} rows={sessions} keyOf={({ id }) => id} />
+              <Table columns={COLUMNS} rows={sessions} keyOf={({ id }) => id} usual="time" paged />
               <Pager next={next} summary={plural(sessions.length, "session")} />
             </div>
           )
@@ -57,7 +62,7 @@ export function SessionsPage(): VNode {
 }
 
 export function SessionPage({ id }: { id: string }): VNode {
-  const { cursor } = useParams();
+  const { sort, cursor } = useParams();
   return (
     <Loaded query={useQuery<Session>(`/api/sessions/${id}`, "traces", "findings")}>
       {(session) => (
@@ -81,8 +86,9 @@ export function SessionPage({ id }: { id: string }): VNode {
               Cost: <Cost of={session} />,
             }}
           />
+          <SessionConversation session={session} />
           <TraceList
-            filters={{ session_id: session.id, cursor }}
+            filters={{ session_id: session.id, sort, cursor }}
             empty={<Empty icon="traces" title="Its runs are no longer stored" />}
           />
         </>

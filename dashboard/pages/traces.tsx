@@ -7,7 +7,7 @@ import { Time } from "../components/figures.tsx";
 import { AgentFilter, Search, SegmentFilter, TextFilter } from "../components/filters.tsx";
 import { Empty, Loaded, NoMatch, PageHeader } from "../components/page.tsx";
 import { periodOf, RangePicker } from "../components/range.tsx";
-import { type Column, OUTCOME_COLUMN, Pager, RowLink, Table, USAGE_COLUMNS } from "../components/table.tsx";
+import { Clipped, type Column, Meter, OUTCOME_COLUMN, Pager, RowLink, Table, USAGE_COLUMNS } from "../components/table.tsx";
 import { request } from "../data/api.ts";
 import { useLoad } from "../data/use-query.ts";
 import { count, duration, plural } from "../format.ts";
@@ -18,6 +18,8 @@ const PAGE_SIZE = 50;
 const MAX_REQUESTS = 50;
 
 const TEXT_FILTERS = {
+  user: "User",
+  tenant: "Tenant",
   tool: "Tool",
   model: "Model",
   service: "Service",
@@ -26,6 +28,10 @@ const TEXT_FILTERS = {
   run: "Run id",
 };
 const NUMBER_FILTERS = { min_ms: "At least, in ms", min_usd: "At least, in $" };
+const PARAMS = [
+  ...Object.keys({ ...TEXT_FILTERS, ...NUMBER_FILTERS }),
+  ...["q", "has", "agent", "range", "from", "to", "sort", "cursor", "all", "select", "session_id"],
+];
 const OUTCOMES = [
   ["", "All"],
   ["vetoes", "Vetoed"],
@@ -38,7 +44,7 @@ async function findPage(filters: Params, signal: AbortSignal): Promise<TracePage
   const traces: TraceSummary[] = [];
   let cursor = filters.cursor;
   for (let requests = 1; ; requests++) {
-    const query = { ...filters, ...periodOf(filters), cursor, limit: PAGE_SIZE - traces.length };
+    const query = { ...filters, ...periodOf(filters), range: null, cursor, limit: PAGE_SIZE - traces.length };
     const { traces: found, next } = await request<TracePage>(withParams("/api/traces", query), { signal });
     traces.push(...found);
     if (next === null || traces.length >= PAGE_SIZE || requests === MAX_REQUESTS) return { traces, next };
@@ -46,18 +52,32 @@ async function findPage(filters: Params, signal: AbortSignal): Promise<TracePage
   }
 }
 
-function columnsFor(traces: TraceSummary[]): Column<TraceSummary>[] {
+function columnsFor(traces: TraceSummary[], q: Params[string]): Column<TraceSummary>[] {
   const longest = Math.max(1, ...traces.map(({ start_ms, end_ms }) => end_ms - start_ms));
   return [
     {
       title: "Run",
       kind: "main",
-      cell: ({ trace_id, name, models, tools }) => (
+      cell: ({ trace_id, name, models, tools, hit }) => (
         <RowLink
-          href={tracePath(trace_id)}
+          href={withParams(tracePath(trace_id, hit), { q: hit && q })}
           name={name}
           detail={[trace_id.slice(0, 8), models.join(", "), tools.join(", ")].filter(Boolean).join("  ·  ")}
         />
+      ),
+    },
+    {
+      title: "Agent",
+      kind: "minor",
+      cell: ({ agent, user, tenant }) => (
+        <>
+          <Clipped text={agent} />
+          {(user ?? tenant) && (
+            <small>
+              <Clipped text={[user, tenant].filter(Boolean).join(" in ")} />
+            </small>
+          )}
+        </>
       ),
     },
     OUTCOME_COLUMN,
@@ -65,17 +85,16 @@ function columnsFor(traces: TraceSummary[]): Column<TraceSummary>[] {
     ...USAGE_COLUMNS,
     {
       title: "Duration",
-      kind: "number minor",
+      kind: "number",
+      sort: "duration",
       cell: ({ start_ms, end_ms }) => (
         <>
           {duration(end_ms - start_ms)}
-          <span class="meter">
-            <span style={{ width: `${((end_ms - start_ms) / longest) * 100}%` }} />
-          </span>
+          <Meter share={(end_ms - start_ms) / longest} />
         </>
       ),
     },
-    { title: "Started", kind: "number minor", cell: ({ start_ms }) => <Time ms={start_ms} /> },
+    { title: "Started", kind: "number", sort: "time", cell: ({ start_ms }) => <Time ms={start_ms} /> },
   ];
 }
 
@@ -95,7 +114,7 @@ export function TraceList({ filters, empty }: { filters: Params; empty: VNode })
           );
         return (
           <div class="card">
-            <Table columns={columnsFor(traces)} rows={traces} keyOf={({ trace_id }) => trace_id} />
+            <Table columns={columnsFor(traces, filters.q)} rows={traces} keyOf={({ trace_id }) => trace_id} usual="time" paged />
             <Pager next={next} summary={plural(traces.length, "run")} />
           </div>
         );
@@ -108,7 +127,9 @@ export function TracesPage(): VNode {
   const params = useParams();
   const inUse = Object.keys({ ...TEXT_FILTERS, ...NUMBER_FILTERS }).filter((param) => params[param]).length;
   const [open, setOpen] = useState(inUse > 0);
-  const filtered = Object.keys(params).length > 0;
+  // An address may have come with parameters that the collector would refuse.
+  const filters = Object.fromEntries(Object.entries(params).filter(([name]) => PARAMS.includes(name)));
+  const filtered = Object.keys(filters).some((name) => name !== "sort");
   return (
     <>
       <PageHeader title="Traces">
@@ -133,7 +154,7 @@ export function TracesPage(): VNode {
           ))}
         </div>
       )}
-      <TraceList filters={params} empty={filtered ? <NoMatch what="runs" clear="/traces" /> : <NoRunsYet />} />
+      <TraceList filters={filters} empty={filtered ? <NoMatch what="runs" clear="/traces" /> : <NoRunsYet />} />
     </>
   );
 }

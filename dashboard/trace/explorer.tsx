@@ -1,35 +1,31 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import type { StoredFinding, TraceDetail } from "../../collector/api-types.ts";
+import type { TraceDetail } from "../../collector/api-types.ts";
 import { type TreeNode, treeOf } from "../../collector/span-tree.ts";
+import { foldQuery } from "../../collector/texts/fold.ts";
+import { Sought } from "../components/captured.tsx";
 import { Search } from "../components/filters.tsx";
 import { Icon } from "../components/icon.tsx";
 import { Card } from "../components/page.tsx";
+import { queryFinder } from "../highlight.ts";
 import { setParams, useParams } from "../router.ts";
 import { useShortcuts } from "../shortcuts.ts";
 import { Conversation } from "./conversation.tsx";
+import { passagesOf } from "./evidence.tsx";
+import { spanMatcher } from "./find.ts";
 import { marksOf } from "./span-labels.ts";
 import { SpanPanel } from "./span-panel.tsx";
-import type { FindingsBySpan } from "./span-parts.tsx";
+import { bySpan } from "./span-parts.tsx";
+import { usageByNode } from "./usage.ts";
 import { narrowed, unfolded } from "./visible-nodes.ts";
 import { Waterfall } from "./waterfall.tsx";
 
 /** In a longer trace, most bars would be slivers on a timeline of the whole. */
 const FIT_ABOVE_SPANS = 100;
-
-function bySpan(findings: readonly StoredFinding[]): FindingsBySpan {
-  const groups = new Map<string, StoredFinding[]>(findings.map(({ span_id }) => [span_id, []]));
-  for (const finding of findings) groups.get(finding.span_id)?.push(finding);
-  return groups;
-}
+const PAGE_SIZE = 30;
 
 function hasMark({ span }: TreeNode, ...tones: string[]): boolean {
   return span !== undefined && marksOf(span).some(({ tone }) => tones.includes(tone));
-}
-
-function mentions({ id, span }: TreeNode, text: string): boolean {
-  const values = [id, span?.name, ...Object.values(span?.attributes ?? {})];
-  return values.some((value) => typeof value === "string" && value.toLowerCase().includes(text));
 }
 
 /** The waterfall, the conversation and the selected span's panel, which all follow one selection. */
@@ -42,16 +38,25 @@ export function Explorer({ detail }: { detail: TraceDetail }): VNode | null {
     () => new Set(nodes.filter((node) => findings.has(node.id) || hasMark(node, "veto", "error", "warning"))),
     [nodes],
   );
+  const runs = useMemo(() => [detail], [detail]);
+  const usage = useMemo(() => usageByNode(nodes, detail.uncounted), [nodes]);
+  const passages = useMemo(() => passagesOf(detail.spans), [detail]);
+  const sought = useMemo(() => queryFinder(q), [q]);
+  const hits = useMemo(() => {
+    const folded = foldQuery(q);
+    const mentions = spanMatcher(folded);
+    return folded ? new Set(nodes.filter(({ span }) => span && mentions(span))) : undefined;
+  }, [nodes, q]);
   const matching = useMemo(
-    () => narrowed(nodes, (node) => (!only || problems.has(node)) && (!q || mentions(node, q.toLowerCase()))),
-    [nodes, q, only],
+    () => narrowed(nodes, (node) => (!only || problems.has(node)) && (hits?.has(node) ?? true)),
+    [nodes, hits, only],
   );
   const rows = useMemo(() => unfolded(matching, collapsed), [matching, collapsed]);
   const firstChoice = useMemo(
     () => [...problems].find((node) => hasMark(node, "veto")) ?? [...problems][0] ?? nodes.find(({ span }) => span),
     [nodes],
   );
-  const selected = nodes.find(({ id }) => id === selectedId) ?? firstChoice;
+  const selected = nodes.find(({ id }) => id === selectedId) ?? [...(hits ?? [])][0] ?? firstChoice;
   const fitted = timeline ? timeline === "fit" : nodes.length > FIT_ABOVE_SPANS;
 
   function select(id: string): void {
@@ -80,7 +85,7 @@ export function Explorer({ detail }: { detail: TraceDetail }): VNode | null {
   const { start_ms, end_ms } = detail.trace;
   const controls = (
     <>
-      <Search label="Find in this trace" />
+      <Search label="Find in this trace" resets="span" />
       {problems.size > 0 && (
         <button
           type="button"
@@ -97,7 +102,7 @@ export function Explorer({ detail }: { detail: TraceDetail }): VNode | null {
     </>
   );
   return (
-    <>
+    <Sought.Provider value={sought}>
       {nodes.length > detail.spans.length && (
         <p class="notice neutral">
           <Icon name="waiting" />
@@ -112,6 +117,7 @@ export function Explorer({ detail }: { detail: TraceDetail }): VNode | null {
             selected={selected}
             collapsed={collapsed}
             findings={findings}
+            usage={usage}
             whole={{ startMs: start_ms, endMs: end_ms }}
             fitted={fitted}
             onSelect={select}
@@ -122,11 +128,17 @@ export function Explorer({ detail }: { detail: TraceDetail }): VNode | null {
           key={selected.id}
           node={selected}
           findings={findings.get(selected.id)}
+          passages={passages}
           traceStartMs={start_ms}
           counted={!detail.uncounted.includes(selected.id)}
         />
-        <Conversation detail={detail} findings={findings} selectedId={selected.id} onSelect={select} />
+        <Conversation
+          runs={runs}
+          pageSize={PAGE_SIZE}
+          selectedId={selected.id}
+          onSelect={({ spanId }) => select(spanId)}
+        />
       </div>
-    </>
+    </Sought.Provider>
   );
 }

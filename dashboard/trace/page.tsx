@@ -2,36 +2,41 @@ import type { VNode } from "preact";
 import type { TraceDetail, TracePage as Traces } from "../../collector/api-types.ts";
 import { Outcomes } from "../components/badges.tsx";
 import { CopyButton } from "../components/copy-button.tsx";
+import { DownloadButton } from "../components/download-button.tsx";
 import { Cost, Facts, Tokens } from "../components/figures.tsx";
-import { Icon } from "../components/icon.tsx";
 import { Empty, Loaded, PageHeader } from "../components/page.tsx";
-import { request } from "../data/api.ts";
-import { useLoad } from "../data/use-query.ts";
+import { Text } from "../components/text.tsx";
+import { RequestError, request } from "../data/api.ts";
+import { useRunReader } from "../data/runs.ts";
+import { type Query, useLoad } from "../data/use-query.ts";
 import { count, duration, fullTime } from "../format.ts";
 import { withParams } from "../router.ts";
 import { Explorer } from "./explorer.tsx";
 
-/** Any run's spans announce "traces", so the summary decides whether this one is worth fetching again. */
-async function loadTrace(id: string, signal: AbortSignal, previous: TraceDetail | undefined): Promise<TraceDetail> {
-  if (previous) {
-    const { traces } = await request<Traces>(`/api/traces?select=trace=${previous.trace.trace_id}`, { signal });
-    if (JSON.stringify(traces) === JSON.stringify([previous.trace])) return previous;
-  }
-  return request(`/api/traces/${id}`, { signal });
+/** Any run's spans announce "traces", so the summary decides whether this one is worth reading again. */
+function useTrace(id: string): Query<TraceDetail> {
+  const read = useRunReader();
+  return useLoad<TraceDetail>(id, ["traces", "findings"], async (signal, previous) => {
+    const { traces } = await request<Traces>(withParams("/api/traces", { select: `trace=${id}` }), { signal });
+    if (previous && JSON.stringify(traces) === JSON.stringify([previous.trace])) return previous;
+    const [detail] = await read(
+      traces.map(({ trace_id }) => trace_id),
+      signal,
+    );
+    if (!detail) throw new RequestError("No trace has that id.", 404);
+    return detail;
+  });
 }
 
 function Summary({ trace }: TraceDetail): VNode {
-  const { trace_id, agent, session, session_id, service, version } = trace;
+  const { trace_id, agent, session, session_id, service, version, user, tenant } = trace;
   return (
     <>
       <PageHeader title={trace.name} parent={{ label: "Traces", href: "/traces" }} beside={<Outcomes of={trace} />}>
         <a class="button" href={withParams("/diff", { candidate: `trace=${trace_id}` })}>
           Compare
         </a>
-        <a class="button" href={`/api/traces/${trace_id}`} download={`${trace_id}.json`}>
-          <Icon name="download" />
-          JSON
-        </a>
+        <DownloadButton path={`/api/traces/${trace_id}`} name={`${trace_id}.json`} label="JSON" />
       </PageHeader>
       <Facts
         of={{
@@ -42,6 +47,16 @@ function Summary({ trace }: TraceDetail): VNode {
           Cost: <Cost of={trace} />,
           Agent: <a href={withParams("/traces", { agent })}>{agent}</a>,
           Session: session && <a href={`/sessions/${session_id}`}>{session}</a>,
+          User: user && (
+            <a href={withParams("/traces", { user, tenant })}>
+              <Text of={user} />
+            </a>
+          ),
+          Tenant: tenant && (
+            <a href={withParams("/traces", { tenant })}>
+              <Text of={tenant} />
+            </a>
+          ),
           Service: [service, version].filter(Boolean).join(" "),
           "Trace id": (
             <>
@@ -56,7 +71,7 @@ function Summary({ trace }: TraceDetail): VNode {
 }
 
 export function TracePage({ id }: { id: string }): VNode {
-  const query = useLoad<TraceDetail>(id, ["traces", "findings"], (signal, previous) => loadTrace(id, signal, previous));
+  const query = useTrace(id);
   return (
     <>
       <Loaded query={query}>
@@ -67,7 +82,7 @@ export function TracePage({ id }: { id: string }): VNode {
           </>
         )}
       </Loaded>
-      {query.error && !query.data && (
+      {query.status === 404 && (
         <Empty icon="traces" title="This trace is not here">
           <p>If its run has only just begun, it appears as soon as its first span ends.</p>
           <a class="button" href="/traces">

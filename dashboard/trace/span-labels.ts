@@ -1,7 +1,7 @@
 /** What a span's attributes say, in the dashboard's words. */
 
 import type { SpanRecord } from "../../collector/api-types.ts";
-import { hasFailed, isStoppedByVeto, stringOf } from "../../collector/span.ts";
+import { ATTR_RESULT_UNCERTAIN, hasFailed, isStoppedByVeto, stringOf, titleOf } from "../../collector/span.ts";
 import * as attr from "../../core/attributes.ts";
 import type { Tone } from "../components/badges.tsx";
 import type { IconName } from "../components/icon.tsx";
@@ -21,10 +21,19 @@ export function kindOf(span: SpanRecord | undefined): Kind {
   return KINDS.get(span?.attributes[attr.ATTR_OPERATION]) ?? "other";
 }
 
-/** Its name without the operation, which its icon gives. */
+/** The name of its model, tool or agent. Its icon gives the operation. */
 export function shortName(span: SpanRecord): string {
-  const prefix = `${stringOf(span.attributes[attr.ATTR_OPERATION])} `;
-  return kindOf(span) !== "other" && span.name.startsWith(prefix) ? span.name.slice(prefix.length) : span.name;
+  const {
+    [attr.ATTR_OPERATION]: operation,
+    [attr.ATTR_AGENT_NAME]: agent,
+    [attr.ATTR_REQUEST_MODEL]: model,
+  } = span.attributes;
+  const [name, prefix, kind] = [titleOf(span), `${stringOf(operation)} `, kindOf(span)];
+  if (kind === "other") return name;
+  if (name.startsWith(prefix)) return name.slice(prefix.length);
+  // Many Python instrumentors name a span after a class or a method.
+  const tool = span.attributes[attr.ATTR_TOOL_NAME];
+  return stringOf(kind === "model" ? model : kind === "tool" ? tool : operation === "invoke_agent" && agent) ?? name;
 }
 
 export function usageOf({ attributes }: SpanRecord): Usage {
@@ -103,7 +112,13 @@ function incompleteOf({ attributes }: SpanRecord): Mark | undefined {
   return detail ? { label: "Incomplete", tone: "warning", icon: "waiting", detail } : undefined;
 }
 
+function uncertaintyOf({ attributes }: SpanRecord): Mark | undefined {
+  if (!attributes[ATTR_RESULT_UNCERTAIN]) return undefined;
+  const detail = "Calls overlapped and came with no ids, so this may be another call's result.";
+  return { label: "Uncertain result", tone: "neutral", icon: "diff", detail };
+}
+
 /** Everything that happened to a span besides being allowed and succeeding. */
 export function marksOf(span: SpanRecord): Mark[] {
-  return [decisionOf(span), failureOf(span), approvalOf(span), incompleteOf(span)].filter((mark) => mark !== undefined);
+  return [decisionOf, failureOf, approvalOf, incompleteOf, uncertaintyOf].flatMap((markOf) => markOf(span) ?? []);
 }

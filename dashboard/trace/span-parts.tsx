@@ -3,14 +3,21 @@ import type { VNode } from "preact";
 import type { SpanRecord, StoredFinding } from "../../collector/api-types.ts";
 import { type Attributes, stringOf } from "../../collector/span.ts";
 import * as attr from "../../core/attributes.ts";
-import { SEVERITY_TONES } from "../components/badges.tsx";
+import { Badge, SEVERITY_TONES } from "../components/badges.tsx";
 import { Data, Prose } from "../components/captured.tsx";
 import { Icon } from "../components/icon.tsx";
 import { words } from "../format.ts";
+import { imageIn } from "../images.ts";
 import { kindOf, marksOf } from "./span-labels.ts";
-import type { Turn } from "./transcript.ts";
+import type { Turn } from "./turns.ts";
 
 export type FindingsBySpan = ReadonlyMap<string, StoredFinding[]>;
+
+export function bySpan(findings: readonly StoredFinding[]): FindingsBySpan {
+  const groups = new Map<string, StoredFinding[]>(findings.map(({ span_id }) => [span_id, []]));
+  for (const finding of findings) groups.get(finding.span_id)?.push(finding);
+  return groups;
+}
 
 export const PAYLOADS = {
   Arguments: attr.ATTR_TOOL_ARGUMENTS,
@@ -39,7 +46,7 @@ export function Marks({ span }: { span: SpanRecord }): VNode {
               {label}
               {by && ` by ${by}`}
             </b>
-            {detail && <p>{detail}</p>}
+            {detail && <Prose text={detail} />}
             {effect && <p class="muted">{effect}</p>}
           </div>
         </div>
@@ -89,13 +96,33 @@ export function Payloads({ span, dense }: { span: SpanRecord; dense?: boolean })
   );
 }
 
+/** An address is never loaded: that would tell its owner who is reading, and could carry data out. */
+function Media({ part: { modality, mime_type, content, uri, file_id } }: { part: Attributes }): VNode {
+  const source = stringOf(content ?? uri ?? file_id);
+  if (source && imageIn(source)) return <Prose text={source} />;
+  const address = source !== content && !source?.startsWith("data:") && source;
+  return (
+    <div class="run-in">
+      <Badge icon="image">
+        {[stringOf(modality) ?? "file", stringOf(mime_type), source ? "not shown" : "not recorded"]
+          .filter(Boolean)
+          .join(", ")}
+      </Badge>
+      {address && <Prose text={address} />}
+    </div>
+  );
+}
+
 function Part({ part }: { part: Attributes }): VNode {
   const { type, content } = part;
   const name = stringOf(part.name) ?? "a tool";
   if (type === "text" && typeof content === "string") return <Prose text={content} />;
   if (type === "tool_call") return <Labelled label={`Calls ${name}`} value={part.arguments} />;
-  if (type === "tool_call_response") return <Labelled label={`Result of ${name}`} value={part.response} />;
+  if (type === "tool_call_response")
+    return <Labelled label={`Result of ${name}`} value={part.response ?? part.result} />;
   if (type === "reasoning") return <Labelled label="Reasoning" value={content} />;
+  if (type === "blob" || type === "uri" || type === "file") return <Media part={part} />;
+  if (type === "other" && content === undefined) return <Media part={{ modality: part.kind }} />;
   return <Data value={type === "text" ? content : part} />;
 }
 

@@ -1,90 +1,116 @@
-/** One conversation out of a trace's spans, each of which repeats the history before it. */
-
+/** One conversation out of the spans of one run or many, each of which repeats the history before it. */
 import type { SpanRecord } from "../../collector/api-types.ts";
-import { type Attributes, objectsIn, stringOf } from "../../collector/span.ts";
+import { type Attributes, stringOf } from "../../collector/span.ts";
+import { type TreeNode, treeOf } from "../../collector/span-tree.ts";
+import { entryOf } from "../../collector/store/figures.ts";
+import { ATTR_MIMORI_SEQUENCES } from "../../collector/store/span-facts.ts";
 import * as attr from "../../core/attributes.ts";
-import { parseArguments } from "../../core/messages.ts";
+import { History } from "./history.ts";
 import { kindOf, marksOf } from "./span-labels.ts";
-
-/** As any sender may have written it, so a part's fields are not to be trusted to have their types. */
-export interface Turn {
-  readonly role: string;
-  readonly parts: Attributes[];
-}
+import { inputOf, outputOf, type Turn } from "./turns.ts";
 
 /** With no turn, the span speaks for itself: a tool call, or a model call that was stopped or failed. */
 export interface Entry {
-  readonly span: SpanRecord;
+  span: SpanRecord;
+  /** The innermost agent around the span, else its service. */
+  readonly agent: string;
   readonly turn?: Turn;
 }
 
-/** Text that is not a list of messages, as when it was cut short, is still shown. */
-function listIn(value: unknown): Attributes[] | undefined {
-  return value === undefined || Array.isArray(parseArguments(value)) ? objectsIn(value) : undefined;
+const idOf = ({ attributes }: SpanRecord): unknown => attributes[attr.ATTR_TOOL_CALL_ID];
+const toolOf = ({ attributes }: SpanRecord): unknown => attributes[attr.ATTR_TOOL_NAME];
+
+function agentsOf(spans: readonly SpanRecord[]): Map<SpanRecord | undefined, string> {
+  const names = new Map<TreeNode | undefined, string | undefined>();
+  const agents = new Map<SpanRecord | undefined, string>();
+  for (const node of treeOf(spans)) {
+    const name = stringOf(node.span?.attributes[attr.ATTR_AGENT_NAME]) ?? names.get(node.parent);
+    names.set(node, name);
+    agents.set(node.span, name ?? stringOf(node.span?.resource?.[attr.ATTR_SERVICE_NAME]) ?? "");
+  }
+  return agents;
 }
 
-const asParts = (value: unknown): Attributes[] => [{ type: "text", content: value }];
-
-function turnsIn(value: unknown, role: string): Turn[] {
-  const messages = listIn(value) ?? [{ role, parts: asParts(value) }];
-  return messages.map((message) => ({
-    role: stringOf(message.role) ?? role,
-    parts: Array.isArray(message.parts) ? objectsIn(message.parts) : asParts(message.content ?? message),
-  }));
+/** MIMORI's events have whole milliseconds, and many share one. */
+function inOrder(spans: readonly SpanRecord[]): SpanRecord[] {
+  const numberOf = ({ attributes }: SpanRecord): number => Number([attributes[ATTR_MIMORI_SEQUENCES]].flat()[0]) || 0;
+  return spans.toSorted((a, b) => numberOf(a) - numberOf(b));
 }
 
-export function inputOf({ attributes }: SpanRecord): Turn[] {
-  const instructions = attributes[attr.ATTR_SYSTEM_INSTRUCTIONS];
-  const parts = listIn(instructions) ?? asParts(instructions);
-  return [
-    ...(parts.length > 0 ? [{ role: "system", parts }] : []),
-    ...turnsIn(attributes[attr.ATTR_INPUT_MESSAGES], "user"),
-  ];
+/** Whether a call that a message quotes is shown by a span of its own. */
+function tracedCalls(spans: readonly SpanRecord[]): (part: Attributes) => boolean {
+  const tools = spans.filter((span) => kindOf(span) === "tool" && attr.ATTR_TOOL_ARGUMENTS in span.attributes);
+  const [ids, names] = [new Set(tools.map(idOf)), new Set(tools.map(toolOf))];
+  const namesWithNoId = new Set(tools.filter((span) => !idOf(span)).map(toolOf));
+  return ({ type, id, name }) =>
+    type === "tool_call" && (id ? ids.has(id) || namesWithNoId.has(name) : names.has(name));
 }
 
-export function outputOf({ attributes }: SpanRecord): Turn[] {
-  return turnsIn(attributes[attr.ATTR_OUTPUT_MESSAGES], "assistant");
-}
+/** The tool calls whose results no model has been sent yet. */
+class Unanswered {
+  private readonly byId = new Map<unknown, Entry>();
+  private readonly byAgent = new Map<string, Entry[]>();
 
-const keyOf = (role: string, part: Attributes): string =>
-  JSON.stringify([role, part.type, part.content ?? part.id ?? part]);
-
-export function transcriptOf(spans: readonly SpanRecord[], uncounted: readonly string[]): Entry[] {
-  const repeats = new Set(uncounted);
-  const tools = spans.filter((span) => kindOf(span) === "tool");
-  const callIds = new Set(tools.map(({ attributes }) => attributes[attr.ATTR_TOOL_CALL_ID]));
-  const toolNames = new Set(tools.map(({ attributes }) => attributes[attr.ATTR_TOOL_NAME]));
-  const hasOwnSpan = ({ type, id, name }: Attributes): boolean =>
-    (type === "tool_call" || type === "tool_call_response") && (id ? callIds.has(id) : toolNames.has(name));
-  const hasMessages = (span: SpanRecord): boolean => attr.ATTR_INPUT_MESSAGES in span.attributes;
-  const speaker = spans.some((span) => kindOf(span) === "model" && hasMessages(span)) ? "model" : "agents";
-
-  const entries: Entry[] = [];
-  // How often each part has been shown, since a user may well say the same thing twice.
-  const shown = new Map<string, number>();
-  function add(span: SpanRecord, turns: Turn[], aggregate: Map<string, number>): void {
-    for (const { role, parts } of turns) {
-      const fresh = parts.filter((part) => {
-        if (hasOwnSpan(part)) return false;
-        const key = keyOf(role, part);
-        const occurrence = (aggregate.get(key) ?? 0) + 1;
-        const isNew = occurrence > (shown.get(key) ?? 0);
-        aggregate.set(key, occurrence);
-        if (isNew) shown.set(key, occurrence);
-        return isNew;
-      });
-      if (fresh.length > 0) entries.push({ span, turn: { role, parts: fresh } });
-    }
+  add(entry: Entry): void {
+    this.byId.set(idOf(entry.span), entry);
+    entryOf(this.byAgent, entry.agent, () => []).push(entry);
   }
 
-  for (const span of spans) {
-    const kind = kindOf(span);
-    if (kind === speaker && !repeats.has(span.spanId)) {
-      add(span, inputOf(span), new Map());
-      add(span, outputOf(span), shown);
+  /** Whether a call's entry shows this result. One that has none of its own is given it. */
+  takes(agent: string, { type, id, name, response, result = response }: Attributes): boolean {
+    if (type !== "tool_call_response") return false;
+    const named = id ? this.byId.get(id) : undefined;
+    const fits = ({ span }: Entry): boolean => !(id && idOf(span)) && (!name || name === toolOf(span));
+    const [entry, ...others] = named ? [named] : (this.byAgent.get(agent) ?? []).filter(fits);
+    if (!entry) return false;
+    this.byId.delete(id);
+    const hasResult = ({ span }: Entry): boolean => (span.attributes[attr.ATTR_TOOL_RESULT] ?? "") !== "";
+    if ([entry, ...others].every(hasResult)) return true;
+    // A veto's message is on the entry already.
+    if (others.length > 0 || marksOf(entry.span).length > 0) return others.length === 0;
+    entry.span = { ...entry.span, attributes: { ...entry.span.attributes, [attr.ATTR_TOOL_RESULT]: result } };
+    return true;
+  }
+
+  /** Without an id, a result can only be that of a call since the agent's last turn. */
+  endTurn(agent: string): void {
+    this.byAgent.delete(agent);
+  }
+}
+
+/** `spans` are each run's in order of start, and the runs oldest first. */
+export function transcriptOf(spans: readonly SpanRecord[], uncounted: readonly string[]): Entry[] {
+  const runs = new Map<string, SpanRecord[]>();
+  for (const span of spans) entryOf(runs, span.traceId, () => []).push(span);
+  const repeats = new Set(uncounted);
+  const isTraced = tracedCalls(spans);
+  const [history, unanswered, entries] = [new History(), new Unanswered(), [] as Entry[]];
+  const hasMessages = (span: SpanRecord): boolean => attr.ATTR_INPUT_MESSAGES in span.attributes;
+
+  function addTurns(span: SpanRecord, agent: string): void {
+    const output = outputOf(span);
+    for (const { role, parts } of [...history.add(agent, inputOf(span), output), ...output]) {
+      const shown = parts.filter((part) => !isTraced(part) && !unanswered.takes(agent, part));
+      if (shown.length > 0) entries.push({ span, agent, turn: { role, parts: shown } });
     }
-    if (kind === "tool" || kind === "retrieval" || (kind === "model" && marksOf(span).length > 0))
-      entries.push({ span });
+    unanswered.endTurn(agent);
+  }
+
+  for (const run of runs.values()) {
+    history.beginRun();
+    const agents = agentsOf(run);
+    const isChat = (span: SpanRecord): boolean =>
+      kindOf(span) === "model" && span.attributes[attr.ATTR_OPERATION] !== "embeddings";
+    const speaks = run.some((span) => isChat(span) && hasMessages(span))
+      ? isChat
+      : (span: SpanRecord) => kindOf(span) === "agents";
+    for (const span of inOrder(run)) {
+      const [kind, entry] = [kindOf(span), { span, agent: agents.get(span) as string }];
+      if (speaks(span) && !repeats.has(span.spanId)) addTurns(span, entry.agent);
+      if (kind === "tool") unanswered.add(entry);
+      if (kind === "tool" || kind === "retrieval" || (kind === "model" && marksOf(span).length > 0))
+        entries.push(entry);
+    }
   }
   return entries;
 }

@@ -2,8 +2,10 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { TreeNode } from "../../collector/span-tree.ts";
 import { Badge } from "../components/badges.tsx";
+import { Cost, Tokens } from "../components/figures.tsx";
 import { Icon } from "../components/icon.tsx";
-import { duration } from "../format.ts";
+import { Text } from "../components/text.tsx";
+import { duration, type Usage } from "../format.ts";
 import { useShortcuts } from "../shortcuts.ts";
 import { kindOf, marksOf, shortName } from "./span-labels.ts";
 import { type FindingsBySpan, SpanIcon } from "./span-parts.tsx";
@@ -26,6 +28,7 @@ interface Props {
   selected: TreeNode;
   collapsed: ReadonlySet<string>;
   findings: FindingsBySpan;
+  usage: ReadonlyMap<TreeNode, Usage>;
   whole: Interval;
   /** Whether the timeline covers only the rows in sight. */
   fitted: boolean;
@@ -62,10 +65,12 @@ function Row({
   selected,
   collapsed,
   findings,
+  usage,
   view,
 }: Props & { node: TreeNode; place: number; view: Interval }): VNode {
   const { id, span, depth, children } = node;
   const [mark] = span ? marksOf(span) : [];
+  const used = usage.get(node);
   const found = findings.get(id);
   const stopped = mark?.tone === "veto" || mark?.tone === "error";
   return (
@@ -83,7 +88,9 @@ function Row({
       <span class="span-label" title={span?.name}>
         <span class="twisty">{children.length > 0 && <Icon name="chevron" />}</span>
         <SpanIcon span={span} />
-        <span class="span-name">{span ? shortName(span) : "Missing span"}</span>
+        <span class="span-name">
+          <Text of={span ? shortName(span) : "Missing span"} />
+        </span>
         {mark && (
           <Badge tone={mark.tone} title={mark.detail}>
             {mark.label}
@@ -95,6 +102,8 @@ function Row({
           </Badge>
         )}
       </span>
+      <span class="span-time span-tokens">{used && <Tokens of={used} />}</span>
+      <span class="span-time">{used && <Cost of={used} />}</span>
       <span class="span-time">{span && duration(span.endMs - span.startMs)}</span>
       <span class="lane">
         <Bar node={node} view={view} hue={stopped ? mark.tone : kindOf(span)} />
@@ -162,6 +171,8 @@ export function Waterfall(props: Props): VNode {
     <div class={rows.length > FEW_ROWS ? "waterfall long" : "waterfall"}>
       <div class="ruler" aria-hidden="true">
         <span>Span</span>
+        <span class="span-time span-tokens">Tokens</span>
+        <span class="span-time">Cost</span>
         <span class="span-time">Duration</span>
         <span class="lane">
           {TICKS.map((share) => (

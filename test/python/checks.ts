@@ -1,10 +1,12 @@
 /** What must hold of a recipe's run in the collector, whether it came from the framework or from its fixture. */
 import { expect } from "vitest";
 import { costOf } from "../../core/pricing/index.ts";
+import { marksOf, shortName } from "../../dashboard/trace/span-labels.ts";
+import { transcriptOf } from "../../dashboard/trace/transcript.ts";
 import { agentSpan, chatSpan, clientOf, toolSpan, traceId } from "../collector/support.ts";
 import { belay } from "../support/process.ts";
 import { tempFolder } from "../support/temp.ts";
-import { ANSWER, ARGS, QUESTION } from "./recipes.ts";
+import { ANSWER, ARGS, QUESTION, RESULT } from "./recipes.ts";
 
 const REFERENCE = 1;
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
@@ -91,7 +93,29 @@ export async function storedRun(url) {
   return client.get(`/api/traces/${runs[0].trace_id}`);
 }
 
+/** The conversation as the dashboard shows it, a line for each entry. */
+export function linesOf({ spans, uncounted }) {
+  return transcriptOf(spans, uncounted).map(({ span, agent, turn }) => {
+    const said = turn?.parts.map((part) => part.content ?? part.response ?? `calls ${part.name}`).join("");
+    if (turn) return `${turn.role === "assistant" ? agent : turn.role}: ${said}`;
+    const { "gen_ai.tool.call.arguments": args, "gen_ai.tool.call.result": result } = span.attributes;
+    const call = args ? ` ${JSON.stringify(JSON.parse(args))}: ${result}` : "";
+    return [shortName(span) + call, ...marksOf(span).map(({ label }) => `[${label}]`)].join(" ");
+  });
+}
+
+function expectConversation(detail, recipe) {
+  const lines = linesOf(detail);
+  const having = (text) => lines.filter((line) => line.includes(text));
+  expect(lines.filter((line) => line.startsWith("user: "))[0]).toContain(QUESTION);
+  expect(having(`${recipe.tool} ${JSON.stringify(ARGS)}: `)).toEqual([expect.stringContaining(RESULT)]);
+  // A framework that writes the result into its next prompt has it twice.
+  expect(having(RESULT)).toHaveLength(recipe.surfaces.length);
+  expect(lines.at(-1)).toContain(ANSWER);
+}
+
 export function expectStored(detail, recipe) {
+  expectConversation(detail, recipe);
   expectSpans(detail, recipe);
   expectTotals(detail, recipe);
   expect(detail.findings.map(({ rule, surface }) => `${rule} in ${surface}`).sort()).toEqual(
