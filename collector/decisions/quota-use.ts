@@ -19,7 +19,13 @@ const fromUnits = (units: bigint): number => Number(units) / Number(ONE);
 async function ownersOf({ rules: { per }, measure }: Quota, traces: TraceReader, from: number): Promise<Owner[]> {
   if (per === "all") return [{ user: null, tenant: null }];
   if (per === "session") return [];
-  const { rows } = await traces.getTotals({ by: per, sort: SORTS[measure], limit: MAX_OWNERS, from, to: Date.now() + 1 });
+  const { rows } = await traces.getTotals({
+    by: per,
+    sort: SORTS[measure],
+    limit: MAX_OWNERS,
+    from,
+    to: Date.now() + 1,
+  });
   return rows
     .filter(({ name }) => name !== "")
     .map(({ name, tenant = null }) => (per === "user" ? { user: name, tenant } : { user: null, tenant: name }));

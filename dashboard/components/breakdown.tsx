@@ -25,14 +25,25 @@ const failures = (title: string, key: "errors" | "vetoes"): Column<Breakdown> =>
 function columnsOf(by: TotalsBy, filter: Params, wide: boolean): Column<Breakdown>[] {
   const nameOf = ({ name, tenant }: Breakdown): VNode =>
     name ? (
-      <RowLink href={withParams("/traces", { ...filter, tenant, [by]: name })} name={name} detail={tenant ?? undefined} />
+      <RowLink
+        href={withParams("/traces", { ...filter, tenant, [by]: name })}
+        name={name}
+        detail={tenant ?? undefined}
+      />
     ) : (
-      <span class="muted">No {by} named{tenant && ` in ${tenant}`}</span>
+      <span class="muted">
+        No {by} named{tenant && ` in ${tenant}`}
+      </span>
     );
   return [
     { title: "Name", kind: "main", cell: nameOf },
     ...(wide && by !== "tool" ? [OUTCOME_COLUMN] : []),
-    { title: by === "model" || by === "tool" ? "Calls" : "Runs", kind: "number", sort: "calls", cell: (row) => count(row.calls) },
+    {
+      title: by === "model" || by === "tool" ? "Calls" : "Runs",
+      kind: "number",
+      sort: "calls",
+      cell: (row) => count(row.calls),
+    },
     { title: "Mean time", kind: "number minor", sort: "duration", cell: ({ mean_ms }) => duration(mean_ms) },
     ...(by === "tool" ? [failures("Errors", "errors"), failures("Vetoes", "vetoes")] : USAGE_COLUMNS),
   ];
@@ -61,7 +72,11 @@ export function BreakdownCard({ by, limit, wide = false, empty }: Props): VNode 
         if (rows.every(({ name }) => name === "")) return empty;
         const period = from || to ? { from: from_ms, to: to_ms } : { range };
         const all = withParams("/usage", { by, agent, ...period, [param]: sort });
-        const more = empty ? <span class="muted">{count(omitted)} more not shown</span> : <a href={all}>{count(omitted)} more</a>;
+        const more = empty ? (
+          <span class="muted">{count(omitted)} more not shown</span>
+        ) : (
+          <a href={all}>{count(omitted)} more</a>
+        );
         return (
           <Card title={GROUPS[by]} actions={omitted > 0 && more}>
             <Table

@@ -36,7 +36,13 @@ const COLUMNS: Column<Agent>[] = [
     cell: ({ name, session_count }) => <a href={withParams("/sessions", { agent: name })}>{count(session_count)}</a>,
   },
   ...USAGE_COLUMNS,
-  { title: "Last active", kind: "number", sort: "time", value: ({ end_ms }) => end_ms, cell: ({ end_ms }) => <Time ms={end_ms} /> },
+  {
+    title: "Last active",
+    kind: "number",
+    sort: "time",
+    value: ({ end_ms }) => end_ms,
+    cell: ({ end_ms }) => <Time ms={end_ms} />,
+  },
 ];
 
 export function AgentsPage(): VNode {

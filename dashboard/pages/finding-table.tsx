@@ -44,7 +44,8 @@ const COLUMNS: Column<StoredFinding>[] = [
   { title: "When", kind: "number minor", sort: "time", cell: ({ time_ms }) => <Time ms={time_ms} /> },
 ];
 
-const setResolved = (ids: string[], resolved: boolean): Promise<unknown> => post("/api/findings/resolve", { ids, resolved });
+const setResolved = (ids: string[], resolved: boolean): Promise<unknown> =>
+  post("/api/findings/resolve", { ids, resolved });
 const isOpen = ({ resolved_ms }: StoredFinding): boolean => resolved_ms === null;
 
 interface Props {
@@ -84,7 +85,11 @@ export function FindingTable({ page, showsAll, empty }: Props): VNode {
       await setResolved(ids, resolved);
       note(word);
       setTicked([]);
-      offerUndo(`${word} ${plural(ids.length, "finding")}.`, () => setResolved(ids, !resolved).then(() => note()), "findings");
+      offerUndo(
+        `${word} ${plural(ids.length, "finding")}.`,
+        () => setResolved(ids, !resolved).then(() => note()),
+        "findings",
+      );
     });
   }
 

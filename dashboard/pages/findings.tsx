@@ -24,15 +24,24 @@ const SEVERITIES = [
 function filterOf(params: Record<string, string | undefined>): Params {
   const { status = "open", severity = "", category, rule, source, agent, sort } = params;
   const level = severity.endsWith(AND_ABOVE) ? { min_severity: severity.replace(AND_ABOVE, "") } : { severity };
-  return { category, rule, source, agent, sort, ...level, ...periodOf(params), status: status === "all" ? null : status };
+  return {
+    category,
+    rule,
+    source,
+    agent,
+    sort,
+    ...level,
+    ...periodOf(params),
+    status: status === "all" ? null : status,
+  };
 }
 
 function NoFindings(): VNode {
   return (
     <Empty icon="findings" title="No open findings">
       <p>
-        Guards and the collector's <a href="/rules">rules</a> report prompt injection, leaked secrets and dangerous calls
-        here. The collector can check only content that is captured.
+        Guards and the collector's <a href="/rules">rules</a> report prompt injection, leaked secrets and dangerous
+        calls here. The collector can check only content that is captured.
       </p>
       <Snippet text="export OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=true" />
     </Empty>
@@ -47,7 +56,10 @@ export function FindingsPage(): VNode {
   });
   const rules = useQuery<{ rules: RuleSummary[] }>("/api/rules").data?.rules ?? [];
   // Guards report findings that are no rule of the collector's.
-  const kinds = [...rules.map(({ name, category }) => ({ rule: name, category })), ...(query.data?.page.findings ?? [])];
+  const kinds = [
+    ...rules.map(({ name, category }) => ({ rule: name, category })),
+    ...(query.data?.page.findings ?? []),
+  ];
   return (
     <>
       <PageHeader title="Findings">

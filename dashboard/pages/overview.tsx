@@ -1,13 +1,13 @@
 import type { VNode } from "preact";
 import type { Overview, Severity, Stats } from "../../collector/api-types.ts";
 import { Badge, SEVERITY_TONES } from "../components/badges.tsx";
+import { BreakdownCard } from "../components/breakdown.tsx";
 import { type Bucket, Chart, type ChartSpec } from "../components/chart.tsx";
 import { NoRunsYet } from "../components/command.tsx";
 import { Cost } from "../components/figures.tsx";
 import { AgentFilter } from "../components/filters.tsx";
 import { Empty, Loaded, PageHeader } from "../components/page.tsx";
 import { periodOf, RangePicker, USUAL_RANGE } from "../components/range.tsx";
-import { BreakdownCard } from "../components/breakdown.tsx";
 import { request } from "../data/api.ts";
 import { useLoad, useQuery } from "../data/use-query.ts";
 import { compact, cost, count, dayAndTime, dollars, duration, plural, tokensOf } from "../format.ts";
@@ -143,7 +143,8 @@ export function OverviewPage(): VNode {
               </div>
               {(from || to) && (
                 <p class="muted">
-                  Totals are kept in buckets, so these cover {dayAndTime(overview.from_ms)} to {dayAndTime(overview.to_ms)}.
+                  Totals are kept in buckets, so these cover {dayAndTime(overview.from_ms)} to{" "}
+                  {dayAndTime(overview.to_ms)}.
                 </p>
               )}
               <BreakdownCard by="agent" limit={TOP_ROWS} wide />

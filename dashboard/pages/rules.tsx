@@ -23,7 +23,11 @@ function Trial(): VNode {
     <form
       class="card card-body"
       onInput={() => setResult(undefined)}
-      onSubmit={onSubmit(({ text, surface, tool }) => run(async () => setResult(await post("/api/rules/try", { text, surface: surface || undefined, tool: tool || undefined }))))}
+      onSubmit={onSubmit(({ text, surface, tool }) =>
+        run(async () =>
+          setResult(await post("/api/rules/try", { text, surface: surface || undefined, tool: tool || undefined })),
+        ),
+      )}
     >
       <div class="form-row">
         <label class="field grow">
@@ -62,12 +66,15 @@ function Trial(): VNode {
               No rule matches
             </Badge>
           )}
-          {[...new Map(result.findings.map((finding) => [finding.rule, finding])).values()].map(({ rule, severity, enabled }) => (
-            <Badge key={rule} tone={SEVERITY_TONES[severity]} icon="findings">
-              {rule} ({severity}) in {result.findings.flatMap((each) => (each.rule === rule ? words(each.surface) : [])).join(", ")}
-              {!enabled && ", off at the collector"}
-            </Badge>
-          ))}
+          {[...new Map(result.findings.map((finding) => [finding.rule, finding])).values()].map(
+            ({ rule, severity, enabled }) => (
+              <Badge key={rule} tone={SEVERITY_TONES[severity]} icon="findings">
+                {rule} ({severity}) in{" "}
+                {result.findings.flatMap((each) => (each.rule === rule ? words(each.surface) : [])).join(", ")}
+                {!enabled && ", off at the collector"}
+              </Badge>
+            ),
+          )}
         </output>
       )}
     </form>
@@ -120,7 +127,13 @@ export function RulesPage(): VNode {
         </>
       ),
     },
-    { title: "Category", kind: "minor", sort: "category", value: (rule) => rule.category, cell: (rule) => words(rule.category) },
+    {
+      title: "Category",
+      kind: "minor",
+      sort: "category",
+      value: (rule) => rule.category,
+      cell: (rule) => words(rule.category),
+    },
     {
       title: "Checks",
       kind: "minor",
@@ -128,7 +141,12 @@ export function RulesPage(): VNode {
         <span class="muted">{surfaces.length === SURFACES.length ? "everything" : surfaces.map(words).join(", ")}</span>
       ),
     },
-    { title: "Severity", sort: "severity", value: ({ severity }) => -Object.keys(SEVERITY_TONES).indexOf(severity), cell: ({ severity }) => <SeverityBadge severity={severity} /> },
+    {
+      title: "Severity",
+      sort: "severity",
+      value: ({ severity }) => -Object.keys(SEVERITY_TONES).indexOf(severity),
+      cell: ({ severity }) => <SeverityBadge severity={severity} />,
+    },
     {
       title: "Findings",
       kind: "number",
@@ -143,8 +161,7 @@ export function RulesPage(): VNode {
     },
   ];
   const matches = (rule: RuleSummary): boolean =>
-    (!category || rule.category === category) &&
-    fold(`${rule.name} ${rule.description}`).includes(foldQuery(q));
+    (!category || rule.category === category) && fold(`${rule.name} ${rule.description}`).includes(foldQuery(q));
   return (
     <>
       <PageHeader title="Rules">

@@ -35,7 +35,13 @@ export function SessionsPage(): VNode {
         <TextFilter param="tenant" label="Tenant" />
         <AgentFilter />
       </PageHeader>
-      <Loaded query={useQuery<Sessions>(withParams("/api/sessions", { agent, user, tenant, sort, cursor }), "traces", "findings")}>
+      <Loaded
+        query={useQuery<Sessions>(
+          withParams("/api/sessions", { agent, user, tenant, sort, cursor }),
+          "traces",
+          "findings",
+        )}
+      >
         {({ sessions, next }) =>
           sessions.length === 0 && (user || tenant) ? (
             <NoMatch what="sessions" clear="/sessions" />

@@ -7,7 +7,16 @@ import { Time } from "../components/figures.tsx";
 import { AgentFilter, Search, SegmentFilter, TextFilter } from "../components/filters.tsx";
 import { Empty, Loaded, NoMatch, PageHeader } from "../components/page.tsx";
 import { periodOf, RangePicker } from "../components/range.tsx";
-import { Clipped, type Column, Meter, OUTCOME_COLUMN, Pager, RowLink, Table, USAGE_COLUMNS } from "../components/table.tsx";
+import {
+  Clipped,
+  type Column,
+  Meter,
+  OUTCOME_COLUMN,
+  Pager,
+  RowLink,
+  Table,
+  USAGE_COLUMNS,
+} from "../components/table.tsx";
 import { request } from "../data/api.ts";
 import { useLoad } from "../data/use-query.ts";
 import { count, duration, plural } from "../format.ts";
@@ -114,7 +123,13 @@ export function TraceList({ filters, empty }: { filters: Params; empty: VNode })
           );
         return (
           <div class="card">
-            <Table columns={columnsFor(traces, filters.q)} rows={traces} keyOf={({ trace_id }) => trace_id} usual="time" paged />
+            <Table
+              columns={columnsFor(traces, filters.q)}
+              rows={traces}
+              keyOf={({ trace_id }) => trace_id}
+              usual="time"
+              paged
+            />
             <Pager next={next} summary={plural(traces.length, "run")} />
           </div>
         );

@@ -171,12 +171,11 @@ test("findings are filtered, exported, resolved and reopened", async (context) =
   ).toEqual([expect.stringContaining('"support"')]);
 
   await button(page, "Resolve").click();
-  await shows("No findings match");
   await eventually(() => get("/api/findings?status=resolved")).toMatchObject({ findings: [{ agent: "support" }] });
   await button(page, "Resolved").click();
   await page.getByLabel("Select all").check();
   await button(page, "Reopen selected").click();
-  await shows("No findings match");
+  await shows("Reopened 1 finding.");
   await button(page, "Open").click();
   await page.getByRole("link", { name: "ignore_instructions" }).click();
   await textOf(region(page, "Selected span")).toMatch(/execute_tool pay[\s\S]*ignore_instructions/);

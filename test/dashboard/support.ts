@@ -41,9 +41,9 @@ export function useBrowser() {
   }
 
   /** A real `belay serve` with an empty store, and a page that is logged in to it. */
-  async function openDashboard(context, { login = true, ...options } = {}) {
+  async function openDashboard(context, { login = true, serve = [], ...options } = {}) {
     const stateDir = tempFolder();
-    const server = await startServe(stateDir);
+    const server = await startServe(stateDir, { args: serve });
     const page = await newPage(context, { baseURL: server.url, ...options });
     if (login) await page.request.post("/api/login", { data: { token: TOKEN } });
     return { ...clientOf(server.url), server, stateDir, page, shows: showsOn(page) };

@@ -85,7 +85,7 @@ test("a trace whose root has not arrived renders, and is completed live", async 
 test("another run's spans do not make an open trace load again", async (context) => {
   const { page, send } = await openDashboard(context);
   const loads = [];
-  page.on("request", (request) => request.url().endsWith(`/api${TRACE}`) && loads.push(request));
+  page.on("request", (request) => request.url().endsWith("/api/spans") && loads.push(request));
   await send(TRICKED);
   await page.goto(TRACE);
   await selectedSpan(page).waitFor();

@@ -96,7 +96,7 @@ export async function storedRun(url) {
 /** The conversation as the dashboard shows it, a line for each entry. */
 export function linesOf({ spans, uncounted }) {
   return transcriptOf(spans, uncounted).map(({ span, agent, turn }) => {
-    const said = turn?.parts.map((part) => part.content ?? part.response ?? `calls ${part.name}`).join("");
+    const said = turn?.parts.map((part) => part.content ?? part.response ?? JSON.stringify(part.arguments)).join("");
     if (turn) return `${turn.role === "assistant" ? agent : turn.role}: ${said}`;
     const { "gen_ai.tool.call.arguments": args, "gen_ai.tool.call.result": result } = span.attributes;
     const call = args ? ` ${JSON.stringify(JSON.parse(args))}: ${result}` : "";
