@@ -1,6 +1,6 @@
 /**
  * Times the collector's queries on ClickHouse. One run is sent through the collector, and the engine makes the others
- * from its rows: 10 spans and 2 texts each, over 30 days, for 20 agents, 50,000 users and sessions of 5 runs.
+ * from its rows: 10 spans and a text of 100 words each, over 30 days, for 20 agents, 50,000 users and sessions of 5 runs.
  *
  * node bench/clickhouse.js [spans, 10,000,000 by default]
  */
@@ -31,8 +31,8 @@ const START = `toInt64(${(NOW - DAYS * DAY_MS) * 1000} + n * ${Math.floor((DAYS 
 const [DAY, HOUR] = [DAY_MS, 3_600_000].map((ms) => `toUInt32(intDiv(${START}, ${ms * 1000}))`);
 const [TRACE, USER] = [hex(32, "n"), "'user-' || toString(intDiv(n, 5) % 50000)"];
 const [AGENT, SESSION] = ["'agent-' || toString(intDiv(n, 5) % 20)", "'session-' || toString(intDiv(n, 5))"];
-const DIGEST = hex(22, "n, k");
-const PAGE = `${words(100, "n, k")} || if(n % 10 = 0, ' overdue', '') || if(n % 1000 = 0, ' chargeback', '') || ' order ' || toString(n) || ' arrived'`;
+const DIGEST = hex(22, "n, 0");
+const PAGE = `${words(100, "n, 0")} || if(n % 10 = 0, ' overdue', '') || if(n % 1000 = 0, ' chargeback', '') || ' order ' || toString(n) || ' arrived'`;
 
 function sampleRun() {
   const pairs = (fields) => Object.entries(fields).map(([key, value]) => ({ key, value: { stringValue: `${value}` } }));
@@ -67,18 +67,17 @@ async function fill(server) {
     await copies(
       "spans",
       `${labels}, ${DAY} AS day, [${HOUR}] AS hours, ${hex(16, "n, span_id")} AS span_id,
-      ${hex(16, "n, span_id")} || ' ' || ${words(6, "n, span_id")} AS content`,
+      ${hex(16, "n, span_id")} || ' ' || ${words(3, "n, span_id")} AS content`,
     );
     await copies(
       "traces",
       `${labels}, ${HOUR} AS hour, ${AGENT} AS agent, ${hex(32, AGENT)} AS agent_id,
       reinterpretAsUUID(sipHash128(${SESSION})) AS session_id, intDiv(${START}, 1000) AS opened_ms,
       ${START} + cityHash64(n, 1) % 60000000 AS end_us, cityHash64(n, 1) % 60000000 AS micros,
-      cityHash64(n, 2) % 50000000 AS nano_usd, cityHash64(n, 3) % 20000 AS input_tokens, n % 50 = 0 AS errors`,
+      cityHash64(n, 2) % 50000000 AS nano_usd, cityHash64(n, 3) % 20000 AS input_tokens, cityHash64(n, 4) % 50 = 0 AS errors`,
     );
-    const texts = `${runs} ARRAY JOIN [1, 2] AS k`;
-    await insert("texts", `SELECT ${DAY}, ${DIGEST}, ${PAGE} AS page, [], page FROM ${texts}`);
-    await insert("text_uses", `SELECT ${DAY}, ${DIGEST}, ${TRACE}, ${hex(16, "n, k")}, ${START} FROM ${texts}`);
+    await insert("texts", `SELECT ${DAY}, ${DIGEST}, ${PAGE} AS page, [], page FROM ${runs}`);
+    await insert("text_uses", `SELECT ${DAY}, ${DIGEST}, ${TRACE}, ${hex(16, "n, 0")}, ${START} FROM ${runs}`);
   }
   const merging = async () => (await server.rows("SELECT 1 FROM system.merges")).length > 0;
   while (await merging()) await new Promise((resolve) => setTimeout(resolve, 1000));
@@ -101,6 +100,7 @@ async function measure(server, get) {
   const rows = [];
   for (const path of paths) {
     const times = [];
+    const cpuBefore = await server.cpuMs();
     let answer;
     for (let repeat = 0; repeat < REPEATS; repeat++) {
       const start = performance.now();
@@ -108,7 +108,13 @@ async function measure(server, get) {
       times.push(performance.now() - start);
     }
     const found = (answer.rows ?? answer.sessions ?? answer.agents ?? answer.traces)?.length;
-    rows.push({ path, found, "median ms": Math.round(times.sort((a, b) => a - b)[Math.floor(REPEATS / 2)]) });
+    const cpu = Math.round(((await server.cpuMs()) - cpuBefore) / REPEATS);
+    rows.push({
+      path,
+      found,
+      "engine CPU ms": cpu,
+      "median ms": Math.round(times.sort((a, b) => a - b)[Math.floor(REPEATS / 2)]),
+    });
   }
   console.table(rows);
   console.table(

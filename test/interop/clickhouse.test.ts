@@ -1,14 +1,13 @@
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { openDatabase } from "../../collector/database/database.ts";
 import { expectRecovered, sendUntilCrash } from "../../collector/store/conformance/crashes.ts";
 import { conformance } from "../../collector/store/conformance/index.ts";
 import { ATTACK, run } from "../../collector/store/conformance/support.ts";
 import { agentSpan, chatSpan, exportOf, messages, traceId, useCollector } from "../collector/support.ts";
-import { orSkip, usePostgres } from "../support/services.ts";
+import { usePostgres } from "../support/services.ts";
 import { tempFolder } from "../support/temp.ts";
 import { startClickHouse } from "./clickhouse/server.js";
-import { startZooKeeper } from "./clickhouse/zookeeper.js";
 
 const DAY_MS = 86_400_000;
 
@@ -48,7 +47,9 @@ function storeOn(server, name = newName(), db = join(tempFolder(), "control.db")
   };
 }
 
-conformance("one server, with SQLite", () => storeOn(server));
+conformance("with SQLite", () => storeOn(server));
+
+conformance("with PostgreSQL", async (context) => storeOn(server, newName(), await postgres(context)));
 
 test("loses no acknowledged span when ClickHouse is killed under load", async () => {
   const own = await startClickHouse();
@@ -62,7 +63,7 @@ test("loses no acknowledged span when ClickHouse is killed under load", async ()
 test.for(["text_uses", "texts", "traces"])("a write that fails at %s is completed by its repeat", async (table) => {
   const { options, renameTable } = storeOn(server);
   const { post, send, get } = await useCollector(options);
-  const spans = run(1, { result: `${ATTACK} ${"Long enough to be shared. ".repeat(20)}` });
+  const spans = run(1, { result: `${ATTACK} ${"Long enough to be shared. ".repeat(200)}` });
   await renameTable(table, "away");
   expect((await post("/v1/traces", exportOf(spans))).status).toBe(503);
   await renameTable("away", table);
@@ -74,7 +75,7 @@ test.for(["text_uses", "texts", "traces"])("a write that fails at %s is complete
 test("stores a conversation's messages once a day, and retention drops the day", async () => {
   const { name, options, rowsIn, nextCutoff } = storeOn(server);
   const { send, services } = await useCollector(options);
-  const said = (n) => JSON.parse(messages("user", `Message ${n}. `.repeat(40)));
+  const said = (n) => JSON.parse(messages("user", `Message ${n}. `.repeat(200)));
   const turn = (n) => {
     const history = JSON.stringify(Array.from({ length: n }, (_, m) => said(m)).flat());
     return chatSpan({ trace: n, attributes: { "gen_ai.input.messages": history } });
@@ -112,28 +113,4 @@ test("refuses tables that a newer Belay made", async () => {
   await useCollector(options);
   await server.command(`INSERT INTO ${name}.migrations VALUES (999)`);
   await expect(useCollector(options)).rejects.toThrow(/newer Belay/);
-});
-
-describe("replicated", () => {
-  let starting = null;
-  async function start() {
-    const keeper = await startZooKeeper();
-    return {
-      keeper,
-      replicas: await Promise.all([1, 2].map((n) => startClickHouse(keeper.argumentsFor(`replica${n}`)))),
-    };
-  }
-  afterAll(async () => {
-    const { keeper, replicas = [] } = (await starting?.catch(() => {})) ?? {};
-    await Promise.all([...replicas.map((replica) => replica.stop()), keeper?.stop()]);
-  });
-
-  async function newDatabase(context) {
-    starting ??= start();
-    const [{ replicas }, name] = [await orSkip(context, starting), newName()];
-    await replicas[0].command(`CREATE DATABASE ${name} ENGINE = Replicated('/belay/${name}', 'shard', '{replica}')`);
-    return storeOn(replicas[0], name, await postgres(context));
-  }
-
-  conformance("with PostgreSQL", newDatabase);
 });

@@ -49,8 +49,7 @@ export const MIGRATIONS: readonly ((engine: string) => string)[] = [
   (engine) => `
     CREATE TABLE IF NOT EXISTS texts (
       day UInt32, digest ${ID}, text ${TEXT}, refs Array(String) CODEC(ZSTD), ${CONTENT}, ${bloom("digest")})
-    ENGINE = ${engine} PARTITION BY day ORDER BY digest SETTINGS ${BY_KEY}, index_granularity_bytes = 262144,
-      min_index_granularity_bytes = 1024`,
+    ENGINE = ${engine} PARTITION BY day ORDER BY digest SETTINGS ${BY_KEY}, index_granularity_bytes = 131072`,
   (engine) => `
     CREATE TABLE IF NOT EXISTS text_uses (
       day UInt32, digest ${ID}, trace_id ${ID}, span_id ${ID}, start_us ${WHOLE},

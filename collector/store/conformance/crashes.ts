@@ -7,7 +7,7 @@ import { ATTACK } from "./support.ts";
 const SPANS = 50;
 
 const spansOf = (trace) => [
-  toolSpan("read", { trace, result: `${ATTACK} ${`Page ${trace}. `.repeat(50)}` }),
+  toolSpan("read", { trace, result: `${ATTACK} ${`Page ${trace}. `.repeat(300)}` }),
   ...Array.from({ length: SPANS - 1 }, (_, n) => chatSpan({ trace, id: n + 2 })),
 ];
 

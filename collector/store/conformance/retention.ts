@@ -28,7 +28,7 @@ export function retentionCases(test) {
 
   test("retention keeps the old spans, texts and findings of a trace that went on", async ({ open, nextCutoff }) => {
     const { send, get, services } = await open();
-    const result = `${ATTACK} ${"A page that both runs read. ".repeat(20)}`;
+    const result = `${ATTACK} ${"A page that both runs read. ".repeat(200)}`;
     await send([...run(1, { result }), ...run(2, { result })]);
     const before = await get(`/api/traces/${traceId(1)}`);
     const cutoff = await nextCutoff();

@@ -1,27 +1,27 @@
 /**
  * ClickHouse's own engine, from the `chdb` package, behind as much of the server's HTTP interface as the official
- * client uses: a statement, its parameters and settings, and the rows of an insert.
+ * client uses: a statement, its parameters and settings, and the rows of an insert. `/cpu` is for benchmarks.
  *
- * node adapter.js PACKAGES DATA PORT [ENGINE ARGUMENTS]
+ * node adapter.js PACKAGES DATA PORT
  */
 import { createServer } from "node:http";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 
-const [packages, folder, port, ...connectionArgs] = process.argv.slice(2);
+const [packages, folder, port] = process.argv.slice(2);
 const { Session } = createRequire(join(packages, "package.json"))("chdb");
 const ESCAPES = { n: "\n", t: "\t", r: "\r" };
 
 /** Sessions that no request is using, by their database and settings. */
 const idle = new Map();
 // The engine stops with its last session.
-const first = new Session(folder, { connectionArgs });
+const first = new Session(folder);
 
 const quoted = (text) => `'${text.replace(/[\\']/g, "\\$&")}'`;
 
 async function open(database, settings) {
-  const session = new Session(folder, { connectionArgs });
+  const session = new Session(folder);
   if (database) await session.queryAsync(`USE "${database}"`);
   for (const [name, value] of settings) await session.queryAsync(`SET ${name} = ${quoted(value)}`);
   return session;
@@ -38,6 +38,7 @@ async function run(session, statement, parameters, body, format) {
 }
 
 async function answer(request) {
+  if (request.url === "/cpu") return JSON.stringify(process.cpuUsage());
   const given = Object.fromEntries(new URL(request.url, "http://localhost").searchParams);
   const {
     query,

@@ -25,7 +25,7 @@ function installed() {
 }
 
 /** Answers with the server. `crash` kills it, and `restart` starts it again on the same data and port. */
-export async function startClickHouse(engineArguments = []) {
+export async function startClickHouse() {
   const [folder, port] = [mkdtempSync(join(tmpdir(), "belay-clickhouse-")), await freePort()];
   const client = createClient({
     url: `http://127.0.0.1:${port}`,
@@ -35,7 +35,7 @@ export async function startClickHouse(engineArguments = []) {
   let child;
   const kill = () => child.kill("SIGKILL");
   async function restart() {
-    const args = [join(import.meta.dirname, "adapter.js"), installed(), folder, port, ...engineArguments];
+    const args = [join(import.meta.dirname, "adapter.js"), installed(), folder, port];
     child = spawn(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] });
     const [ready] = await Promise.race([once(child.stdout, "data"), once(child, "exit")]);
     if (!/is ready/.test(ready)) throw new Error("ClickHouse did not start");
@@ -47,6 +47,10 @@ export async function startClickHouse(engineArguments = []) {
     urlOf: (database) => `clickhouse://127.0.0.1:${port}/${database}`,
     command: (query) => client.command({ query }),
     rows: async (query) => (await client.query({ query, format: "JSONEachRow" })).json(),
+    async cpuMs() {
+      const { user, system } = await (await fetch(`http://127.0.0.1:${port}/cpu`)).json();
+      return (user + system) / 1000;
+    },
     crash,
     restart,
     async stop() {
