@@ -71,8 +71,11 @@ export class ContentRecorder {
     return json.value;
   }
 
+  /** A history brings a result back on every turn, often as a new object around the same texts. */
+  private readonly quoteLong = (text: string): string => this.prose.get(text).text;
+
   private shared(value: unknown, isLatest: boolean): SharedText {
-    if (typeof value !== "string") return sharedText(captureJson(value, this.maxChars));
+    if (typeof value !== "string") return sharedText(captureJson(value, this.maxChars, undefined, this.quoteLong));
     return (LOOKS_LIKE_JSON.test(value) ? this.payloads : this.prose).get(value, isLatest);
   }
 

@@ -7,6 +7,12 @@ const MAX_FULL_STRINGS = 20;
 /** Scanned past the cut, so that a secret lying across it is still recognised. */
 const SECRET_OVERHANG = 4096;
 
+/** A text this long is masked the same under any field that is not sensitive. */
+const LONG_CHARS = 512;
+
+/** Gives a long text masked, cut and quoted, from a cache. */
+type QuoteLong = (text: string) => string;
+
 export const CUT_MARKER = "[cut]";
 
 /** A text as it may be recorded: secrets masked, then cut to `maxChars`. */
@@ -39,11 +45,13 @@ class ValueWriter {
   private readonly reader = new FieldReader();
   private readonly maxChars: number;
   private readonly masking: Masking;
+  private readonly quoteLong: QuoteLong | undefined;
   private inSecret = false;
   private nodesLeft = MAX_NODES;
   private charsLeft: number;
 
-  constructor(maxChars: number, masking: Masking) {
+  constructor(maxChars: number, masking: Masking, quoteLong?: QuoteLong) {
+    this.quoteLong = quoteLong;
     this.masking = masking;
     this.maxChars = maxChars;
     this.charsLeft = Math.max(maxChars, MAX_NODES) * MAX_FULL_STRINGS;
@@ -76,9 +84,12 @@ class ValueWriter {
   }
 
   private writeText(text: string, field?: string): string {
-    const captured = captureText(text, this.maxChars, field, this.masking);
-    this.charsLeft -= captured.length;
-    return quoted(captured);
+    const json =
+      this.quoteLong && text.length >= LONG_CHARS
+        ? this.quoteLong(text)
+        : quoted(captureText(text, this.maxChars, field, this.masking));
+    this.charsLeft -= json.length;
+    return json;
   }
 
   private writeNested(value: object, field: string): string {
@@ -132,6 +143,6 @@ class ValueWriter {
 }
 
 /** Any value as JSON that may be recorded. Never throws, and leaves the value untouched. */
-export function captureJson(value: unknown, maxChars: number, masking = FOR_RECORDS): string {
-  return new ValueWriter(maxChars, masking).write(value);
+export function captureJson(value: unknown, maxChars: number, masking = FOR_RECORDS, quoteLong?: QuoteLong): string {
+  return new ValueWriter(maxChars, masking, quoteLong).write(value);
 }
