@@ -4,21 +4,21 @@ import { useContext, useMemo } from "preact/hooks";
 import type { SpanRecord } from "../../collector/api-types.ts";
 import { tracePath } from "../../collector/dashboard-paths.ts";
 import { stringOf } from "../../collector/span.ts";
-import { ATTR_TOOL_CALL_ID } from "../../core/attributes.ts";
+import * as attr from "../../core/attributes.ts";
 import { Prose, Sought } from "../components/captured.tsx";
 import { Text } from "../components/text.tsx";
 import { type Finder, passageFinder } from "../highlight.ts";
 
 function evidenceOf({ attributes }: SpanRecord) {
-  const read = (name: string): string | undefined => stringOf(attributes[`belay.taint.${name}`]);
+  const read = (name: string): string | undefined => stringOf(attributes[name]);
   return {
-    argument: read("argument"),
-    passage: read("passage"),
-    value: read("value"),
-    tool: read("source.tool"),
-    callId: read("source.call_id"),
-    spanId: read("source.span_id"),
-    traceId: read("source.trace_id"),
+    argument: read(attr.ATTR_TAINT_ARGUMENT),
+    passage: read(attr.ATTR_TAINT_PASSAGE),
+    value: read(attr.ATTR_TAINT_VALUE),
+    tool: read(attr.ATTR_TAINT_SOURCE_TOOL),
+    callId: read(attr.ATTR_TAINT_SOURCE_CALL_ID),
+    spanId: read(attr.ATTR_TAINT_SOURCE_SPAN_ID),
+    traceId: read(attr.ATTR_TAINT_SOURCE_TRACE_ID),
   };
 }
 
@@ -50,7 +50,7 @@ interface MarkedProps {
 /** What the user is looking for comes before a guard's passage. */
 export function WithPassage({ span, quoted = [], passages, children }: MarkedProps): VNode {
   const sought = useContext(Sought);
-  const passage = [span.spanId, span.attributes[ATTR_TOOL_CALL_ID], ...quoted]
+  const passage = [span.spanId, span.attributes[attr.ATTR_TOOL_CALL_ID], ...quoted]
     .map((id) => passages.get(id))
     .find(Boolean);
   const find = useMemo(
