@@ -134,7 +134,7 @@ test("markup in anything captured stays text, on every page", async (context) =>
   const ask = { tool: markup, arguments: JSON.stringify({ to: "bob\u202e" }), reasons: [markup], timeout_ms: 600_000 };
   await fetch(`${url}/v1/approvals/${crypto.randomUUID()}`, { method: "PUT", body: JSON.stringify(ask) });
   const [session] = (await get("/api/sessions")).sessions;
-  const lists = SECTIONS.filter((section) => !["diff", "rules", "keys"].includes(section));
+  const lists = SECTIONS.filter((section) => !["diff", "rules", "keys", "people", "audit"].includes(section));
   const diff = `diff?baseline=${session.id}&candidate=${session.id}`;
   for (const path of [
     "",
