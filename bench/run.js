@@ -18,6 +18,16 @@ const START = { warmUp: 0, operations: 1, roundsTimes: 2, floor: BARE_START, pol
 const ROWS = {
   chat: { title: "Small chat", ...CHAT, warmUp: 5000, operations: 12_000 },
   "chat-hot": { title: "Small chat, after 25,000 calls", ...CHAT, warmUp: 25_000, operations: 15_000 },
+  wire: { title: "Small chat, judged on the wire", ...CHAT, warmUp: 5000, operations: 12_000, onWire: true },
+  "wire-history": { title: "100 messages, on the wire", ...HISTORY, workload: "history", onWire: true },
+  "wire-stream": {
+    title: "500 chunks, on the wire",
+    ...CHAT,
+    workload: "stream",
+    warmUp: 150,
+    operations: 400,
+    onWire: true,
+  },
   history: { title: "100 messages, in memory", ...HISTORY },
   reloaded: { title: "100 messages, reloaded", ...HISTORY },
   unseen: { title: "100 messages, never seen", ...HISTORY, warmUp: 100, operations: 300 },
@@ -77,8 +87,8 @@ const ENV = {
 const PEER_ENV = { OTEL_METRICS_EXPORTER: "none", OTEL_LOGS_EXPORTER: "none", TRACELOOP_TELEMETRY: "false" };
 writeFileSync(join(folder, "policy.yaml"), "tools:\n  look_up:\n    deny_if: size(args.topic) > 1000\n");
 
-function contenders({ peers, warmUp, floor, policy }) {
-  const belay = [dist("register.js"), ...(warmUp ? ["./belay-flush.mjs"] : [])];
+function contenders({ peers, warmUp, floor, policy, onWire }) {
+  const belay = [...(onWire ? ["./unpatched.mjs"] : []), dist("register.js"), ...(warmUp ? ["./belay-flush.mjs"] : [])];
   return [
     { name: "app alone", preloads: [], untraced: true },
     ...peers.map((name) => ({ name, isPeer: true, preloads: [`./${name}/preload.mjs`], env: PEER_ENV })),
