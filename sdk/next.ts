@@ -31,7 +31,7 @@ function withDependencies(root: string): string[] {
  * @example
  * export default withBelay({ output: "standalone" });
  */
-export function withBelay<Config extends object>(config: Config & NextConfig): Config {
+export function withBelay<Config extends object>(config: Config & NextConfig = {} as Config): Config {
   if (typeof config === "function") throw new TypeError("withBelay takes an object. Call it inside your function.");
   const packages = withDependencies(dirname(__dirname)).map((folder) => join(folder, "**", "*"));
   const files = [...packages, findPolicyFile() ?? []].flat().map((path) => relative(".", path).replaceAll("\\", "/"));

@@ -4,6 +4,7 @@ import fc from "fast-check";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { runtime } from "../../core/runtime.ts";
 import { SEARCH } from "../../test/fuzz/support.ts";
+import { awsFrame } from "../../test/support/bedrock-wire.js";
 import { anyCuts, JSON_TYPE, PAY, split, useGuard } from "../../test/support/exchange.ts";
 import { frame, replyTo } from "../../test/support/wire.js";
 import { readBody } from "./body.ts";
@@ -89,6 +90,8 @@ test("any other file passes byte for byte", async () => {
 test.each([
   ["POST", "/v1/threads/thread_1/runs", { tools: [{ type: "function" }] }],
   ["GET", "/openai/threads/thread_1/runs/run_1?api-version=1", { tool_calls: [{ type: "function" }] }],
+  ["POST", "/v1/conversations/conv_1#stream", { outputs: [{ type: "function.call" }] }],
+  ["GET", "/v1beta/batches/b1", { parts: [{ functionCall: { name: "pay" } }] }],
   ["POST", "/v1/agents/sessions", { agent: { tools: [{ type: "function" }] } }],
   ["POST", "/v1/sessions?beta=true", { agent: { tools: [{ type: "custom" }] } }],
   ["GET", "/v1/sessions/sesn_1/events/stream?beta=true", { type: "agent.custom_tool_use" }],
@@ -100,4 +103,13 @@ test.each([
   expect(await fetched(path, harmless, { method })).toBe(harmless);
   vi.stubEnv("BELAY_UNGUARDED", "hosted");
   expect(await fetched(path, reply, { method })).toBe(JSON.stringify(reply));
+});
+
+test("a Bedrock agent's stream passes until it hands the app a call", async () => {
+  const path = "/agents/A1/agentAliases/B2/sessions/s-1/text";
+  const options = { method: "POST", headers: { "content-type": "application/vnd.amazon.eventstream" }, cuts: [5, 40] };
+  const text = awsFrame({ chunk: { bytes: "SGk=" } });
+  expect(await fetched(path, text, options)).toBe(text.toString("latin1"));
+  const call = awsFrame({ returnControl: { invocationInputs: [{ functionInvocationInput: { function: "pay" } }] } });
+  await expect(fetched(path, Buffer.concat([text, call]), options)).rejects.toThrow("hosted");
 });

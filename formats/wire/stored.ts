@@ -8,6 +8,7 @@ import { ModelOperation, type ModelResponse, type ResponseChanges } from "../../
 import { currentIdentity, type Runtime } from "../../core/runtime.ts";
 import { perRuntime } from "../../core/runtime-state.ts";
 import { anthropicFormat } from "../anthropic/index.ts";
+import { converseEvents } from "../bedrock-converse/event-stream.ts";
 import type { Format } from "../format.ts";
 import { chatFormat } from "../openai-chat/index.ts";
 import { responsesFormat } from "../openai-responses/index.ts";
@@ -22,7 +23,8 @@ import { type Json, withoutQuery } from "./routes.ts";
 import type { StoredKind } from "./stored-paths.ts";
 
 const MAX_REMEMBERED = 5000;
-const OWN_TOOL = /"type":\s*"(?:function|function_call|custom|agent\.custom_tool_use)"/;
+const OWN_TOOL =
+  /"type":\s*"(?:function(?:[._]call(?:\.delta)?)?|custom|agent\.custom_tool_use)"|"(?:functionCall|invocationInputs)":/;
 const BATCH_LINE = /^\s*\{[\s\S]*"custom_id"/;
 
 type AnyFormat = Format<unknown, unknown, unknown>;
@@ -162,13 +164,16 @@ function mapFrames(
 
 /** The provider waits for a result to every call, so none can be withheld. A run that has tools of the app's is refused. */
 async function passHosted(response: WireResponse, url: string, { runtime }: ExchangeOptions): Promise<WireResponse> {
-  const errorIn = (text = ""): Error | undefined =>
+  const errorIn = (text: string): Error | undefined =>
     OWN_TOOL.test(text)
       ? refuseUnjudged(runtime, "hosted", url, "the tool calls of a hosted agent cannot be judged")
       : undefined;
-  if (sse.contentType.test(String(response.headers["content-type"]))) {
-    return mapFrames(response, sse, ({ bytes, source }) => {
-      const error = errorIn(source);
+  const framing = [sse, converseEvents].find(({ contentType }) =>
+    contentType.test(String(response.headers["content-type"])),
+  );
+  if (framing) {
+    return mapFrames(response, framing, ({ bytes }) => {
+      const error = errorIn(textOf(bytes as Uint8Array));
       if (error) throw error;
       return bytes as Uint8Array;
     });

@@ -12,7 +12,7 @@ import { recognise } from "../../formats/wire/recognise.ts";
 import { errorBody, refusal } from "../../formats/wire/refusal.ts";
 import { routesFor } from "../../formats/wire/routes.ts";
 import { exchangeStored } from "../../formats/wire/stored.ts";
-import { type StoredKind, storedKindOf } from "../../formats/wire/stored-paths.ts";
+import { storedKindOf } from "../../formats/wire/stored-paths.ts";
 import { type Rejection, upstreamPath } from "./access.ts";
 import { forwarded, type Headers } from "./headers.ts";
 import { recallCalls } from "./shared-calls.ts";
@@ -84,8 +84,8 @@ export class Forwarding {
   async run(): Promise<void> {
     const headers = forwarded(this.request.headers, this.target.runtime.enforcement.identityHeaders);
     try {
-      const stored = storedKindOf(this.method, this.path);
-      await (stored || routesFor(this.method, this.path).length > 0 ? this.judge(headers, stored) : this.pass(headers));
+      const mayBeForModel = routesFor(this.method, this.path).length > 0 || storedKindOf(this.method, this.path);
+      await (mayBeForModel ? this.judge(headers) : this.pass(headers));
     } catch (error) {
       await this.fail(error);
     }
@@ -101,7 +101,7 @@ export class Forwarding {
     await pipeline(answer, response);
   }
 
-  private async judge(headers: Headers, stored: StoredKind | undefined): Promise<void> {
+  private async judge(headers: Headers): Promise<void> {
     const { runtime, upstream } = this.target;
     const body = await wholeBody(this.request);
     if (this.method !== "GET" || body.length > 0) headers["content-length"] = String(body.length);
@@ -113,9 +113,11 @@ export class Forwarding {
     const context = propagator.extract(ROOT_CONTEXT, headers, defaultTextMapGetter);
     const signal = currentIdentity().serverRequest?.signal;
     const options = { runtime, signal, vetoAsEvent: true, operation: { context } };
-    if (stored) return this.answer(await exchangeStored(stored, request, this.send, options));
     const found = recognise(request);
-    if (!found) return this.answer(await this.send(request));
+    if (!found) {
+      const stored = storedKindOf(this.method, this.path);
+      return this.answer(await (stored ? exchangeStored(stored, request, this.send, options) : this.send(request)));
+    }
     const recalling = "call" in found && recallCalls(runtime, found.call);
     const failure = recalling && (await recalling.catch((error: unknown) => errorMessage(error)));
     if (failure) {

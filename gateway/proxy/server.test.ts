@@ -46,6 +46,13 @@ function rawSocket(url, head) {
 }
 const firstAnswer = async (url, head) => String((await once(rawSocket(url, head), "data"))[0]);
 
+test("a background response loses its denied call when it is retrieved", async () => {
+  const output = [LOOKUP, PAY].map(({ id, name }) => ({ type: "function_call", call_id: id, name, arguments: "{}" }));
+  const upstream = await serve((_, __, response) => response.end(JSON.stringify({ status: "completed", output })));
+  const retrieved = await (await fetch(`${await proxyFor(upstream)}/v1/responses/resp_1`)).json();
+  expect(retrieved.output.map(({ name }) => name)).toEqual(["lookup"]);
+});
+
 test.each([false, true])(
   "withholds a denied call, and forwards the key but no identity (stream: %s)",
   async (stream) => {

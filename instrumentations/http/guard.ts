@@ -52,8 +52,6 @@ async function sendFor(call: ModelOperation, request: WireRequest, send: Send): 
 }
 
 function guardWhole(request: WireRequest, send: Send, options: ExchangeOptions): Promise<WireResponse> {
-  const stored = storedKindOf(request.method, request.url);
-  if (stored) return isUnguarded(hostOf(request.url)) ? send(request) : exchangeStored(stored, request, send, options);
   const outer = openModelCall();
   // Anthropic's client also retries a response that broke off, and numbers its attempts.
   if (outer && !awaitsRequest(outer) && Number(request.headers["x-stainless-retry-count"]) > 0)
@@ -62,7 +60,10 @@ function guardWhole(request: WireRequest, send: Send, options: ExchangeOptions):
   if (unsent && shows(() => spellsCall(unsent, request.url, textOf(request.body))))
     return sendFor(unsent, request, send);
   const found = recognise(request);
-  if (!found) return send(request);
+  if (!found) {
+    const stored = !isUnguarded(hostOf(request.url)) && storedKindOf(request.method, request.url);
+    return stored ? exchangeStored(stored, request, send, options) : send(request);
+  }
   if (unsent && ("problem" in found || shows(() => isSameCall(unsent, found)))) return sendFor(unsent, request, send);
   return isUnguarded(hostOf(request.url)) ? send(request) : exchangeRecognised(found, request, send, options);
 }
