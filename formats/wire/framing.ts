@@ -32,29 +32,29 @@ export interface Framing {
 const LF = 0x0a;
 const CR = 0x0d;
 
-/** Cuts after each byte for which `isEnd` answers true. Of a run of printable bytes, it may be shown only the first. */
-function cutAt(isEnd: (byte: number) => boolean, read: (bytes: Uint8Array) => Frame[]): Splitter {
-  let pending: Uint8Array[] = [];
-  const take = (): Frame[] => {
-    const pieces = pending;
-    pending = [];
-    return read(pieces.length === 1 ? (pieces[0] as Uint8Array) : Buffer.concat(pieces));
-  };
+/** `endIn` gives the place just past the next frame's end, or -1. It is shown each byte once. */
+function cutAt(
+  endIn: (bytes: Uint8Array, from: number) => number,
+  read: (bytes: Uint8Array, frames: Frame[]) => void,
+): Splitter {
+  const pending: Uint8Array[] = [];
   return {
     push(bytes) {
       const frames: Frame[] = [];
       let start = 0;
-      for (let at = 0; at < bytes.length; at++) {
-        const byte = bytes[at] as number;
-        if ((byte > CR && at > start && (bytes[at - 1] as number) > CR) || !isEnd(byte)) continue;
-        pending.push(bytes.subarray(start, at + 1));
-        start = at + 1;
-        for (const frame of take()) frames.push(frame);
+      for (let end = endIn(bytes, 0); end >= 0; end = endIn(bytes, start)) {
+        const piece = end - start === bytes.length ? bytes : bytes.subarray(start, end);
+        read(pending.length === 0 ? piece : Buffer.concat([...pending.splice(0), piece]), frames);
+        start = end;
       }
       if (start < bytes.length) pending.push(bytes.subarray(start));
       return frames;
     },
-    end: () => (pending.length > 0 ? take() : []),
+    end() {
+      const frames: Frame[] = [];
+      if (pending.length > 0) read(Buffer.concat(pending.splice(0)), frames);
+      return frames;
+    },
   };
 }
 
@@ -64,12 +64,17 @@ function frameOf(bytes: Uint8Array, data: string): Frame {
   return data.trim() === "[DONE]" ? { bytes, closes: true } : { bytes, unreadable: data.includes("{") };
 }
 
-const splitLines = (read: (bytes: Uint8Array) => Frame[]): Splitter => cutAt((byte) => byte === LF, read);
+function splitLines(read: (bytes: Uint8Array) => Frame): Splitter {
+  return cutAt(
+    (bytes, from) => bytes.indexOf(LF, from) + 1 || -1,
+    (bytes, frames) => frames.push(read(bytes)),
+  );
+}
 
 /** One JSON value a line. */
 export const ndjson: Framing = {
   contentType: /ndjson|jsonl/,
-  split: () => splitLines((bytes) => [frameOf(bytes, textOf(bytes))]),
+  split: () => splitLines((bytes) => frameOf(bytes, textOf(bytes))),
   encode: (chunk) => Buffer.from(`${JSON.stringify(chunk)}\n`),
 };
 
@@ -81,13 +86,17 @@ function dataIn(bytes: Uint8Array): string[] {
   return lines.filter((line) => !OTHER_FIELD.test(line)).map((line) => line.replace(/^\s*data:/, ""));
 }
 
-function readEvent(bytes: Uint8Array): Frame[] {
-  const data = dataIn(bytes);
-  const frame = frameOf(bytes, data.join("\n"));
-  if (!frame.unreadable || data.length < 2) return [frame];
+/** Nearly every event is one line of data, with or without its name before it. */
+const PLAIN_EVENT = /^(?:event:[^\r\n]*\n)?data:([^\r\n]*)\n\n$/;
+
+function readEvent(bytes: Uint8Array, frames: Frame[]): void {
+  const plain = PLAIN_EVENT.exec(textOf(bytes))?.[1];
+  const data = plain === undefined ? dataIn(bytes) : undefined;
+  const frame = frameOf(bytes, plain ?? (data as string[]).join("\n"));
+  if (!frame.unreadable || !data || data.length < 2) return void frames.push(frame);
   // Some servers leave out the empty line between events.
-  const lines = splitLines((line) => [frameOf(line, dataIn(line).join("\n"))]);
-  return [...lines.push(bytes), ...lines.end()];
+  const lines = splitLines((line) => frameOf(line, dataIn(line).join("\n")));
+  for (const each of [...lines.push(bytes), ...lines.end()]) frames.push(each);
 }
 
 /** Server-sent events. */
@@ -96,14 +105,20 @@ export const sse: Framing = {
   split() {
     let lineEnds = 0;
     let previous = 0;
-    return cutAt((byte) => {
-      if (byte !== LF && byte !== CR) lineEnds = 0;
-      else if (byte === CR || previous !== CR) lineEnds++;
-      // A CR waits for its LF, unless lines end in CR alone.
-      const endsEvent = lineEnds >= 2 && (byte === LF || previous === CR);
-      previous = byte;
-      if (endsEvent) lineEnds = 0;
-      return endsEvent;
+    return cutAt((bytes, from) => {
+      for (let at = from; at < bytes.length; at++) {
+        const byte = bytes[at] as number;
+        if (byte > CR && previous > CR) continue;
+        if (byte !== LF && byte !== CR) lineEnds = 0;
+        else if (byte === CR || previous !== CR) lineEnds++;
+        // A CR waits for its LF, unless lines end in CR alone.
+        const endsEvent = lineEnds >= 2 && (byte === LF || previous === CR);
+        previous = byte;
+        if (!endsEvent) continue;
+        lineEnds = 0;
+        return at + 1;
+      }
+      return -1;
     }, readEvent);
   },
   encode(chunk, like) {

@@ -5,6 +5,7 @@ import { ModelStream, type StreamReader } from "../../core/pipeline/model-stream
 import { endWhenForgotten } from "../../core/pipeline/unfinished.ts";
 import { BodyTooLargeError, MAX_BODY_BYTES, textOf } from "./body.ts";
 import type { Frame, Framing } from "./framing.ts";
+import { Outflow } from "./outflow.ts";
 import { mayRound, withExactIntegers } from "./rewritten-json.ts";
 
 export interface StreamOptions {
@@ -69,6 +70,7 @@ export function followBytes(
 
   async function nextFrame(): Promise<Frame | undefined> {
     while (next === queue.length && !isDrained) {
+      await output.flush();
       const step = await source.next();
       isDrained = step.done === true;
       size += step.done ? 0 : step.value.length;
@@ -88,13 +90,16 @@ export function followBytes(
   }
 
   async function nextToJudge(): Promise<IteratorResult<Frame>> {
-    const frame = await nextFrame();
+    const frame = next < queue.length ? queue[next++] : await nextFrame();
     if (frame?.unreadable && isGuarded) throw call.withhold("it could not be read");
     const error = frame && errorIn(frame);
     if (error || frame?.closes) closing = frame;
     if (error) throw error;
     if (frame?.chunk) latest = frame;
-    return frame && !closing ? { done: false, value: frame } : { done: true, value: undefined };
+    if (frame && !closing) return { done: false, value: frame };
+    // The checks that follow may wait for a person.
+    await output.flush();
+    return { done: true, value: undefined };
   }
 
   const judged = new ModelStream(call, frameReader(newReader()), signal).follow({ next: nextToJudge });
@@ -106,26 +111,26 @@ export function followBytes(
     return text && mayRound(text) ? withExactIntegers(call, text, source) : bytes;
   }
 
-  async function* passed(): AsyncGenerator<Uint8Array> {
+  async function pass(): Promise<void> {
     try {
-      for await (const frame of judged) yield frame.bytes ?? encode(frame);
+      for await (const frame of judged) output.write(frame.bytes ?? encode(frame));
     } catch (error) {
       if (!(error instanceof StreamError)) {
         cancel(error);
         if (!(vetoChunk && error instanceof VetoError)) throw error;
-        return yield framing.encode(vetoChunk(error));
+        return output.write(framing.encode(vetoChunk(error)));
       }
     }
     // What follows the end was never judged.
     for (let frame = closing; frame; frame = await nextFrame()) {
-      if (frame === closing || !isGuarded || !(frame.chunk || frame.unreadable)) yield frame.bytes as Uint8Array;
+      if (frame === closing || !isGuarded || !(frame.chunk || frame.unreadable))
+        output.write(frame.bytes as Uint8Array);
     }
   }
 
-  const output = passed();
+  const output = new Outflow(pass);
   const bytes: AsyncIterableIterator<Uint8Array> = {
     next: () => output.next(),
-    // A generator would wait for the read that is under way.
     async return(reason) {
       if (signal?.aborted) call.fail(signal.reason);
       await judged.return?.();
