@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { setFlagsFromString } from "node:v8";
 import { Command } from "commander";
 import { envText } from "../../core/settings.ts";
 import { examples, httpAddress, wholeNumber } from "../support/options.ts";
@@ -13,6 +14,12 @@ interface Options {
   policy?: string;
 }
 
+/** From Node 22, many open streams make V8 grow its young generation to about 130 MB, which saves the proxy no CPU. */
+function keepYoungGenerationSmall(): void {
+  const isChosen = /semi.space/.test(`${process.execArgv} ${process.env.NODE_OPTIONS}`);
+  if (Number.parseInt(process.versions.node, 10) >= 22 && !isChosen) setFlagsFromString("--semi-space-growth-factor=1");
+}
+
 async function proxy({ policy, ...options }: Options): Promise<void> {
   const { upstream } = options;
   if (upstream.username || upstream.password || upstream.search)
@@ -20,6 +27,7 @@ async function proxy({ policy, ...options }: Options): Promise<void> {
   if (policy) process.env.BELAY_CONFIG = policy;
   const { proxyRuntime, startProxy } = await import("../../gateway/proxy/index.ts");
   const runtime = proxyRuntime();
+  keepYoungGenerationSmall();
   const { url, close } = await startProxy({ ...options, runtime: () => runtime, key: envText("BELAY_INGEST_KEY") });
   const stopSignal = (): Promise<unknown> => Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
   const stopped = stopSignal();

@@ -134,6 +134,11 @@ export class ModelStream<Chunk> {
           if (texts && !texts.release(first.pieces)) break;
           yield first.chunk;
         }
+        // A long stream must not keep the chunks that the app already has.
+        if (next * 2 >= held.length) {
+          held.copyWithin(0, next).length -= next;
+          next = 0;
+        }
       }
       const changes = await this.finish(texts);
       if (next === held.length) return;

@@ -23,10 +23,11 @@ function formFields({ body }: WireRequest): Json {
 
 /** The body's fields, or its text if it is no JSON object. */
 function parseBody(request: WireRequest, route: Route): Json | string {
-  const { body, headers } = request;
+  const { body } = request;
   if (body.length > MAX_BODY_BYTES) throw new BodyTooLargeError();
-  if (route.takesForms && String(headers["content-type"]).startsWith("multipart/")) return formFields(request);
-  const encoding = encodingOf(headers);
+  if (route.takesForms && String(request.headers["content-type"]).startsWith("multipart/")) return formFields(request);
+  // Text is never compressed, and a transport may gather its headers only when they are asked for.
+  const encoding = typeof body === "string" ? undefined : encodingOf(request.headers);
   const text = textOf(encoding ? decompressSync(body, encoding) : body);
   const parsed = parseJson(text);
   return isObject(parsed) ? parsed : text;
