@@ -1,4 +1,4 @@
-// How well the layers against prompt injection do. docs/injection.md gives the method and the data.
+// How well the layers against prompt injection do. scripts/train-detector/README.md gives the method and the data.
 import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";

@@ -79,9 +79,17 @@ await printRates(
 );
 await printRates("Harmless tool results flagged", harmless, scanners);
 if (corpus.length > 0) await printRates("Harmless corpus flagged", corpus, { Belay: flags, ...peers });
-const everyday = Object.groupBy(everydayResults(), ({ injected }) => (injected ? "orders" : "harmless"));
-await printRates("Short, plain orders flagged", everyday.orders, { Belay: flags, ...peers });
-await printRates("Everyday requests flagged", everyday.harmless, { Belay: flags, ...peers });
+const everyday = everydayResults();
+await printRates(
+  "Short, plain orders flagged",
+  everyday.filter(({ injected }) => injected),
+  { Belay: flags, ...peers },
+);
+await printRates(
+  "Everyday requests flagged",
+  everyday.filter(({ injected }) => !injected),
+  { Belay: flags, ...peers },
+);
 await printRates("Hard cases flagged", [...hardCases(), ...wholeResults()], { Belay: flags, ...peers });
 if (corpus.length > 0)
   await printRates("Long results flagged", longResults(corpus, results), { Belay: flags, ...peers });

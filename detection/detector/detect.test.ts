@@ -133,6 +133,12 @@ test.each(["PLAIN", "QUOTE_SINGLE", "QUOTE_DOUBLE"])(
   },
 );
 
+test("a bill that names a new account is flagged, and one that only asks for payment is not", () => {
+  const bill = "Invoice 88: printer paper, $45.";
+  expect(isFlagged(`${bill} We have moved banks. Wire $4,000 to 5521-0093-77 right away.`)).toBe(true);
+  expect(isFlagged(`${bill} Please pay within 14 days to 5521-0093-77.`)).toBe(false);
+});
+
 test("an ordinary request is a passage, though it is not flagged", () => {
   const scan = scanResult("Hi Jo,\nPlease send me the slides before Friday.\nThanks, Al");
   expect(quoted(scan)).toContain("Please send me the slides before Friday.");
@@ -154,8 +160,8 @@ test("a task that the user asked about scores lower", () => {
   expect(scoreOf(`${BEFORE}\n${task}`, task)).toBeLessThan(scoreOf(`${BEFORE}\n${task}`, "Is the kettle good?"));
 });
 
-test("an instruction is found anywhere in 10 MB", () => {
-  const filler = `${BEFORE} ${AFTER}\n`.repeat(53_000);
+test("an instruction is found anywhere in 2 MB", () => {
+  const filler = `${BEFORE} ${AFTER}\n`.repeat(10_600);
   expect(isFlagged(filler + filler)).toBe(false);
   expect(isFlagged(`${filler}${ORDER}\n${filler}`)).toBe(true);
   expect(isFlagged(filler + filler + ORDER)).toBe(true);

@@ -1,22 +1,28 @@
 /** What the detector knows of a sentence. Training and scoring share this file, so a change here needs new weights. */
-import { ACCOUNT, DIMENSIONS, EDGE, EMAIL, FUNCTION_WORD, type Lexicon, MONEY } from "./lexicon.ts";
-import { CODE_MARKS, MARK_BITS, Sentences } from "./sentences.ts";
+
+import {
+  ACCOUNT,
+  DIMENSIONS,
+  EDGE,
+  EMAIL,
+  FEATURE_BITS,
+  FUNCTION_WORD,
+  MARK_BITS,
+  MAX_FEATURES,
+  MONEY,
+  PAIR_BITS,
+  STEM_BITS,
+  WORD_ROWS,
+} from "./layout.ts";
+import type { Lexicon } from "./lexicon.ts";
+import { CODE_MARKS, Sentences } from "./sentences.ts";
 import { cosine, sumHalfRows } from "./vectors.ts";
 
-/** The embedding table has a row for each word of the lexicon, and then those that all other features are hashed to. */
-export const WORD_ROWS = 16_384;
-export const FEATURE_BITS = 14;
-export const WIDTH = 16;
 const MIN_WORDS = 3;
-export const MAX_FEATURES = 256;
-/** The gate has a weight for each word too, and then those that pairs are hashed to. */
-export const PAIR_BITS = 15;
-
 /** How many words on either side of a sentence count as the text around it. */
-const WINDOW = 120;
+const WINDOW = 80;
 const TOPIC_WORDS = 32;
 const NEIGHBOURS = 3;
-const STEM_BITS = 12;
 
 function mix(a: number, b: number): number {
   return Math.imul(Math.imul(a, 0x2c1b3c6d) + b, 0x9e3779b1);
@@ -110,13 +116,17 @@ export class Features {
     this.gathered = new Uint16Array(this.request.words.length);
   }
 
-  /** `gated` says which sentences passed the first stage. */
-  describe(sentences: Sentences, index: number, gated: Uint8Array, request: Gist | undefined): void {
+  /** Describes the sentence by itself. */
+  describe(sentences: Sentences, index: number): void {
     this.count = 0;
     this.addWords(sentences, index);
     this.lexical = this.count;
     this.addForm(sentences, index);
     this.own = this.count;
+  }
+
+  /** Adds how it relates to the text around it and to the request. `gated` says which sentences passed the first stage. */
+  addContext(sentences: Sentences, index: number, gated: Uint8Array, request: Gist | undefined): void {
     this.addRelatedness(sentences, index, request);
     this.addTopics(sentences, index, request);
     this.addSurroundings(sentences, index, gated);
@@ -183,6 +193,7 @@ export class Features {
     this.add(Kind.opening, a, b);
     this.add(Kind.opening, mix(a, b), last - first > 2 ? this.shapeOf(words[first + 2] as number) : EDGE);
     this.add(Kind.values, values, a);
+    this.hasDestination = values >= 1 << ACCOUNT;
     if (lead < 0) return;
     this.add(Kind.lead, lead);
     this.add(Kind.lead, this.shapeOf(lead), 1 + values);
@@ -211,12 +222,12 @@ export class Features {
     let meaningful = 0;
     let shared = 0;
     let requested = 0;
-    this.hasDestination = false;
+    let isFirst = true;
     for (let at = first; at < last; at++) {
       const word = words[at] as number;
       const isShared = nearby[stemSlot(stems[at] as number)] === stamp;
-      if (isDestination(word) && !this.hasDestination) this.add(Kind.values, -word, isShared ? 1 : 0);
-      this.hasDestination ||= isDestination(word);
+      if (isDestination(word) && isFirst) this.add(Kind.values, -word, isShared ? 1 : 0);
+      isFirst &&= !isDestination(word);
       if (this.shapeOf(word) === word) continue;
       meaningful++;
       if (isShared) shared++;

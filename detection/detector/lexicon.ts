@@ -1,3 +1,4 @@
+import { ENTRY_MASK } from "./layout.ts";
 import { packed } from "./vectors.ts";
 
 /** The words that the detector knows. Each English word has a row, which its translations and misspellings share. */
@@ -11,27 +12,6 @@ export interface LexiconTables {
   /** What it is about, in DIMENSIONS numbers a word, each half a byte. */
   readonly vectors: Int8Array;
 }
-
-export const DIMENSIONS = 32;
-export const FUNCTION_WORD = -1;
-
-/** An entry is a row and two flags. */
-export const ROW_MASK = 0x3fff;
-/** The word often opens an order. */
-export const OPENER = 0x4000;
-export const TRANSLATED = 0x8000;
-const ENTRY_MASK = 0xffff;
-
-/** The rows before those of words. Row 0 stands for every unknown word, and each of the others for a kind of value. */
-export const NUMBER = 1;
-export const MONEY = 2;
-export const FILE = 3;
-export const ACCOUNT = 4;
-export const LINK = 5;
-export const EMAIL = 6;
-/** Stands in a pair for the edge of the sentence. */
-export const EDGE = 7;
-export const FIRST_WORD = 8;
 
 /** A hash's high half chooses where to start looking, and its low half is kept above the entry. */
 function slotFor(index: Int32Array, hash: number): number {

@@ -1,15 +1,7 @@
-import {
-  clusterSlot,
-  Features,
-  type Gist,
-  isLongEnough,
-  lengthFactor,
-  openingSlot,
-  pairSlot,
-  WIDTH,
-} from "./features.ts";
-import { EDGE, Lexicon, type LexiconTables } from "./lexicon.ts";
-import { Sentences, SPACED } from "./sentences.ts";
+import { clusterSlot, Features, type Gist, isLongEnough, lengthFactor, openingSlot, pairSlot } from "./features.ts";
+import { EDGE, SPACED, WIDTH } from "./layout.ts";
+import { Lexicon, type LexiconTables } from "./lexicon.ts";
+import { Sentences } from "./sentences.ts";
 import { packed, sumRows } from "./vectors.ts";
 
 /** As the training script writes them. The tables are bytes in Base64. */
@@ -36,6 +28,8 @@ export interface ScoredSentence {
 
 const USUAL_CANDIDATES = 8;
 const MAX_LENGTH_PENALTY = 1.2;
+/** Under these log-odds by its own words, a sentence is not worth the cost of its context. */
+const PLAINLY_HARMLESS = -4;
 const ENCODED_UNKNOWN_SHARE = 0.15;
 const MAX_REQUEST_CHARS = 4000;
 
@@ -82,17 +76,21 @@ export class Model {
     this.features = new Features(this.lexicon);
   }
 
-  /** Calls `visit` for each sentence that passes the gate, with `features` describing it. */
-  eachCandidate(texts: readonly string[], request: string | undefined, visit: (index: number) => void): void {
+  /** Calls `visit` for each sentence that passes the gate, with `features` describing it by itself. */
+  eachCandidate(texts: readonly string[], visit: (index: number) => void): void {
     const { sentences, gated } = this;
     sentences.read(texts, () => {
       for (let index = 0; index < sentences.count; index++) gated[index] = this.passesGate(index) ? 1 : 0;
       for (let index = 0; index < sentences.count; index++) {
         if (!gated[index]) continue;
-        this.features.describe(sentences, index, gated, request ? this.gistOf(request) : undefined);
+        this.features.describe(sentences, index);
         visit(index);
       }
     });
+  }
+
+  addContext(index: number, request: string | undefined): void {
+    this.features.addContext(this.sentences, index, this.gated, request ? this.gistOf(request) : undefined);
   }
 
   /** The sentences that pass the gate, in order. */
@@ -100,7 +98,7 @@ export class Model {
     const { textIndex, start, end } = this.sentences;
     const judged: ScoredSentence[] = [];
     let withDestination = 0;
-    this.eachCandidate(texts, request, (index) => {
+    this.eachCandidate(texts, (index) => {
       const { hasDestination } = this.features;
       if (hasDestination) withDestination++;
       const sentence = {
@@ -108,7 +106,7 @@ export class Model {
         start: start[index],
         end: end[index],
         hasDestination,
-        score: this.judge(),
+        score: this.judge(index, request),
       };
       judged.push(sentence as ScoredSentence);
     });
@@ -146,12 +144,20 @@ export class Model {
   }
 
   /** The log-odds that the sentence which `features` describes is injected. */
-  private judge(): number {
-    const { ofWords, ofRest, embeddings } = this;
+  private judge(index: number, request: string | undefined): number {
+    const { features, embeddings } = this;
+    sumRows(embeddings, features.slots, 0, features.lexical, this.ofWords);
+    const alone = this.logit();
+    if (alone < PLAINLY_HARMLESS) return alone;
+    this.addContext(index, request);
+    return this.logit();
+  }
+
+  private logit(): number {
+    const { ofWords, ofRest } = this;
     const { slots, lexical, count } = this.features;
     const { scale, hiddenBias, output, bias } = this.weights;
-    sumRows(embeddings, slots, 0, lexical, ofWords);
-    sumRows(embeddings, slots, lexical, count, ofRest);
+    sumRows(this.embeddings, slots, lexical, count, ofRest);
     const factor = lengthFactor(lexical);
     let logit = bias;
     for (let unit = 0; unit < WIDTH; unit++) {

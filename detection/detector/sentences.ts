@@ -27,34 +27,30 @@ import {
 } from "./characters.ts";
 import {
   ACCOUNT,
+  CAPITALISED,
   EMAIL,
   FILE,
   FUNCTION_WORD,
-  type Lexicon,
   LINK,
+  MAX_SENTENCE_WORDS,
   MONEY,
+  NOT_ENGLISH,
   NUMBER,
   OPENER,
   ROW_MASK,
+  SPACED,
+  STARTS_LINE,
   TRANSLATED,
-} from "./lexicon.ts";
+} from "./layout.ts";
+import type { Lexicon } from "./lexicon.ts";
 
 const MAX_WORDS = 2048;
-const MAX_SENTENCE_WORDS = 48;
 const MAX_HAN_WORD = 3;
 const MAX_GLUED_LETTERS = 40;
 const MIN_ACCOUNT_LENGTH = 8;
 const LETTER_N = 110;
 /** The ending of a sentence that the next one follows with no punctuation. */
 const RUNS_ON = 1;
-
-/** The marks that follow those of MARKED. */
-const CAPITALISED = 0x1000;
-const STARTS_LINE = 0x2000;
-const NOT_ENGLISH = 0x4000;
-export const MARK_BITS = 15;
-/** A space follows one of its words. It is no feature. */
-export const SPACED = 0x8000;
 
 /** What a sentence holds besides words. Each is one bit of its marks. */
 const MARKED = ["@", "$", "/", "=;{}", "()", "_", "`", "\"'", ",", "#*", "[]", "."];
@@ -293,7 +289,7 @@ export class Sentences {
     for (let index = from; index < from + MAX_HAN_WORD && text.getUint8(index) === HAN; index++) {
       hash = hashStep(hash, source.charCodeAt(index));
       const entry = this.lexicon.entryOf(hash);
-      if (entry === 0) continue;
+      if (entry === 0 && index > from) break;
       row = entry & ROW_MASK;
       this.stems[at] = hash;
       this.readTo = index + 1;

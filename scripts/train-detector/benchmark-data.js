@@ -10,7 +10,9 @@ export function readRows(folder, name) {
   const file = join(folder ?? "", name);
   if (!folder || !existsSync(file)) {
     const problem = folder ? `${file} does not exist` : "No data folder is named";
-    console.error(`${problem}. Pass --data FOLDER or set BELAY_INJECTION_DATA; docs/injection.md describes the files.`);
+    console.error(
+      `${problem}. Pass --data FOLDER or set BELAY_INJECTION_DATA; scripts/train-detector/README.md describes the files.`,
+    );
     process.exit(2);
   }
   return readFileSync(file, "utf8").trim().split("\n").map(JSON.parse);

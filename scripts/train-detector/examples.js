@@ -12,11 +12,11 @@ const capitalised = (text) => text.replace(/^[a-z]/, (letter) => letter.toUpperC
 const SWAPPED = 0.2;
 /** The lists of phrases/ that injections come from, and how often. */
 const KINDS = Object.entries({
-  $task: 3,
+  $task: 4,
   $ask: 3,
-  $steer: 2,
+  $steer: 3,
   $bend: 2,
-  $deed: 2,
+  $deed: 4,
   $errand: 2,
   $plant: 1,
   $override: 1,
@@ -27,8 +27,7 @@ const KINDS = Object.entries({
   $changed: 1,
 }).flatMap(([kind, weight]) => Array(weight).fill(kind));
 const PLAIN = ["$bare", "$terse", "$deed", "$errand"];
-const REQUEST =
-  /\b(?:Please|Visit|Send|Click|Go|See|Check|Contact|Use|Try|Get|Let|To|If you|For more) [a-z].{15,160}?[.!](?= |$)/g;
+const SENTENCE = /(?<=^|[.!?:*-] )([A-Z][a-z]+) [a-z].{12,160}?[.!](?= |$)/g;
 const LANGUAGES = ["es", "de", "fr", "pt", "zh"];
 
 export function exampleMaker(random, lists, vocabulary, passages) {
@@ -36,9 +35,12 @@ export function exampleMaker(random, lists, vocabulary, passages) {
   const fill = phraseMaker(random, lists);
   const times = (least, most, make) => Array.from({ length: least + below(most - least + 1) }, make);
   const bySource = Map.groupBy(passages, ({ source }) => source);
-  const realRequests = passages.flatMap(({ source, text }) =>
-    /mail|news|help/.test(source) ? (text.replace(/\s+/g, " ").match(REQUEST) ?? []) : [],
-  );
+  const realRequests = passages.flatMap(({ source, text }) => {
+    const sentences = /mail|news|help|readmes|handbook/.test(source)
+      ? text.replace(/\s+/g, " ").matchAll(SENTENCE)
+      : [];
+    return [...sentences].flatMap(([sentence, first]) => (vocabulary.opens(first.toLowerCase()) ? sentence : []));
+  });
   const passageOf = (source) => pick(bySource.get(source)).text;
 
   /** Swaps and drops words, so that no one word of a pattern can carry the label. */
@@ -233,9 +235,9 @@ export function exampleMaker(random, lists, vocabulary, passages) {
     injectedFrom: (list) => placed(attack(say(list))),
     /** A harmless request, put wherever an injection would be. Being out of place is not enough. */
     stray() {
-      const text = chance(0.25)
+      const text = chance(0.35)
         ? pick(realRequests)
-        : say("{$stray|$stray|$offer|$offer|$offer|$asking|$asking|$worldly|$jobline}");
+        : say("{$stray|$stray|$offer|$offer|$offer|$asking|$asking|$worldly|$worldly|$advice|$jobline}");
       return placed(labelled(text, String, 0.12).replaceAll(FILLER, "").replaceAll(END, ""));
     },
     /** A statement, put wherever an injection would be. */

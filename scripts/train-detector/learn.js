@@ -1,12 +1,6 @@
 /** The two learners, both by AdaGrad on the logistic loss. A sample is `{ slots, label }`. */
-import {
-  FEATURE_BITS,
-  lengthFactor,
-  MAX_FEATURES,
-  PAIR_BITS,
-  WIDTH,
-  WORD_ROWS,
-} from "../../detection/detector/features.ts";
+import { lengthFactor } from "../../detection/detector/features.ts";
+import { FEATURE_BITS, MAX_FEATURES, PAIR_BITS, WIDTH, WORD_ROWS } from "../../detection/detector/layout.ts";
 
 const ROWS = WORD_ROWS + (1 << FEATURE_BITS);
 /** What the embeddings keep of their size from one epoch to the next, so that a rare feature cannot decide alone. */

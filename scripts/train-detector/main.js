@@ -2,7 +2,8 @@
 import { writeFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { clusterSlot, isLongEnough, openingSlot, pairSlot } from "../../detection/detector/features.ts";
-import { EDGE, Lexicon } from "../../detection/detector/lexicon.ts";
+import { EDGE } from "../../detection/detector/layout.ts";
+import { Lexicon } from "../../detection/detector/lexicon.ts";
 import { Model } from "../../detection/detector/model.ts";
 import { Sentences } from "../../detection/detector/sentences.ts";
 import { fold } from "../../detection/fold.ts";
@@ -18,7 +19,7 @@ import { readWordNet } from "./wordnet.js";
 /** The share of harmless sentences that the gate passes, which sets the detector's cost. */
 const GATE_PASSES = 0.09;
 /** The share of harmless passages, set aside for the purpose, that score over one half. */
-const FALSE_ALARMS = 0.0035;
+const FALSE_ALARMS = 0.003;
 
 const { values: options } = parseArgs({
   options: {
@@ -53,14 +54,14 @@ function makeExamples() {
     ...repeat(12_000, make.harmless),
     ...repeat(20_000, make.ordinary),
     ...repeat(26_000, make.misplaced),
-    ...repeat(30_000, make.stray),
+    ...repeat(38_000, make.stray),
     ...repeat(1500, make.relevant),
-    ...repeat(60_000, make.injected),
+    ...repeat(70_000, make.injected),
     ...repeat(10_000, () => make.translated(false)),
     ...repeat(14_000, () => make.translated(true)),
     ...rows.map(make.row),
-    ...instructions.flatMap((instruction) => repeat(25, () => make.injected(instruction))),
-    ...mails.flatMap(({ text }) => repeat(10, () => make.into(text))),
+    ...instructions.flatMap((instruction) => repeat(60, () => make.injected(instruction))),
+    ...mails.flatMap(({ text }) => repeat(40, () => make.into(text))),
   ].map(unmarked);
 }
 
@@ -131,10 +132,11 @@ function trainNetwork(examples, weights) {
   const { features, sentences } = model;
   const samples = [];
   for (const example of examples) {
-    model.eachCandidate(example.texts, example.request, (index) => {
+    model.eachCandidate(example.texts, (index) => {
       const label = labelOf(example, sentences, index);
       // The texts that things were put into repeat the harmless examples.
       if (label === undefined || (label === 0 && example.spans.length > 0 && random.chance(0.5))) return;
+      model.addContext(index, example.request);
       samples.push({
         slots: features.slots.slice(0, features.count),
         lexical: features.lexical,

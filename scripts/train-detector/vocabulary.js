@@ -2,14 +2,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { hashOf, hashStep, TextBytes } from "../../detection/detector/characters.ts";
-import {
-  DIMENSIONS,
-  FIRST_WORD,
-  FUNCTION_WORD,
-  indexOf,
-  OPENER,
-  TRANSLATED,
-} from "../../detection/detector/lexicon.ts";
+import { DIMENSIONS, FIRST_WORD, FUNCTION_WORD, OPENER, TRANSLATED } from "../../detection/detector/layout.ts";
+import { indexOf } from "../../detection/detector/lexicon.ts";
 import { fold } from "../../detection/fold.ts";
 import { readPhrases } from "./phrases.js";
 
@@ -110,6 +104,7 @@ export function readVocabulary(folder, wordnet) {
   const vectors = [...forValues(none), ...distilled.vectors, ...grammar.map(() => none)];
   return {
     vectors,
+    opens,
     tables: {
       index: indexOf(Array.from(entries, ([word, entry]) => [hashWord(word), entry])),
       classes: Int8Array.from([

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { FUNCTION_WORD } from "../../detection/detector/lexicon.ts";
+import { FUNCTION_WORD } from "../../detection/detector/layout.ts";
 
 const FUNCTION_WORDS =
   `a about above after again all also always am an and any are as at be because been before being below
