@@ -2,12 +2,10 @@
  * The collector's ingest rate, memory and query times.
  * Usage: node bench/collector.js [spans] [--only sqlite,json,postgres] [--prose]
  */
-import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
 import { availableParallelism, cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { prose, runOf, SPANS_PER_RUN, toJson, toProtobuf } from "./collector/load.js";
-import { medianMs, REPEATS, untilIndexed, withServe } from "./collector/serve.js";
+import { medianMs, REPEATS, untilIndexed, usageOf, withServe } from "./collector/serve.js";
 
 const BATCH = 500;
 const SENDERS = 8;
@@ -27,17 +25,6 @@ const size = Number(positionals[0] ?? FIRST_SIZE);
 if (!(size > WARM_UP) || size % BATCH)
   throw new Error(`Give a number of spans above ${WARM_UP}, a multiple of ${BATCH}.`);
 const text = options.prose ? prose : undefined;
-
-/** Peak resident memory and CPU time so far. Without /proc, the present memory stands in for the peak. */
-function usageOf({ pid }) {
-  if (!existsSync(`/proc/${pid}`)) return { mb: Number(execFileSync("ps", ["-o", "rss=", "-p", pid])) / 1024 };
-  const cpuOf = (folder) => {
-    const [user, system] = readFileSync(`${folder}/stat`, "utf8").split(") ")[1].split(" ").slice(11, 13);
-    return (Number(user) + Number(system)) * 10;
-  };
-  const mb = readFileSync(`/proc/${pid}/status`, "utf8").match(/VmHWM:\s+(\d+)/)[1] / 1024;
-  return { mb, cpuMs: cpuOf(`/proc/${pid}`), mainMs: cpuOf(`/proc/${pid}/task/${pid}`) };
-}
 
 /**
  * Sends spans `from` to `to`. It answers with the milliseconds until they were acknowledged, and those that the text

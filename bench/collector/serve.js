@@ -1,7 +1,7 @@
 /** A real `belay serve` on an empty store, and timed requests to it. */
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { Agent, request } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -15,8 +15,8 @@ export const REPEATS = 7;
 /** `call` answers with the body, parsed if it is JSON. A Buffer is sent as it is, and anything else as JSON. */
 export function clientOf(url, token) {
   const agent = new Agent({ keepAlive: true });
-  async function call(method, path, body, type = "application/json") {
-    const headers = { authorization: `Bearer ${token}`, "content-type": type };
+  async function call(method, path, body, type = "application/json", more = {}) {
+    const headers = { authorization: `Bearer ${token}`, "content-type": type, ...more };
     const sending = request(url + path, { agent, method, headers });
     const [response] = await once(sending.end(Buffer.isBuffer(body) ? body : JSON.stringify(body)), "response");
     // A stream of events has no end, so its first one counts.
@@ -40,8 +40,11 @@ export function clientOf(url, token) {
   return { url, token, call, get, search };
 }
 
-/** `store` is "sqlite" or "postgres". Without a PostgreSQL to start, `work` is skipped with a message. */
-export async function withServe(store, work) {
+/**
+ * `store` is "sqlite" or "postgres". Without a PostgreSQL to start, `work` is skipped with a message. `build` is the
+ * folder of another Belay to run, and `flags` are for Node.
+ */
+export async function withServe(store, work, { build, flags = [] } = {}) {
   const postgres =
     store === "postgres" &&
     (await startPostgres({ durable: true }).catch((error) => {
@@ -52,19 +55,42 @@ export async function withServe(store, work) {
   const folder = mkdtempSync(join(tmpdir(), "belay-bench-"));
   const db = postgres ? postgres.url : join(folder, "traces.db");
   const env = { PATH: process.env.PATH, BELAY_STATE_DIR: folder, BELAY_ADMIN_TOKEN: "benchmark" };
-  const args = [...process.execArgv, CLI, "serve", "--port", "0", "--db", db];
+  const args = [
+    ...process.execArgv,
+    ...flags,
+    build ? join(build, "dist", "cli.js") : CLI,
+    "serve",
+    "--port",
+    "0",
+    "--db",
+    db,
+  ];
   const child = spawn(process.execPath, args, { cwd: folder, env, stdio: ["ignore", "pipe", "inherit"] });
   const closed = once(child, "close");
+  const stop = () => {
+    child.kill();
+    return closed;
+  };
   try {
     const url = String(await Promise.race([once(child.stdout, "data"), closed])).match(/http:\S+/)?.[0];
     if (!url) throw new Error("belay serve did not start");
-    await work({ ...clientOf(url, env.BELAY_ADMIN_TOKEN), child, db });
+    await work({ ...clientOf(url, env.BELAY_ADMIN_TOKEN), child, db, stop });
   } finally {
-    child.kill();
-    await closed;
+    await stop();
     if (postgres) await postgres.stop();
     rmSync(folder, { recursive: true, force: true });
   }
+}
+
+/** Peak resident memory and CPU time so far. Without /proc, the present memory stands in for the peak. */
+export function usageOf({ pid }) {
+  if (!existsSync(`/proc/${pid}`)) return { mb: Number(execFileSync("ps", ["-o", "rss=", "-p", pid])) / 1024 };
+  const cpuOf = (folder) => {
+    const [user, system] = readFileSync(`${folder}/stat`, "utf8").split(") ")[1].split(" ").slice(11, 13);
+    return (Number(user) + Number(system)) * 10;
+  };
+  const mb = readFileSync(`/proc/${pid}/status`, "utf8").match(/VmHWM:\s+(\d+)/)[1] / 1024;
+  return { mb, cpuMs: cpuOf(`/proc/${pid}`), mainMs: cpuOf(`/proc/${pid}/task/${pid}`) };
 }
 
 /** `work` is given what `prepare` makes, which is not timed. */
@@ -81,11 +107,15 @@ export async function medianMs(work, prepare) {
 
 /** Resolves once the text index has no whole block left to make. */
 export async function untilIndexed({ db }) {
-  const query = "select (select max(id) from spans) - coalesce((select max(id) from text_blocks), 0) as spans";
   const isPostgres = db.startsWith("postgres");
   const store = isPostgres ? new (await import("pg")).Client(db) : new (await import("libsql")).default(db);
   await store.connect?.();
-  const backlog = async () => (isPostgres ? (await store.query(query)).rows[0] : store.prepare(query).get()).spans;
-  while ((await backlog()) >= 600) await new Promise((resolve) => setTimeout(resolve, 50));
+  const ask = async (query) => (isPostgres ? (await store.query(query)).rows : store.prepare(query).all())[0].yes;
+  // The second is for the first release, whose blocks followed the spans' ids.
+  const queries = [
+    "select sum(weight) >= 524288 as yes from text_blocks where parts = 0",
+    "select (select max(id) from spans) - coalesce((select max(id) from text_blocks), 0) >= 600 as yes",
+  ];
+  while (await ask(queries[0]).catch(() => ask(queries[1]))) await new Promise((resolve) => setTimeout(resolve, 50));
   await (isPostgres ? store.end() : store.close());
 }

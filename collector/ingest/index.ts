@@ -6,11 +6,14 @@ import type { PolicyRules } from "../../guards/schema.ts";
 import type { Stores } from "../services.ts";
 import type { LogRecord, SpanRecord } from "../span.ts";
 import { type Entry, entryFor, findingFor, wholeSpan } from "../store/entry.ts";
+import { messageEventIds } from "../store/message-event-ids.ts";
 import type { SpanKey } from "../store/rows.ts";
 import type { TraceWriter } from "../store/trace-store.ts";
 import { Histories } from "../texts/histories.ts";
 import { Splitter } from "../texts/split.ts";
+import type { Batch } from "./batch.ts";
 import { Detector } from "./detector.ts";
+import { maskOnce } from "./masker.ts";
 import { MessageEvents, spansThatMayHaveLogs } from "./message-events.ts";
 import { normalise, type Pricer } from "./normalise.ts";
 import { RequestedCalls } from "./requested-calls.ts";
@@ -38,6 +41,7 @@ export class Ingest {
   readonly entryFor = (span: SpanRecord): Entry => entryFor(span, this.splitter);
   private readonly histories = new Histories();
   private readonly splitter = new Splitter(this.histories);
+  readonly mask = maskOnce(this.histories);
   private prices: PolicyRules["prices"];
   private readonly writer: TraceWriter;
   private readonly messageEvents: MessageEvents;
@@ -47,7 +51,7 @@ export class Ingest {
   constructor({ traces, control }: Stores, policy: PolicyRules) {
     this.writer = traces;
     this.detector = new Detector(control, policy);
-    this.messageEvents = new MessageEvents(traces, this.detector);
+    this.messageEvents = new MessageEvents(traces, this.detector, this);
     this.prices = policy.prices;
   }
 
@@ -100,13 +104,24 @@ export class Ingest {
     for (const span of spans) {
       // Before masking, which would hide a leaked secret from the rules.
       this.detector.inspect(span);
-      scrub(span);
+      scrub(span, this.mask);
     }
     return spans;
   }
 
-  logs(records: readonly LogRecord[]): Promise<void> {
-    return this.messageEvents.add(records.filter(({ traceId, spanId }) => isTraceId(traceId) && isSpanId(spanId)));
+  logs(batch: Batch<LogRecord>): Promise<unknown> {
+    const idOf = messageEventIds();
+    let count = 0;
+    return batch.storeWith(async (records) => {
+      const firstPlace = count;
+      count += records.length;
+      await this.messageEvents.add(
+        records.filter(({ traceId, spanId }) => isTraceId(traceId) && isSpanId(spanId)),
+        idOf,
+        firstPlace,
+      );
+      return 0;
+    });
   }
 
   /** Hears of each span once, redacted, after this collector has committed it. The listener must not wait. */

@@ -5,6 +5,9 @@ export const MAX_BODY_BYTES = 64 * 1024 * 1024;
 export const MAX_RECORDS = 100_000;
 /** Messages or JSON containers in one request. A few bytes of body can stand for a hundred in memory. */
 export const MAX_PARTS = 4_000_000;
+/** One span or log record is in memory many times over while it is checked, masked and stored. */
+export const MAX_RECORD_BYTES = 16 * 1024 * 1024;
+export const MAX_RECORD_PARTS = 500_000;
 export const MAX_DEPTH = 64;
 
 export function tooMany(what: string, limit: number): Refusal {

@@ -3,15 +3,16 @@
 import * as attr from "../../core/attributes.ts";
 import { NAME } from "../../core/version.ts";
 import { type LogRecord, type SpanEvent, type SpanRecord, stringOf } from "../span.ts";
-import { entryFor, findingFor } from "../store/entry.ts";
+import { type Entry, findingFor } from "../store/entry.ts";
 import { entryOf } from "../store/figures.ts";
-import { messageEventIds } from "../store/message-event-ids.ts";
+import type { messageEventIds } from "../store/message-event-ids.ts";
 import type { MessageEventRow, SpanKey } from "../store/rows.ts";
 import type { TraceEditor, TraceStore } from "../store/trace-store.ts";
 import type { Detector } from "./detector.ts";
 import { jsonObject } from "./dialects/fields.ts";
 import { carriesMessages, messagesOfEvents } from "./dialects/gen-ai.ts";
 import { isTooDeep, tooDeep } from "./limits.ts";
+import type { Mask } from "./masker.ts";
 import { fill } from "./normalise.ts";
 import { scrubFields, scrubValue } from "./scrub.ts";
 
@@ -26,17 +27,24 @@ export function spansThatMayHaveLogs(spans: readonly SpanRecord[]): SpanKey[] {
   return spans.filter(mayHaveLogs).map(({ traceId, spanId }) => ({ trace_id: traceId, span_id: spanId }));
 }
 
-function rowsOf(records: readonly LogRecord[]): MessageEventRow[] {
+type IdOf = ReturnType<typeof messageEventIds>;
+
+/** What remembers the messages that came before. */
+interface Texts {
+  readonly mask: Mask;
+  entryFor(span: SpanRecord): Entry;
+}
+
+function rowsOf(records: readonly LogRecord[], idOf: IdOf, mask: Mask, firstPlace: number): MessageEventRow[] {
   const received_ms = Date.now();
-  const idOf = messageEventIds();
   return records.flatMap(({ traceId, spanId, name, body, attributes }, place) => {
     const eventName = name || stringOf(attributes["event.name"]) || "";
     if (!carriesMessages(eventName)) return [];
-    const fields = jsonObject(scrubValue(body));
+    const fields = jsonObject(scrubValue(body, "", mask));
     if (isTooDeep(fields)) throw tooDeep();
-    const message = { name: eventName, attributes: { ...scrubFields(attributes), ...fields } };
+    const message = { name: eventName, attributes: { ...scrubFields(attributes, mask), ...fields } };
     const span = { trace_id: traceId, span_id: spanId };
-    return { ...span, id: idOf(span, message), place, received_ms, body: JSON.stringify(message) };
+    return { ...span, id: idOf(span, message), place: firstPlace + place, received_ms, body: JSON.stringify(message) };
   });
 }
 
@@ -45,15 +53,17 @@ const traceIdsOf = (keys: readonly SpanKey[]): string[] => keys.map(({ trace_id 
 export class MessageEvents {
   private readonly traces: TraceStore;
   private readonly detector: Detector;
+  private readonly texts: Texts;
 
-  constructor(traces: TraceStore, detector: Detector) {
+  constructor(traces: TraceStore, detector: Detector, texts: Texts) {
+    this.texts = texts;
     this.traces = traces;
     this.detector = detector;
   }
 
   /** Keeps the records that carry messages, and discards the rest. */
-  async add(records: readonly LogRecord[]): Promise<void> {
-    const rows = rowsOf(records);
+  async add(records: readonly LogRecord[], idOf: IdOf, firstPlace: number): Promise<void> {
+    const rows = rowsOf(records, idOf, this.texts.mask, firstPlace);
     if (rows.length === 0) return;
     await this.detector.refresh();
     await this.traces.edit(traceIdsOf(rows), (editor) => editor.addMessageEvents(rows));
@@ -80,7 +90,7 @@ export class MessageEvents {
       fill(content, messagesOfEvents(messages));
       Object.assign(span.attributes, content);
       for (const event of this.detector.inspect(span)) await editor.flag(trace_id, findingFor(span, event));
-      await editor.amend(entryFor(span));
+      await editor.amend(this.texts.entryFor(span));
     }
   }
 }

@@ -1,6 +1,8 @@
 import { parseJson } from "../http.ts";
 import { type Attributes, isObject, type LogRecord, type SpanRecord } from "../span.ts";
-import { checkJsonSize, MAX_DEPTH, MAX_RECORDS, malformed, tooDeep, tooMany } from "./limits.ts";
+import { Batch, type Encoded, lastResource } from "./batch.ts";
+import { outlineOf } from "./json-records.ts";
+import { MAX_DEPTH, MAX_RECORDS, malformed, tooDeep, tooMany } from "./limits.ts";
 
 const NOTHING: Readonly<Attributes> = {};
 /** OTLP asks for numbers, but protobuf's own JSON writers give names. */
@@ -99,34 +101,47 @@ function toLog(log: Attributes): LogRecord {
   };
 }
 
-function decode<Item>(
-  body: Uint8Array,
+/** A smaller body is parsed whole. */
+const MAX_WHOLE_BYTES = 1024 * 1024;
+
+function batchOf<Item>(
+  body: Buffer,
   [resourcesKey, scopesKey, itemsKey]: [string, string, string],
   toItem: (item: Attributes, resource: Attributes, scope: string | undefined) => Item,
-): Item[] {
-  checkJsonSize(body);
+): Batch<Item> {
+  const { outline, parts } = body.length > MAX_WHOLE_BYTES ? outlineOf(body) : { outline: body, parts: undefined };
   // An empty request is `{}`. No bytes, or `null`, is what is left when a sender has lost its batch.
-  const request = parseJson(body);
+  const request = parseJson(outline);
   if (!isObject(request)) throw malformed("the body must be an object");
   // To ignore it as an unknown field would drop every span without a word.
   if ("resource_spans" in request) throw malformed("its keys must be in lowerCamelCase, such as resourceSpans");
-  const items: Item[] = [];
+
+  const bounds = ({ at }: Attributes) => [parts?.[at as number] ?? 0, parts?.[(at as number) + 1] ?? 0] as const;
+  const sizeOf = (part: Attributes): number => bounds(part)[1] - bounds(part)[0];
+  const attributesOf = (resource: unknown): Attributes => toAttributes((resource as Attributes).attributes);
+  const resourceIn = lastResource((bytes) => attributesOf(parseJson(bytes)));
+  const records: Encoded<Item>[] = [];
   for (const group of list(request[resourcesKey], resourcesKey)) {
-    const resource = toAttributes(object(group.resource, "resource").attributes);
+    const given = object(group.resource, "resource");
+    const whole = sizeOf(given) === 0 ? attributesOf(given) : undefined;
     for (const scoped of list(group[scopesKey], scopesKey)) {
       const scope = text(object(scoped.scope, "scope").name, "name") || undefined;
       for (const item of list(scoped[itemsKey], itemsKey)) {
-        if (items.push(toItem(item, resource, scope)) > MAX_RECORDS) throw tooMany("records", MAX_RECORDS);
+        const decode = (): Item => {
+          const record = parts ? (parseJson(body.subarray(...bounds(item))) as Attributes) : item;
+          return toItem(record, whole ?? resourceIn(body.subarray(...bounds(given))), scope);
+        };
+        if (records.push({ bytes: sizeOf(item) + sizeOf(given), decode }) > MAX_RECORDS)
+          throw tooMany("records", MAX_RECORDS);
       }
     }
   }
-  return items;
+  return new Batch(records);
 }
 
-export function decodeJson(body: Uint8Array): SpanRecord[] {
-  return decode(body, ["resourceSpans", "scopeSpans", "spans"], toSpan);
-}
+export const jsonSpans = (body: Buffer): Batch<SpanRecord> =>
+  batchOf(body, ["resourceSpans", "scopeSpans", "spans"], toSpan);
+export const jsonLogs = (body: Buffer): Batch<LogRecord> =>
+  batchOf(body, ["resourceLogs", "scopeLogs", "logRecords"], toLog);
 
-export function decodeJsonLogs(body: Uint8Array): LogRecord[] {
-  return decode(body, ["resourceLogs", "scopeLogs", "logRecords"], toLog);
-}
+export const decodeJson = (body: Uint8Array): SpanRecord[] => jsonSpans(Buffer.from(body)).all();

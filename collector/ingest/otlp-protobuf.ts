@@ -1,7 +1,9 @@
 /** Field numbers are those of opentelemetry-proto's trace.proto, logs.proto and common.proto. */
+
 import { PbfWriter } from "pbf";
 import { Refusal } from "../http.ts";
 import type { Attributes, LogRecord, SpanEvent, SpanLink, SpanRecord } from "../span.ts";
+import { Batch, type Encoded, lastResource } from "./batch.ts";
 import { MAX_DEPTH, MAX_RECORDS, malformed, tooDeep, tooMany } from "./limits.ts";
 import { BYTES, FIXED64, type FieldReader, tag, VARINT, WireReader } from "./wire-reader.ts";
 
@@ -92,38 +94,52 @@ const readScopeName: FieldReader<{ name?: string }> = (found, scope, reader) => 
   if (found === tag(1, BYTES)) scope.name = reader.text();
 };
 
-/** Spans and logs come in the same two envelopes: by resource, then by scope. */
-function decode<Item extends { scope?: string }>(
-  body: Uint8Array,
-  read: FieldReader<Item>,
-  empty: (resource: Attributes) => Item,
-): Item[] {
-  const items: Item[] = [];
-  const readScope: FieldReader<{ resource: Attributes; name?: string }> = (found, scope, reader) => {
-    if (found === tag(1, BYTES)) reader.message(readScopeName, scope);
-    if (found !== tag(2, BYTES)) return;
-    if (items.push(reader.message(read, empty(scope.resource))) > MAX_RECORDS) throw tooMany("records", MAX_RECORDS);
-  };
-  const readResource: FieldReader<Attributes> = (found, resource, reader) => {
-    if (found === tag(1, BYTES)) reader.message(readAttributeList, resource);
-    if (found !== tag(2, BYTES)) return;
-    const first = items.length;
-    const { name } = reader.message(readScope, { resource, name: "" });
-    for (const item of items.slice(first)) item.scope = name || undefined;
-  };
+const NO_BYTES = Buffer.alloc(0);
+
+function reading<Result>(read: () => Result): Result {
   try {
-    new WireReader(body).fields(
-      (found, _, reader) => found === tag(1, BYTES) && reader.message(readResource, {}),
-      null,
-    );
+    return read();
   } catch (error) {
     throw error instanceof Refusal ? error : malformed("it is not protobuf");
   }
-  return items;
 }
 
-export function decodeProtobuf(body: Uint8Array): SpanRecord[] {
-  return decode<SpanRecord>(body, readSpan, (resource) => ({
+/** Spans and logs come in the same two envelopes: by resource, then by scope. */
+function batchOf<Item extends { scope?: string }>(
+  body: Buffer,
+  read: FieldReader<Item>,
+  empty: (resource: Attributes) => Item,
+): Batch<Item> {
+  const records: Encoded<Item>[] = [];
+  const reader = new WireReader(body);
+  const resourceIn = lastResource((bytes) => new WireReader(bytes).fields(readAttributeList, {}));
+  const readScope: FieldReader<{ group: { resource: Buffer }; name?: string }> = (found, scope) => {
+    if (found === tag(1, BYTES)) reader.message(readScopeName, scope);
+    if (found !== tag(2, BYTES)) return;
+    const start = reader.pos;
+    const bytes = reader.skipField();
+    const decode = (): Item => {
+      const item = reading(() => reader.recordAt(start, read, empty(resourceIn(scope.group.resource))));
+      item.scope = scope.name || undefined;
+      return item;
+    };
+    if (records.push({ bytes: bytes + scope.group.resource.length, decode }) > MAX_RECORDS)
+      throw tooMany("records", MAX_RECORDS);
+  };
+  const readGroup: FieldReader<{ resource: Buffer }> = (found, group) => {
+    if (found === tag(2, BYTES)) reader.message(readScope, { group, name: "" });
+    if (found !== tag(1, BYTES)) return;
+    const bytes = reader.skipField();
+    group.resource = body.subarray(reader.pos - bytes, reader.pos);
+  };
+  reading(() =>
+    reader.fields((found) => found === tag(1, BYTES) && reader.message(readGroup, { resource: NO_BYTES }), null),
+  );
+  return new Batch(records);
+}
+
+export function protobufSpans(body: Buffer): Batch<SpanRecord> {
+  return batchOf<SpanRecord>(body, readSpan, (resource) => ({
     traceId: "",
     spanId: "",
     parentSpanId: null,
@@ -140,8 +156,10 @@ export function decodeProtobuf(body: Uint8Array): SpanRecord[] {
   }));
 }
 
-export function decodeProtobufLogs(body: Uint8Array): LogRecord[] {
-  return decode<LogRecord>(body, readLog, () => ({ traceId: "", spanId: "", name: "", body: null, attributes: {} }));
+export const decodeProtobuf = (body: Uint8Array): SpanRecord[] => protobufSpans(Buffer.from(body)).all();
+
+export function protobufLogs(body: Buffer): Batch<LogRecord> {
+  return batchOf<LogRecord>(body, readLog, () => ({ traceId: "", spanId: "", name: "", body: null, attributes: {} }));
 }
 
 /** A `google.rpc.Status`. */

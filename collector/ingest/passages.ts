@@ -13,6 +13,8 @@ export interface Passage {
   readonly about?: string;
 }
 
+const MIN_SKIPPED_CHARS = 2000;
+
 function addParts(passages: Passage[], message: Attributes, surface: Surface, quotesTools: boolean): void {
   for (const part of objectsIn(message.parts)) {
     const [tool, about] = [stringOf(part.name), stringOf(part.id)];
@@ -24,6 +26,17 @@ function addParts(passages: Passage[], message: Attributes, surface: Surface, qu
       passages.push({ surface: "tool_result", value: part.response ?? part.result, tool, about });
     }
   }
+}
+
+/** Spares parsing a long history. What follows a look-alike inside another message is no list, so all is then read. */
+function fromLastAnswer(history: unknown): Attributes[] {
+  const start = typeof history === "string" && history.length > MIN_SKIPPED_CHARS ? lastAnswerIn(history) : -1;
+  const rest = start === -1 ? [] : objectsIn(`[${(history as string).slice(start)}`);
+  return rest[0]?.role === "assistant" ? rest : objectsIn(history);
+}
+
+function lastAnswerIn(history: string): number {
+  return history.lastIndexOf(history.startsWith('[{"role": ') ? '{"role": "assistant"' : '{"role":"assistant"');
 }
 
 /** What is new in a span. A model call repeats the whole conversation, so only its last turn counts. */
@@ -39,7 +52,7 @@ export function passagesOf({ attributes, scope }: SpanRecord): Passage[] {
 
   // Belay gives each tool call a span of its own. Other senders may trace the model alone.
   const quotesTools = scope !== NAME;
-  const input = objectsIn(attributes[attr.ATTR_INPUT_MESSAGES]);
+  const input = fromLastAnswer(attributes[attr.ATTR_INPUT_MESSAGES]);
   for (const message of input.slice(input.findLastIndex(({ role }) => role === "assistant") + 1)) {
     const { role } = message;
     if (role === "system" || role === "developer") continue;

@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { isSensitiveField, mayBeSensitiveField, REDACTED, redact } from "../../core/redaction/index.ts";
 import { type Attributes, isObject, type SpanRecord } from "../span.ts";
+import type { Mask } from "./masker.ts";
 
 /** Names with their secrets masked, remembered because the same few come with every span. */
 const names = new LRUCache<string, { masked: string; mayBeSensitive: boolean }>({
@@ -19,18 +20,18 @@ function read(name: string): { masked: string; mayBeSensitive: boolean } {
 }
 
 /** A value with its secrets masked. Objects are changed in place. */
-export function scrubValue(value: unknown, field = ""): unknown {
-  if (Array.isArray(value)) return value.map((item) => scrubValue(item, field));
-  if (typeof value !== "string" && typeof value !== "number") return isObject(value) ? scrubFields(value) : value;
+export function scrubValue(value: unknown, field = "", mask: Mask = redact): unknown {
+  if (Array.isArray(value)) return value.map((item) => scrubValue(item, field, mask));
+  if (typeof value !== "string" && typeof value !== "number") return isObject(value) ? scrubFields(value, mask) : value;
   if (read(field).mayBeSensitive && isSensitiveField(field, value)) return REDACTED;
-  return typeof value === "string" ? redact(value, field) : value;
+  return typeof value === "string" ? mask(value, field) : value;
 }
 
-export function scrubFields(fields: Attributes): Attributes {
+export function scrubFields(fields: Attributes, mask: Mask = redact): Attributes {
   for (const name in fields) {
     const { masked } = read(name);
     const value = fields[name];
-    const scrubbed = scrubValue(value, name);
+    const scrubbed = scrubValue(value, name, mask);
     if (masked !== name) delete fields[name];
     if (masked !== name || scrubbed !== value) fields[masked] = scrubbed;
   }
@@ -40,14 +41,14 @@ export function scrubFields(fields: Attributes): Attributes {
 const scrubbedResources = new WeakSet<Attributes>();
 
 /** Masks the secrets in every text of a span. */
-export function scrub(span: SpanRecord): void {
+export function scrub(span: SpanRecord, mask: Mask): void {
   span.name = redact(span.name);
   span.scope &&= redact(span.scope);
   span.status.message &&= redact(span.status.message);
-  scrubFields(span.attributes);
+  scrubFields(span.attributes, mask);
   for (const event of span.events) {
     event.name = redact(event.name);
-    scrubFields(event.attributes);
+    scrubFields(event.attributes, mask);
   }
   for (const link of span.links ?? []) scrubFields(link as unknown as Attributes);
   if (!scrubbedResources.has(span.resource)) scrubbedResources.add(scrubFields(span.resource));

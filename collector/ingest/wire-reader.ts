@@ -1,5 +1,5 @@
 import { PbfReader } from "pbf";
-import { MAX_PARTS, malformed, tooMany } from "./limits.ts";
+import { MAX_PARTS, MAX_RECORD_PARTS, malformed, tooMany } from "./limits.ts";
 
 export const VARINT = 0;
 export const FIXED64 = 1;
@@ -17,6 +17,7 @@ export class WireReader extends PbfReader {
   private readonly bytes: Buffer;
   private limit: number;
   private messages = 0;
+  private recordEnd = MAX_RECORD_PARTS;
   /** For the caller to count how deep values nest. */
   depth = 0;
 
@@ -43,11 +44,27 @@ export class WireReader extends PbfReader {
 
   message<Target>(read: FieldReader<Target>, target: Target): Target {
     if (++this.messages > MAX_PARTS) throw tooMany("values", MAX_PARTS);
+    if (this.messages > this.recordEnd) throw tooMany("values in one record", MAX_RECORD_PARTS);
     const outer = this.limit;
     this.limit = this.fieldEnd();
     this.fields(read, target);
     this.limit = outer;
     return target;
+  }
+
+  /** Passes over a message, and answers with its length. */
+  skipField(): number {
+    const end = this.fieldEnd();
+    const length = end - this.pos;
+    this.pos = end;
+    return length;
+  }
+
+  /** Reads a message that was passed over. */
+  recordAt<Target>(start: number, read: FieldReader<Target>, target: Target): Target {
+    this.pos = start;
+    this.recordEnd = this.messages + MAX_RECORD_PARTS;
+    return this.message(read, target);
   }
 
   text(encoding: "utf8" | "hex" | "base64" = "utf8"): string {

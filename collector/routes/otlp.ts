@@ -1,14 +1,16 @@
 import type { Context, MiddlewareHandler } from "hono";
 import { z } from "zod";
+import { warnOnce } from "../../core/log.ts";
 import { COLLECTOR_HEADER, VERSION } from "../../core/version.ts";
 import { Refusal } from "../http.ts";
-import { MAX_BODY_BYTES } from "../ingest/limits.ts";
-import { decodeJson, decodeJsonLogs } from "../ingest/otlp-json.ts";
-import { decodeProtobuf, decodeProtobufLogs, encodeRejection, encodeStatus } from "../ingest/otlp-protobuf.ts";
+import { MAX_BODY_BYTES, MAX_RECORD_BYTES } from "../ingest/limits.ts";
+import { jsonLogs, jsonSpans } from "../ingest/otlp-json.ts";
+import { encodeRejection, encodeStatus, protobufLogs, protobufSpans } from "../ingest/otlp-protobuf.ts";
 import type { Routes } from "../route.ts";
 
 const PROTOBUF = "application/x-protobuf";
 const BAD_IDS = "A span needs a trace id of 16 bytes and a span id of 8, neither all zeros. JSON gives them in hex.";
+const TOO_LARGE = `A span or a log record may be at most ${MAX_RECORD_BYTES} bytes.`;
 
 function typeOf(c: Context): string | undefined {
   return c.req.header("content-type")?.split(";")[0]?.trim().toLowerCase();
@@ -20,11 +22,16 @@ function isProtobuf(c: Context): boolean {
   throw new Refusal(415, "unsupported_media_type", `Send ${PROTOBUF} or application/json.`);
 }
 
-function success(c: Context, rejected = 0): Response {
+function success(c: Context, field = "", { invalid = 0, oversized = 0 } = {}): Response {
+  const rejected = invalid + oversized;
+  const errorMessage = [invalid > 0 && BAD_IDS, oversized > 0 && TOO_LARGE].filter(Boolean).join(" ");
+  if (oversized > 0) warnOnce(`left out part of a request. ${TOO_LARGE}`);
   if (!isProtobuf(c)) {
-    return c.json(rejected ? { partialSuccess: { rejectedSpans: String(rejected), errorMessage: BAD_IDS } } : {});
+    return c.json(rejected ? { partialSuccess: { [field]: String(rejected), errorMessage } } : {});
   }
-  return c.body(new Uint8Array(rejected ? encodeRejection(rejected, BAD_IDS) : []), 200, { "content-type": PROTOBUF });
+  return c.body(new Uint8Array(rejected ? encodeRejection(rejected, errorMessage) : []), 200, {
+    "content-type": PROTOBUF,
+  });
 }
 
 /** OTLP answers in the request's own encoding, refusals included. */
@@ -50,26 +57,27 @@ const otlp = {
 
 export const otlpRoutes: Routes = (route, { ingest, bodyQueue, keys }) => {
   route("POST /v1/traces", { ...otlp, summary: "Store spans" }, async (_, c) => {
-    const decode = isProtobuf(c) ? decodeProtobuf : decodeJson;
+    const decode = isProtobuf(c) ? protobufSpans : jsonSpans;
     // A key that is over its limit is refused before any work is done for it.
     keys.charge(c.get("key"), 0);
-    const rejected = await bodyQueue.take(c, MAX_BODY_BYTES, (body) => {
-      const spans = decode(body);
-      keys.charge(c.get("key"), spans.length || 1);
-      return ingest.spans(spans);
+    const [invalid, oversized] = await bodyQueue.take(c, MAX_BODY_BYTES, async (body) => {
+      const batch = decode(body);
+      keys.charge(c.get("key"), batch.count || 1);
+      return [await batch.storeWith((spans) => ingest.spans(spans)), batch.oversized];
     });
     c.header(COLLECTOR_HEADER, VERSION);
-    return success(c, rejected);
+    return success(c, "rejectedSpans", { invalid, oversized });
   });
 
   route("POST /v1/logs", { ...otlp, summary: "Store the log records that hold messages" }, async (_, c) => {
-    const decode = isProtobuf(c) ? decodeProtobufLogs : decodeJsonLogs;
-    await bodyQueue.take(c, MAX_BODY_BYTES, (body) => {
-      const records = decode(body);
-      keys.charge(c.get("key"), records.length || 1);
-      return ingest.logs(records);
+    const decode = isProtobuf(c) ? protobufLogs : jsonLogs;
+    const oversized = await bodyQueue.take(c, MAX_BODY_BYTES, async (body) => {
+      const batch = decode(body);
+      keys.charge(c.get("key"), batch.count || 1);
+      await ingest.logs(batch);
+      return batch.oversized;
     });
-    return success(c);
+    return success(c, "rejectedLogRecords", { oversized });
   });
 
   // Accepted so that an SDK which sends all three signals to one address reports no errors.

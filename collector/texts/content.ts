@@ -77,7 +77,6 @@ export function contentOfSpan(span: Omit<PackedSpan<unknown>, "traceId" | "paren
 /** The folded content of a stored text, without that of its refs. */
 export function contentOfText({ text, refs }: Template<unknown>): string {
   const found: string[] = [];
-  if (refs.length === 0) addText(found, text, 0);
-  else addJson(found, text.replace(HOLES, " "), 0);
+  addText(found, refs.length === 0 ? text : text.replace(HOLES, " "), 0);
   return fold(found.join(BETWEEN_VALUES));
 }

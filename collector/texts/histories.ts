@@ -12,11 +12,13 @@ export interface Known {
   readonly text: string;
   /** The message that followed it last time. */
   next?: Known;
+  /** The text that was asked for after it last time. */
+  after?: Known;
   masked?: string;
   piece?: Piece;
 }
 
-/** A list of messages inside a JSON text, from its first message's start to its last one's end. */
+/** A list of messages inside a text, from its first message's start to its last one's end. */
 export interface History {
   readonly start: number;
   readonly end: number;
@@ -37,6 +39,10 @@ const SEPARATOR = /\s*,\s*(?=\{)/y;
 const SPEAKER =
   /(?:role"|"type"):\s*"(?:system|developer|user|human|assistant|ai|model|tool|function_call\w*)"|"(?:System|Human|AI|Tool)Message"|^\{"name":"gen_ai\./;
 
+/** LangChain writes a history as one text for MIMORI, with a label before each message. */
+export const LABEL = /^(?:System|Human|AI|Tool|Function): /;
+const BEFORE_LABEL = new RegExp(`\\n(?=${LABEL.source.slice(1)})`);
+
 function matchAt(pattern: RegExp, text: string, at: number): string | undefined {
   pattern.lastIndex = at;
   return pattern.exec(text)?.[0];
@@ -49,27 +55,33 @@ export const detached = (text: string): string => ` ${text}`.slice(1);
 export class Histories {
   private readonly texts = new Map<string, Known>();
   private chars = 0;
+  private last: Known | undefined;
 
   clear(): void {
-    for (const known of this.texts.values()) known.next = undefined;
+    for (const known of this.texts.values()) Object.assign(known, { next: undefined, after: undefined });
+    this.last = undefined;
     this.texts.clear();
     this.chars = 0;
   }
 
   intern(text: string): Known {
     if (text.length > MAX_CHARS_EACH) return { text };
-    let known = this.texts.get(text);
+    // Comparing a text is much quicker than hashing it.
+    let known = this.last?.after?.text === text ? this.last.after : this.texts.get(text);
     if (!known) {
       if (this.chars > MAX_CHARS) this.clear();
-      known = { text: detached(text), next: undefined, masked: undefined, piece: undefined };
+      known = { text: detached(text), next: undefined, after: undefined, masked: undefined, piece: undefined };
       this.texts.set(known.text, known);
       this.chars += text.length + ENTRY_CHARS;
     }
+    if (this.last) this.last.after = known;
+    this.last = known;
     return known;
   }
 
-  /** The lists of messages in a JSON text, in order. A list that is cut short gives its whole messages. */
+  /** The lists of messages in a text, in order. A list that is cut short gives its whole messages. */
   in(text: string): History[] {
+    if (LABEL.test(text)) return this.transcript(text);
     const found: History[] = [];
     let [depth, room] = [0, MAX_MESSAGES];
     for (let at = mayBeJson(text) ? 0 : -1; at !== -1 && room > 0; ) {
@@ -86,6 +98,13 @@ export class Histories {
       }
     }
     return found;
+  }
+
+  private transcript(text: string): History[] {
+    const lines = text.split(BEFORE_LABEL, MAX_MESSAGES);
+    if (lines.length < 2) return [];
+    const end = lines.reduce((sum, line) => sum + line.length + 1, -1);
+    return [{ start: 0, end, separator: "\n", messages: lines.map((line) => this.intern(line)) }];
   }
 
   private listAt(text: string, at: number, room: number): History | undefined {

@@ -3,7 +3,7 @@
  * each large object. A string is kept unquoted, so a tool's result is one piece however deep a dialect nests it.
  */
 import { hash } from "node:crypto";
-import { detached, type Histories, type History, type Known, type Piece } from "./histories.ts";
+import { detached, type Histories, type History, type Known, LABEL, type Piece } from "./histories.ts";
 import { closes, endOfString, mayBeJson, nextToken, opens, QUOTE, valueOfString } from "./json-scan.ts";
 import { asciiOnly, HOLE, HOLES, type Template } from "./template.ts";
 
@@ -59,7 +59,7 @@ export class Splitter {
   private pieceFor(known: Known, nesting: number): Piece | undefined {
     const { text } = known;
     if (known.piece || !isStorable(text)) return known.piece;
-    const isSplit = nesting < MAX_NESTING && text.length >= MIN_STRING_CHARS && mayBeJson(text);
+    const isSplit = nesting < MAX_NESTING && text.length >= MIN_STRING_CHARS && (mayBeJson(text) || LABEL.test(text));
     const draft = isSplit ? this.carve(text, this.histories.in(text), nesting + 1) : undefined;
     if (!draft || draft.refs.length === 0) known.piece = pieceOf(text);
     else known.piece = draft.text === HOLE.value ? draft.refs[0] : pieceOf(draft.text, draft.refs);
@@ -67,7 +67,8 @@ export class Splitter {
   }
 
   /** Answers with nothing if the text is not JSON. JSON that is cut short is split as far as it goes. */
-  private carve(text: string, histories: readonly History[], nesting: number): Draft | undefined {
+  private carve(text: string, histories: readonly History[], nesting: number): Template<Piece> | undefined {
+    if (LABEL.test(text)) return this.carveTranscript(text, histories[0], nesting);
     const outer: Draft[] = [];
     let draft: Draft = { text: "", refs: [] };
     let [copied, depth, nextHistory, isPlain] = [0, 0, 0, false];
@@ -117,6 +118,13 @@ export class Splitter {
     while (outer.length > 0) leave(text.length);
     copyTo(text.length);
     return isPlain ? undefined : { text: detached(draft.text), refs: draft.refs };
+  }
+
+  private carveTranscript(text: string, history: History | undefined, nesting: number): Template<Piece> | undefined {
+    if (history) return history.end === text.length ? this.listOf(history, nesting) : undefined;
+    const label = text.slice(0, text.indexOf(" ") + 1);
+    const content = this.pieceFor(this.histories.intern(text.slice(label.length)), nesting);
+    return content && { text: detached(label + HOLE.value), refs: [content] };
   }
 
   private stringOf(literal: string, nesting: number): Template<Piece> | undefined {

@@ -1,0 +1,24 @@
+import { redact } from "../../core/redaction/index.ts";
+import type { Histories, Known } from "../texts/histories.ts";
+
+/** A shorter text is masked sooner than it is looked up. */
+const MIN_REMEMBERED_CHARS = 1000;
+
+export type Mask = (text: string, field?: string) => string;
+
+/** As `redact`, but a message or a long text that has come before is not searched for secrets again. */
+export function maskOnce(histories: Histories): Mask {
+  const masked = (known: Known): string => (known.masked ??= redact(known.text));
+  return (text, field) => {
+    if (text.length < MIN_REMEMBERED_CHARS) return redact(text, field);
+    const found = histories.in(text);
+    if (found.length === 0) return masked(histories.intern(text));
+    const around = [...found, undefined].map((history, place) => text.slice(found[place - 1]?.end, history?.start));
+    // A name outside a list may make all that is in it a secret.
+    const outline = around.join('{"message":"text"}');
+    if (redact(outline) !== outline) return redact(text);
+    if (found.every(({ messages }) => messages.every((message) => masked(message) === message.text))) return text;
+    const lists = found.map(({ messages, separator }) => messages.map(masked).join(separator));
+    return around.map((part, place) => part + (lists[place] ?? "")).join("");
+  };
+}
