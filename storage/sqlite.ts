@@ -7,7 +7,7 @@ import { ensurePrivateDir } from "../core/state-dir.ts";
 export type Sqlite = Database.Database;
 export type Statement = Database.Statement<unknown[]>;
 
-const BUSY_TIMEOUT_MS = 10_000;
+export const BUSY_TIMEOUT_MS = 10_000;
 
 /** The driver loads only in a process that opens a database. */
 function connect(file: string): Sqlite {

@@ -40,10 +40,11 @@ export function inflaterOf(c: Context, maxBytes: number): (body: Buffer) => Buff
   };
 }
 
-type Resizable = ArrayBuffer & { resize(length: number): void };
+type Resizable = ArrayBuffer & { maxByteLength: number; resize(length: number): void };
 
 /** Grows in place, and gives its memory back at once. A `Buffer` would be copied, and then wait to be collected as garbage. */
 class LargeBody {
+  length = 0;
   private readonly memory: Resizable;
 
   constructor(maxByteLength: number) {
@@ -51,12 +52,14 @@ class LargeBody {
   }
 
   get bytes(): Buffer {
-    return Buffer.from(this.memory, 0, this.memory.byteLength);
+    return Buffer.from(this.memory, 0, this.length);
   }
 
   append(piece: Buffer): void {
-    const start = this.memory.byteLength;
-    this.memory.resize(start + piece.length);
+    const start = this.length;
+    this.length += piece.length;
+    const { byteLength, maxByteLength } = this.memory;
+    if (this.length > byteLength) this.memory.resize(Math.min(this.length + MIB, maxByteLength));
     piece.copy(this.bytes, start);
   }
 
@@ -142,7 +145,7 @@ export class BodyQueue {
     claim.bodies.push(large);
     try {
       for await (const piece of encoding.stream({ chunkSize: 256 * 1024 }).end(sent)) {
-        if (large.bytes.length + piece.length > maxBytes) throw tooLarge(maxBytes);
+        if (large.length + piece.length > maxBytes) throw tooLarge(maxBytes);
         large.append(piece);
       }
     } catch (error) {

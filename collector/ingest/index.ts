@@ -13,7 +13,7 @@ import { Histories } from "../texts/histories.ts";
 import { Splitter } from "../texts/split.ts";
 import type { Batch } from "./batch.ts";
 import { Detector } from "./detector.ts";
-import { maskOnce } from "./masker.ts";
+import { maskEarlier, maskOnce } from "./masker.ts";
 import { MessageEvents, spansThatMayHaveLogs } from "./message-events.ts";
 import { normalise, type Pricer } from "./normalise.ts";
 import { RequestedCalls } from "./requested-calls.ts";
@@ -39,7 +39,7 @@ export class Ingest {
   readonly detector: Detector;
   readonly price: Pricer = (model, usage) => costOf(model, usage, this.prices);
   readonly entryFor = (span: SpanRecord): Entry => entryFor(span, this.splitter);
-  private readonly histories = new Histories();
+  readonly histories = new Histories();
   private readonly splitter = new Splitter(this.histories);
   readonly mask = maskOnce(this.histories);
   private prices: PolicyRules["prices"];
@@ -105,6 +105,7 @@ export class Ingest {
       // Before masking, which would hide a leaked secret from the rules.
       this.detector.inspect(span);
       scrub(span, this.mask);
+      maskEarlier(this.histories, span.attributes);
     }
     return spans;
   }

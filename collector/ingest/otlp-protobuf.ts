@@ -1,8 +1,11 @@
 /** Field numbers are those of opentelemetry-proto's trace.proto, logs.proto and common.proto. */
 
 import { PbfWriter } from "pbf";
+import { ATTR_INPUT_MESSAGES } from "../../core/attributes.ts";
 import { Refusal } from "../http.ts";
 import type { Attributes, LogRecord, SpanEvent, SpanLink, SpanRecord } from "../span.ts";
+import { type Abridged, abridge, EARLIER, type Earlier } from "../texts/earlier.ts";
+import type { Histories } from "../texts/histories.ts";
 import { Batch, type Encoded, lastResource } from "./batch.ts";
 import { MAX_DEPTH, MAX_RECORDS, malformed, tooDeep, tooMany } from "./limits.ts";
 import { BYTES, FIXED64, type FieldReader, tag, VARINT, WireReader } from "./wire-reader.ts";
@@ -82,6 +85,25 @@ const readSpan: FieldReader<SpanRecord> = (found, span, reader) => {
   }
 };
 
+function abridging(histories: Histories): FieldReader<SpanRecord> {
+  const readHistory: FieldReader<Pair & { earlier?: Earlier }> = (found, pair, reader) => {
+    if (found !== tag(1, BYTES)) return readValue(found, pair, reader);
+    const bytes = reader.field();
+    [pair.value, pair.earlier] = abridge(histories, bytes) ?? [bytes.toString()];
+  };
+  const readSpanPair: FieldReader<Pair & { earlier?: Earlier }> = (found, pair, reader) =>
+    found === tag(2, BYTES) && pair.key === ATTR_INPUT_MESSAGES
+      ? reader.message(readHistory, pair)
+      : readPair(found, pair, reader);
+  return (found, span, reader) => {
+    if (found !== tag(9, BYTES)) return readSpan(found, span, reader);
+    const { key, value, earlier } = reader.message(readSpanPair, { key: "", value: null, earlier: undefined });
+    const attributes: Abridged = span.attributes;
+    if (key !== "__proto__") attributes[key] = value;
+    if (key === ATTR_INPUT_MESSAGES && (earlier || EARLIER in attributes)) attributes[EARLIER] = earlier;
+  };
+}
+
 const readLog: FieldReader<LogRecord> = (found, log, reader) => {
   if (found === tag(5, BYTES)) log.body = anyValue(reader);
   else if (found === tag(6, BYTES)) readAttribute(log.attributes, reader);
@@ -128,9 +150,7 @@ function batchOf<Item extends { scope?: string }>(
   };
   const readGroup: FieldReader<{ resource: Buffer }> = (found, group) => {
     if (found === tag(2, BYTES)) reader.message(readScope, { group, name: "" });
-    if (found !== tag(1, BYTES)) return;
-    const bytes = reader.skipField();
-    group.resource = body.subarray(reader.pos - bytes, reader.pos);
+    else if (found === tag(1, BYTES)) group.resource = reader.field();
   };
   reading(() =>
     reader.fields((found) => found === tag(1, BYTES) && reader.message(readGroup, { resource: NO_BYTES }), null),
@@ -138,8 +158,9 @@ function batchOf<Item extends { scope?: string }>(
   return new Batch(records);
 }
 
-export function protobufSpans(body: Buffer): Batch<SpanRecord> {
-  return batchOf<SpanRecord>(body, readSpan, (resource) => ({
+/** With `histories`, the spans' own are abridged. */
+export function protobufSpans(body: Buffer, histories?: Histories): Batch<SpanRecord> {
+  return batchOf<SpanRecord>(body, histories ? abridging(histories) : readSpan, (resource) => ({
     traceId: "",
     spanId: "",
     parentSpanId: null,

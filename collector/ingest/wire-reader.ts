@@ -60,6 +60,11 @@ export class WireReader extends PbfReader {
     return length;
   }
 
+  field(): Buffer {
+    const length = this.skipField();
+    return this.bytes.subarray(this.pos - length, this.pos);
+  }
+
   /** Reads a message that was passed over. */
   recordAt<Target>(start: number, read: FieldReader<Target>, target: Target): Target {
     this.pos = start;

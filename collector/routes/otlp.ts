@@ -57,11 +57,11 @@ const otlp = {
 
 export const otlpRoutes: Routes = (route, { ingest, bodyQueue, keys }) => {
   route("POST /v1/traces", { ...otlp, summary: "Store spans" }, async (_, c) => {
-    const decode = isProtobuf(c) ? protobufSpans : jsonSpans;
+    const isBinary = isProtobuf(c);
     // A key that is over its limit is refused before any work is done for it.
     keys.charge(c.get("key"), 0);
     const [invalid, oversized] = await bodyQueue.take(c, MAX_BODY_BYTES, async (body) => {
-      const batch = decode(body);
+      const batch = isBinary ? protobufSpans(body, ingest.histories) : jsonSpans(body);
       keys.charge(c.get("key"), batch.count || 1);
       return [await batch.storeWith((spans) => ingest.spans(spans)), batch.oversized];
     });

@@ -5,6 +5,8 @@ import type { Template } from "./template.ts";
 /** A text that is stored by itself. Equal texts have equal digests. */
 export interface Piece extends Template<Piece> {
   readonly digest: string;
+  /** A hint for the store, which may have lost it since. */
+  wasStored?: boolean;
 }
 
 /** A text, with what has been worked out about it. */
@@ -14,7 +16,9 @@ export interface Known {
   next?: Known;
   /** The text that was asked for after it last time. */
   after?: Known;
-  masked?: string;
+  /** As it was sent. */
+  bytes?: Buffer;
+  masked?: Known;
   piece?: Piece;
 }
 
@@ -70,13 +74,29 @@ export class Histories {
     let known = this.last?.after?.text === text ? this.last.after : this.texts.get(text);
     if (!known) {
       if (this.chars > MAX_CHARS) this.clear();
-      known = { text: detached(text), next: undefined, after: undefined, masked: undefined, piece: undefined };
+      known = {
+        text: detached(text),
+        next: undefined,
+        after: undefined,
+        bytes: undefined,
+        masked: undefined,
+        piece: undefined,
+      };
       this.texts.set(known.text, known);
       this.chars += text.length + ENTRY_CHARS;
     }
     if (this.last) this.last.after = known;
     this.last = known;
     return known;
+  }
+
+  /** Notes that `message` came after `before`, as these `bytes`. */
+  follow(before: Known | undefined, message: Known, bytes?: Buffer): void {
+    if (!before || message.text.length > MAX_CHARS_EACH) return;
+    before.next = message;
+    if (!bytes || message.bytes?.equals(bytes)) return;
+    message.bytes = Buffer.from(bytes);
+    this.chars += bytes.length / 2;
   }
 
   /** The lists of messages in a text, in order. A list that is cut short gives its whole messages. */
@@ -132,7 +152,7 @@ export class Histories {
     const end = text[start] === "{" ? endOfContainer(text, start) : -1;
     if (end === -1) return undefined;
     const message = this.intern(text.slice(start, end));
-    if (message.text.length <= MAX_CHARS_EACH) before.next = message;
+    this.follow(before, message);
     return message;
   }
 }

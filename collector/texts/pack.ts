@@ -1,6 +1,8 @@
-/** Takes the long texts out of a span, or out of any other attributes. `unpack.ts` puts them back. */
+/** Takes the long texts out of a span. `unpack.ts` puts them back. */
+
 import { ATTR_INPUT_MESSAGES, ATTR_SYSTEM_INSTRUCTIONS, ATTR_TOOL_DEFINITIONS } from "../../core/attributes.ts";
 import type { Attributes, SpanRecord } from "../span.ts";
+import { type Abridged, EARLIER } from "./earlier.ts";
 import type { Piece } from "./histories.ts";
 import { MIN_STRING_CHARS, type Splitter } from "./split.ts";
 import type { Packed, PackedSpan, Slot } from "./unpack.ts";
@@ -19,7 +21,7 @@ function charsOf(value: unknown): number {
 }
 
 function isWorthPacking({ attributes, events }: SpanRecord): boolean {
-  if (charsOf(attributes) + charsOf(events) >= MIN_SPAN_CHARS) return true;
+  if (EARLIER in attributes || charsOf(attributes) + charsOf(events) >= MIN_SPAN_CHARS) return true;
   const [input, fixed] = [attributes[ATTR_INPUT_MESSAGES], [ATTR_SYSTEM_INSTRUCTIONS, ATTR_TOOL_DEFINITIONS]];
   if (typeof input === "string" && input.indexOf('"role"') !== input.lastIndexOf('"role"')) return true;
   return fixed.some((key) => charsOf(attributes[key]) >= MIN_STRING_CHARS);
@@ -30,21 +32,25 @@ function withLists(attributes: Attributes): [Attributes, Set<string>] {
   const [gathered, lists]: [Attributes, Set<string>] = [{}, new Set()];
   for (const key in attributes) {
     const [, name, index, field] = FLATTENED.exec(key) ?? [];
+    if (field === undefined) {
+      gathered[key] = attributes[key];
+      continue;
+    }
     const listKey = `${name}.0.`;
     if (index === "0" && !lists.has(listKey) && !(listKey in attributes)) {
       lists.add(listKey);
       gathered[listKey] = [];
     }
-    const list = field !== undefined && lists.has(listKey) ? (gathered[listKey] as Attributes[]) : undefined;
+    const list = lists.has(listKey) ? (gathered[listKey] as Attributes[]) : undefined;
     if (list?.length === Number(index)) list.push({});
     const item = field === "__proto__" ? undefined : list?.[Number(index)];
-    if (item) item[field as string] = attributes[key];
+    if (item) item[field] = attributes[key];
     else gathered[key] = attributes[key];
   }
   return [gathered, lists];
 }
 
-export function packAttributes(whole: Attributes, splitter: Splitter): Required<Packed<Piece>> {
+function packAttributes(whole: Abridged, splitter: Splitter): Required<Packed<Piece>> {
   const [attributes, lists] = withLists(whole);
   const [slots, refs]: [Slot[], Piece[]] = [[], []];
   for (const key in attributes) {
@@ -53,7 +59,9 @@ export function packAttributes(whole: Attributes, splitter: Splitter): Required<
     const isLong = key === ATTR_INPUT_MESSAGES || charsOf(value) >= MIN_STRING_CHARS;
     if (!isLong && kind !== "flattened") continue;
     const text = kind === "text" ? (value as string) : JSON.stringify(value);
-    const template = isLong ? splitter.split(text) : { text, refs: [] };
+    const template = isLong
+      ? splitter.split(text, key === ATTR_INPUT_MESSAGES ? whole[EARLIER] : undefined)
+      : { text, refs: [] };
     if (!template) continue;
     attributes[key] = template.text;
     slots.push([kind, key]);

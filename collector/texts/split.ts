@@ -2,7 +2,9 @@
  * Splits a text into pieces that other texts are likely to have too: each message of a history, each long string, and
  * each large object. A string is kept unquoted, so a tool's result is one piece however deep a dialect nests it.
  */
+
 import { hash } from "node:crypto";
+import type { Earlier } from "./earlier.ts";
 import { detached, type Histories, type History, type Known, LABEL, type Piece } from "./histories.ts";
 import { closes, endOfString, mayBeJson, nextToken, opens, QUOTE, valueOfString } from "./json-scan.ts";
 import { asciiOnly, HOLE, HOLES, type Template } from "./template.ts";
@@ -29,7 +31,7 @@ export const isStorable = (text: string): boolean => (text as string & { isWellF
 export function pieceOf(text: string, refs: readonly Piece[] = []): Piece {
   const digest = hash("sha256", refs.length > 0 ? `${refs.map((ref) => ref.digest)} ${text}` : text, "base64url");
   // The first character keeps a text from ever being taken for a template.
-  return { digest: (refs.length > 0 ? "t" : "p") + digest.slice(0, DIGEST_CHARS), text, refs };
+  return { digest: (refs.length > 0 ? "t" : "p") + digest.slice(0, DIGEST_CHARS), text, refs, wasStored: false };
 }
 
 function holeFor(literal: string, value: string): string | undefined {
@@ -48,12 +50,27 @@ export class Splitter {
   }
 
   /** A short template that expands to `text`, or nothing if the text must stay as it is. */
-  split(text: string): Template<Piece> | undefined {
+  split(text: string, earlier?: Earlier): Template<Piece> | undefined {
     const found = this.histories.in(text);
+    if (earlier) return this.splitAbridged(text, found[0], earlier);
     const template = found.length > 0 ? this.carve(text, found, 0) : undefined;
     if (template) return template;
     const piece = this.pieceFor(this.histories.intern(text), 0);
     return piece && { text: HOLE.value, refs: [piece] };
+  }
+
+  private splitAbridged(
+    text: string,
+    rest: History | undefined,
+    { messages, separator }: Earlier,
+  ): Template<Piece> | undefined {
+    // Masking may have left something other than a list.
+    const isList = rest?.start === 1 && text.slice(rest.end) === "]" && (rest.separator || separator) === separator;
+    const list = isList && this.listOf({ messages: [...messages, ...rest.messages], separator }, 0);
+    if (list) return { text: `[${list.text}]`, refs: list.refs };
+    return text.startsWith("[{")
+      ? this.split(`[${messages.map((known) => known.text + separator).join("")}${text.slice(1)}`)
+      : undefined;
   }
 
   private pieceFor(known: Known, nesting: number): Piece | undefined {
@@ -138,7 +155,7 @@ export class Splitter {
    * A history as a tree: messages in runs, and runs in longer runs. A run ends where a digest says so, not at a count.
    * So a history that grows, or is trimmed at its start, shares nearly all its runs with the one before.
    */
-  private listOf({ messages, separator }: History, nesting: number): Template<Piece> | undefined {
+  private listOf({ messages, separator }: Earlier, nesting: number): Template<Piece> | undefined {
     let level: Piece[] = [];
     for (const message of messages) {
       const piece = this.pieceFor(message, nesting);

@@ -23,7 +23,7 @@ export type PackedSpan<Ref = string> = SpanRecord & Packed<Ref>;
 const MESSAGES = Symbol("messages");
 type Unpacked = Attributes & { [MESSAGES]?: Map<string, () => Attributes[] | undefined> };
 
-export function templatesOf<Ref>({ attributes, slots = [], refs = [] }: Packed<Ref>): [Slot, Template<Ref>][] {
+function templatesOf<Ref>({ attributes, slots = [], refs = [] }: Packed<Ref>): [Slot, Template<Ref>][] {
   let used = 0;
   return slots.map((slot) => {
     const text = slot[0] === "events" ? slot[1] : (attributes[slot[1]] as string);
@@ -68,10 +68,6 @@ export class Unpacker<Ref = string> {
     const sent = events && (this.listOf(events) as unknown as SpanEvent[]);
     if (sent) span.events = span.events.map((event, at) => ({ ...event, attributes: sent[at]?.attributes ?? {} }));
     return span;
-  }
-
-  attributes(packed: Packed<Ref>): Attributes {
-    return this.fill(packed.attributes, templatesOf(packed));
   }
 
   private fill(packed: Attributes, templates: readonly [Slot, Template<Ref>][]): Attributes {

@@ -47,7 +47,8 @@ export function* inGroups<Item>(items: Iterable<Item>, size = IDS_AT_ONCE): Gene
 export class TextWrites {
   /** What is not stored yet. */
   readonly added: Piece[] = [];
-  private readonly pieces = new Map<string, Piece>();
+  private readonly gathered = new Set<string>();
+  private readonly unasked: Piece[] = [];
   private readonly ids = new Map<string, number>();
   private readonly used = new Map<number, Set<Piece>>();
 
@@ -60,16 +61,28 @@ export class TextWrites {
   }
 
   async find(tx: Database): Promise<void> {
-    for (const digests of inGroups(this.pieces.keys())) {
-      const found = tx.selectFrom("texts").where(among(tx, "digest", digests));
+    while (this.unasked.length > 0) {
+      const asked = this.unasked.splice(0, IDS_AT_ONCE);
+      const found = tx.selectFrom("texts").where(
+        among(
+          tx,
+          "digest",
+          asked.map(({ digest }) => digest),
+        ),
+      );
       // One value is read much faster than many rows.
       const list = sql<string | null>`string_agg(id || ' ' || digest, ',')`.as("list");
       for (const item of (await found.select(list).executeTakeFirstOrThrow()).list?.split(",") ?? []) {
         const [id, digest] = item.split(" ") as [string, string];
         this.ids.set(digest, Math.min(Number(id), this.ids.get(digest) ?? Infinity));
       }
+      for (const piece of asked) {
+        piece.wasStored = true;
+        if (this.ids.has(piece.digest)) continue;
+        this.added.push(piece);
+        for (const ref of piece.refs) this.gather(ref);
+      }
     }
-    for (const [digest, piece] of this.pieces) if (!this.ids.has(digest)) this.added.push(piece);
   }
 
   number(ids: readonly number[]): void {
@@ -97,10 +110,12 @@ export class TextWrites {
     await insertRows(tx, "text_uses", uses, "ON CONFLICT DO NOTHING");
   }
 
+  /** A stored text's refs are stored too, so they are asked for only if it turns out to be gone. */
   private gather(piece: Piece): void {
-    if (this.pieces.has(piece.digest)) return;
-    for (const ref of piece.refs) this.gather(ref);
-    this.pieces.set(piece.digest, piece);
+    if (this.gathered.has(piece.digest)) return;
+    this.gathered.add(piece.digest);
+    this.unasked.push(piece);
+    if (!piece.wasStored) for (const ref of piece.refs) this.gather(ref);
   }
 }
 
