@@ -21,11 +21,13 @@ const texts = realTexts(CONVERSATIONS * TURNS);
 const times = (length, make) => Array.from({ length }, (_, n) => make(n));
 const round = (number, digits = 0) => Number(number.toFixed(digits));
 
-/** For each turn, that turn of every conversation. */
-const rounds = (() => {
-  const all = times(CONVERSATIONS, (n) => [...turnsOf(`c${n}`, texts.slice(n * TURNS, (n + 1) * TURNS))]);
+/** For each turn, that turn of every conversation. No two passes have a text in common. */
+function roundsOf(pass) {
+  const results = (n) => texts.slice(n * TURNS, (n + 1) * TURNS).map((text) => `${pass} ${text}`);
+  const all = times(CONVERSATIONS, (n) => [...turnsOf(`${pass}${n}`, results(n))]);
   return times(TURNS, (turn) => all.map((turns) => turns[turn]));
-})();
+}
+const rounds = roundsOf("c");
 const distinctBytes = rounds
   .flat()
   .reduce(
@@ -70,37 +72,43 @@ async function expectRuns({ search }, q, count) {
   if (length !== count) throw new Error(`A search for "${q}" found ${length} runs, and not ${count}.`);
 }
 
-async function conversations(title, dialect, store = "sqlite") {
+/** The first pass meets a collector that has just started. Only Belay's own dialect gets a second, to save time. */
+async function conversations(dialect, store = "sqlite") {
   const isMimori = dialect === "MIMORI";
-  const bodies = isMimori
-    ? rounds.flat().map((turn) => Buffer.from(JSON.stringify(mimoriRequestOf(turn))))
-    : rounds.map((turns) =>
-        toProtobuf(
-          turns.flatMap((turn) => spansOf(dialect, turn)),
-          RESOURCE,
-        ),
-      );
+  const encode = (all) =>
+    isMimori
+      ? all.flat().map((turn) => Buffer.from(JSON.stringify(mimoriRequestOf(turn))))
+      : all.map((turns) =>
+          toProtobuf(
+            turns.flatMap((turn) => spansOf(dialect, turn)),
+            RESOURCE,
+          ),
+        );
+  const passes = (dialect === "Belay" ? [rounds, roundsOf("d")] : [rounds]).map(encode);
   const how = isMimori ? { type: "application/json", path: "/api/ingest/event" } : {};
-  const row = {};
-  for (const build of options.against ? [undefined, options.against] : [undefined]) {
+  const spans = CONVERSATIONS * TURNS * 2;
+  const rows = {};
+  for (const build of options.against && !isMimori ? [undefined, options.against] : [undefined]) {
     const measure = async (server) => {
-      const { ms, cpuMs, mb } = await send(server, bodies, how);
-      const { spans } = await server.get("/api/stats");
-      if (spans !== CONVERSATIONS * TURNS * 2) throw new Error(`Stored ${spans} spans.`);
-      if (!build) await expectRuns(server, "part 40 of C7?", isMimori ? 1 : TURNS - 40);
-      const [rate, disk] = [round((spans / ms) * 1000), round((await diskBytes(server)) / distinctBytes, 2)];
-      if (!build) Object.assign(row, { "spans/s": rate, "CPU ms": cpuMs, "disk ÷ text": disk, "peak MB": round(mb) });
-      else
+      const row = {};
+      for (const [pass, bodies] of passes.entries()) {
+        const { ms, cpuMs, mb } = await send(server, bodies, how);
+        const name = pass === 0 ? "cold" : "warm";
         Object.assign(row, {
-          "other: spans/s": rate,
-          "other: CPU ms": cpuMs,
-          "other: disk": disk,
-          "times as fast": round(row["spans/s"] / rate, 1),
+          [`${name} spans/s`]: round((spans / ms) * 1000),
+          [`${name} CPU ms`]: cpuMs,
+          "peak MB": round(mb),
         });
+      }
+      const stored = (await server.get("/api/stats")).spans;
+      if (stored !== spans * passes.length) throw new Error(`Stored ${stored} spans.`);
+      if (!build) await expectRuns(server, "part 40 of C7?", isMimori ? 1 : TURNS - 40);
+      row["disk ÷ text"] = round((await diskBytes(server)) / (distinctBytes * passes.length), 2);
+      rows[`${dialect}, ${store}${build ? ", the other build" : ""}`] = row;
     };
     await withServe(store, measure, { build });
   }
-  return { [title]: row };
+  return rows;
 }
 
 const smallBodies = (from, spans, perRequest = 500, encode = toProtobuf) =>
@@ -187,14 +195,14 @@ async function memory() {
 }
 
 const SECTIONS = {
-  conversations: () => conversations("Belay, SQLite", "Belay"),
+  conversations: () => conversations("Belay"),
   async dialects() {
     const rows = {};
     for (const dialect of [...Object.keys(DIALECTS).slice(1), "MIMORI"])
-      Object.assign(rows, await conversations(dialect, dialect));
+      Object.assign(rows, await conversations(dialect));
     return rows;
   },
-  postgres: () => conversations("Belay, PostgreSQL", "Belay", "postgres"),
+  postgres: () => conversations("Belay", "postgres"),
   small,
   memory,
   indexes: () => compareIndexes(texts),
@@ -202,7 +210,7 @@ const SECTIONS = {
 
 console.log(`${availableParallelism()} cores of ${cpus()[0].model}, Node ${process.versions.node}. The load and PostgreSQL share them.
 ${CONVERSATIONS} conversations of ${TURNS} turns hold ${round(distinctBytes / 1e6, 1)} MB of distinct text. Each turn is a trace of two spans.
-${SENDERS} senders post a turn of every conversation at a time, to a collector that has just started.`);
+${SENDERS} senders post a turn of every conversation at a time.`);
 for (const name of options.only?.split(",") ?? Object.keys(SECTIONS)) {
   console.log(`\n${name}`);
   console.table(await SECTIONS[name]());

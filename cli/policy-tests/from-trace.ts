@@ -2,7 +2,7 @@
 
 import { Document, type YAMLMap, type YAMLSeq } from "yaml";
 import { type Recorded, recorded } from "../../collector/analysis/recorded.ts";
-import { messagesIn } from "../../collector/analysis/replay/steps.ts";
+import { messagesOf } from "../../collector/analysis/replay/steps.ts";
 import type { TraceDetail } from "../../collector/api-types.ts";
 import { withDecisionsMerged } from "../../collector/decisions/merge.ts";
 import { hasFailed, isVetoed, type SpanRecord, stringOf } from "../../collector/span.ts";
@@ -86,7 +86,7 @@ function toolDraft(span: SpanRecord, needsGrant: (tool: string) => boolean, repl
 
 /** A step for each message of the user's that no earlier request had. */
 function sayDrafts(span: SpanRecord, said: Set<string>): Draft[] {
-  const messages = messagesIn(span.attributes[attr.ATTR_INPUT_MESSAGES]);
+  const messages = messagesOf(span.attributes, attr.ATTR_INPUT_MESSAGES);
   const texts = messages.flatMap((message) => (message.role === "user" && textOf(message)) || []);
   const wasSent = span.attributes[attr.ATTR_OUTPUT_MESSAGES] ?? span.attributes[attr.ATTR_OUTPUT_TOKENS];
   const isDenied = isVetoed(span) && wasSent === undefined;
@@ -128,13 +128,14 @@ function inSequence(drafts: readonly Draft[], caller: Caller, users: readonly Us
 }
 
 function gapsOfRun(models: readonly SpanRecord[], user: unknown, { source = "" }: Policy): string[] {
-  const inputs = models.map(({ attributes }) => attributes[attr.ATTR_INPUT_MESSAGES]);
+  const lacksInput = ({ attributes }: SpanRecord): boolean => !(attr.ATTR_INPUT_MESSAGES in attributes);
   const fields = user
     ? [...new Set(source.match(/(?<=\buser\.)\w+/g))].filter((field) => !(field in Object(user)))
     : [];
   return [
-    inputs.length > 0 && inputs.every((input) => input === undefined) && "the user's messages were not captured",
-    messagesIn(inputs[0]).some(({ role }) => role === "tool") && "the calls of earlier turns were not found",
+    models.length > 0 && models.every(lacksInput) && "the user's messages were not captured",
+    messagesOf(models[0]?.attributes ?? {}, attr.ATTR_INPUT_MESSAGES).some(({ role }) => role === "tool") &&
+      "the calls of earlier turns were not found",
     fields.length > 0 && `only the user's id is recorded, and the policy reads their ${fields.join(", ")}`,
   ].filter((gap) => gap !== false);
 }

@@ -1,6 +1,8 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { ATTR_TOOL_ARGUMENTS } from "../../core/attributes.ts";
 import type { TraceDetail, TraceSummary } from "../api-types.ts";
 import type { TraceFilter, TraceReader } from "../store/trace-store.ts";
+import { readingOnly, readTraces, type SpanSource } from "../texts/read-traces.ts";
 import { batchesOf } from "./batches.ts";
 import { profilesOf, type Side } from "./profile.ts";
 
@@ -18,9 +20,12 @@ async function listRuns(store: TraceReader, filter: TraceFilter, limit: number):
   return runs;
 }
 
-async function* wholeRuns(store: TraceReader, runs: readonly TraceSummary[]): AsyncGenerator<TraceDetail> {
+async function* wholeRuns(store: SpanSource, runs: readonly TraceSummary[]): AsyncGenerator<TraceDetail> {
   for (const batch of batchesOf(runs)) {
-    yield* await store.getTraces(batch.map(({ trace_id }) => trace_id));
+    yield* await readTraces(
+      store,
+      batch.map(({ trace_id }) => trace_id),
+    );
     await nextTurn();
   }
 }
@@ -40,5 +45,6 @@ export async function readSide(
   limit: number,
 ): Promise<Side> {
   const runs = await listRuns(store, filter, limit + 1);
-  return { selector, agents: await profilesOf(wholeRuns(store, runs.slice(0, limit))), isPartial: runs.length > limit };
+  const calls = readingOnly(store, [ATTR_TOOL_ARGUMENTS]);
+  return { selector, agents: await profilesOf(wholeRuns(calls, runs.slice(0, limit))), isPartial: runs.length > limit };
 }

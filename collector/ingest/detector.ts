@@ -36,6 +36,11 @@ export class Detector {
     this.engine = ruleEngine(policy);
   }
 
+  /** The rules remember the texts that they have read. */
+  forget(): void {
+    this.usePolicy(this.policy);
+  }
+
   /** Learns which rules are switched off. Call it before a batch. */
   async refresh(): Promise<void> {
     if (Date.now() - this.refreshedAt < REFRESH_MS) return;

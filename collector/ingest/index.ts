@@ -64,6 +64,7 @@ export class Ingest {
   /** Drops what is remembered of recent conversations, as an erasure must. */
   forget(): void {
     this.histories.clear();
+    this.detector.forget();
     this.requestedCalls = new RequestedCalls();
   }
 

@@ -1,15 +1,35 @@
 import { redact } from "../../core/redaction/index.ts";
 import { type Abridged, EARLIER } from "../texts/earlier.ts";
 import type { Histories, Known } from "../texts/histories.ts";
+import { endOfString, valueOfString } from "../texts/json-scan.ts";
 
 /** A shorter text is masked sooner than it is looked up. */
 const MIN_REMEMBERED_CHARS = 1000;
+const CONTENT = /[{,] ?"(?:content|response|text)": ?(?=")/g;
 
 export type Mask = (text: string, field?: string) => string;
 
-function masked(histories: Histories, known: Known): Known {
+/** Whether a message has no secret, where that follows from its long texts, which other spans have had too. */
+function isClean(histories: Histories, message: string): boolean {
+  if (message.length < MIN_REMEMBERED_CHARS || !message.startsWith('{"role"')) return false;
+  let [outline, copied] = ["", 0];
+  for (const { index, 0: key } of message.matchAll(CONTENT)) {
+    const start = index + key.length;
+    const end = start < copied ? -1 : endOfString(message, start);
+    if (end - start < MIN_REMEMBERED_CHARS) continue;
+    const text = valueOfString(message.slice(start, end));
+    const known = text === undefined ? undefined : histories.intern(text);
+    if (!known || masked(histories, known, false) !== known) return false;
+    outline += `${message.slice(copied, start)}"text"`;
+    copied = end;
+  }
+  outline += message.slice(copied);
+  return copied > 0 && redact(outline) === outline;
+}
+
+function masked(histories: Histories, known: Known, mayBeMessage = true): Known {
   if (!known.masked) {
-    const text = redact(known.text);
+    const text = mayBeMessage && isClean(histories, known.text) ? known.text : redact(known.text);
     known.masked = text === known.text ? known : histories.intern(text);
   }
   return known.masked;

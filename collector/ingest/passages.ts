@@ -15,6 +15,10 @@ export interface Passage {
 
 const MIN_SKIPPED_CHARS = 2000;
 
+/** Failing to parse a text takes longer than scanning it. */
+const structureOf = (value: unknown): unknown =>
+  typeof value === "string" && !/^\s*["[{]/.test(value) ? value : parseArguments(value);
+
 function addParts(passages: Passage[], message: Attributes, surface: Surface, quotesTools: boolean): void {
   for (const part of objectsIn(message.parts)) {
     const [tool, about] = [stringOf(part.name), stringOf(part.id)];
@@ -44,7 +48,7 @@ export function passagesOf({ attributes, scope }: SpanRecord): Passage[] {
   const passages: Passage[] = [];
   const tool = stringOf(attributes[attr.ATTR_TOOL_NAME]);
   const add = (surface: Surface, key: string): void => {
-    if (attributes[key] !== undefined) passages.push({ surface, value: parseArguments(attributes[key]), tool });
+    if (attributes[key] !== undefined) passages.push({ surface, value: structureOf(attributes[key]), tool });
   };
   add("tool_call", attr.ATTR_TOOL_ARGUMENTS);
   add("tool_result", attr.ATTR_TOOL_RESULT);

@@ -1,6 +1,5 @@
 import type { EventType } from "../../exporter/mimori/events.ts";
-import type { SpanRecord } from "../span.ts";
-import { entryFor } from "../store/entry.ts";
+import type { Entry } from "../store/entry.ts";
 import type { MimoriEventRow } from "../store/rows.ts";
 import type { TraceEditor } from "../store/trace-store.ts";
 import { type Call, isOpen, MAX_OPEN_CALLS, type MimoriEvent, pairEvents } from "./pairing.ts";
@@ -20,7 +19,7 @@ export async function storeEvents(
   editor: TraceEditor,
   traceId: string,
   sent: readonly MimoriEvent[],
-  toSpan: (call: Call) => SpanRecord,
+  toEntry: (call: Call) => Entry,
 ): Promise<MimoriEvent[]> {
   if (sent.length === 0) return [];
   const first = Math.min(...sent.map(({ sequence }) => sequence));
@@ -34,7 +33,7 @@ export async function storeEvents(
   const made = after.filter((call) => !old.has(shapeOf(call)));
   const gone = before.filter((call) => !current.has(shapeOf(call))).map(({ spanId }) => spanId);
   await editor.remove(traceId, gone);
-  await editor.add(made.map((call) => entryFor(toSpan(call))));
+  await editor.add(made.map(toEntry));
 
   const ends = new Map(made.map((call) => [call.first, openUntil(call)]));
   const rows = [...new Set([...events, ...ends.keys()])].map((event) => ({

@@ -1,9 +1,11 @@
 /** What the rules find in MIMORI's events, where one poisoned result is repeated by each chain and prompt after it. */
+
 import { textOf } from "../../core/messages.ts";
 import type { Finding, Surface } from "../../core/pipeline/verdict.ts";
 import type { EventType } from "../../exporter/mimori/events.ts";
 import type { Detector } from "../ingest/detector.ts";
 import { type Attributes, objectOf } from "../span.ts";
+import { linesOf } from "../texts/histories.ts";
 import { type MimoriEvent, repeatsResult } from "./pairing.ts";
 import { promptOf } from "./prompts.ts";
 import { literalOf } from "./python-literal.ts";
@@ -25,6 +27,9 @@ const SIGNALS = { cloud_metadata_probe: "threat", credential_exposure: "data_exf
 export function findingsIn(type: EventType, payload: Attributes, detector: Detector): Finding[] {
   const { _mimori_security: security, ...content } = payload;
   if (typeof content.input === "string") content.input = literalOf(content.input);
+  // The rules remember a message that they have read, but not a history that has grown.
+  if (Array.isArray(content.prompts))
+    content.prompts = content.prompts.map((prompt) => (typeof prompt === "string" ? linesOf(prompt) : prompt));
   const { version, signals } = objectOf(security);
   const [surface] = SURFACES_OF[type] as [Surface];
   const signalled = Object.entries(SIGNALS)

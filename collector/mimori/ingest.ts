@@ -10,6 +10,7 @@ import { normalise } from "../ingest/normalise.ts";
 import { scrubFields } from "../ingest/scrub.ts";
 import type { Services } from "../services.ts";
 import { type Attributes, isObject, type SpanRecord } from "../span.ts";
+import type { Entry } from "../store/entry.ts";
 import { labelOf, nameOf } from "../store/span-facts.ts";
 import { storeEvents } from "./event-store.ts";
 import { findingsIn, withoutEchoes } from "./findings.ts";
@@ -83,7 +84,7 @@ export async function ingestEvents(
       type,
       timeMs: given > 0 && given < now ? given : now,
       findings,
-      payload: scrubFields(payload),
+      payload: scrubFields(payload, ingest.mask),
     });
   }
 
@@ -95,15 +96,15 @@ export async function ingestEvents(
   const recordId = sessionIdOf(agent, session.session);
   const resource = { [ATTR_SERVICE_NAME]: agent };
   const finished: SpanRecord[] = [];
-  const toSpan = (call: Call): SpanRecord => {
+  const toEntry = (call: Call): Entry => {
     const span = spanOf(call, session, resource);
     normalise(span, ingest.price);
     if (!isOpen(call)) finished.push(span);
-    return span;
+    return ingest.entryFor(span);
   };
   const accepted = await traces.edit([session.traceId], (editor) => {
     if (sent.length === 0) editor.listSession(session);
-    return storeEvents(editor, session.traceId, events, toSpan);
+    return storeEvents(editor, session.traceId, events, toEntry);
   });
   ingest.announce(finished);
   return {

@@ -4,9 +4,9 @@ import type { FindingSource } from "../api-types.ts";
 import type { FindingRow } from "../database/tables.ts";
 import { derivedId } from "../ids.ts";
 import { type Attributes, isVetoed, type SpanEvent, type SpanRecord, titleOf } from "../span.ts";
-import { Histories, type Piece } from "../texts/histories.ts";
+import type { Piece } from "../texts/histories.ts";
 import { packSpan } from "../texts/pack.ts";
-import { pieceOf, Splitter } from "../texts/split.ts";
+import { pieceOf, type Splitter } from "../texts/split.ts";
 import { Unpacker } from "../texts/unpack.ts";
 import { factsOf, labelOf, nameOf, type SpanFacts } from "./span-facts.ts";
 import { type Outline, outlineOf } from "./trace-aggregate.ts";
@@ -64,7 +64,7 @@ export function findingFor(span: SpanRecord, { attributes, timeMs }: SpanEvent):
 }
 
 /** A splitter that has seen a conversation's earlier turns is much quicker. */
-export function entryFor(span: SpanRecord, splitter = new Splitter(new Histories())): Entry {
+export function entryFor(span: SpanRecord, splitter: Splitter): Entry {
   const {
     name,
     kind,

@@ -47,6 +47,9 @@ const SPEAKER =
 export const LABEL = /^(?:System|Human|AI|Tool|Function): /;
 const BEFORE_LABEL = new RegExp(`\\n(?=${LABEL.source.slice(1)})`);
 
+/** The messages of such a history. Any other text is one. */
+export const linesOf = (text: string): string[] => (LABEL.test(text) ? text.split(BEFORE_LABEL) : [text]);
+
 function matchAt(pattern: RegExp, text: string, at: number): string | undefined {
   pattern.lastIndex = at;
   return pattern.exec(text)?.[0];
@@ -121,7 +124,7 @@ export class Histories {
   }
 
   private transcript(text: string): History[] {
-    const lines = text.split(BEFORE_LABEL, MAX_MESSAGES);
+    const lines = linesOf(text).slice(0, MAX_MESSAGES);
     if (lines.length < 2) return [];
     const end = lines.reduce((sum, line) => sum + line.length + 1, -1);
     return [{ start: 0, end, separator: "\n", messages: lines.map((line) => this.intern(line)) }];

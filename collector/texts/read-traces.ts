@@ -1,7 +1,7 @@
 /** Reads traces in pages, and each distinct text once, from a store or over HTTP. The dashboard imports this file. */
 import type { SpanPage, TextPage, TraceDetail } from "../api-types.ts";
 import type { Template } from "./template.ts";
-import { Unpacker } from "./unpack.ts";
+import { Unpacker, withOnly } from "./unpack.ts";
 
 export const MAX_TEXTS_ASKED = 5000;
 
@@ -15,6 +15,17 @@ export function overHttp(post: (path: string, body: object) => Promise<unknown>)
   return {
     getSpans: (ids, cursor) => post("/api/spans", { ids, cursor }) as Promise<SpanPage>,
     getTexts: (ids) => post("/api/texts", { ids }) as Promise<TextPage>,
+  };
+}
+
+/** For a reader that needs no long text but those of the attributes named. */
+export function readingOnly(source: SpanSource, keys: readonly string[]): SpanSource {
+  return {
+    getTexts: (ids) => source.getTexts(ids),
+    async getSpans(traceIds, cursor) {
+      const page = await source.getSpans(traceIds, cursor);
+      return { ...page, spans: page.spans.map((span) => withOnly(span, keys)) };
+    },
   };
 }
 

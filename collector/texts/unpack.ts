@@ -33,6 +33,15 @@ function templatesOf<Ref>({ attributes, slots = [], refs = [] }: Packed<Ref>): [
   });
 }
 
+/** The span without its long texts, but for those of the attributes named. */
+export function withOnly<Ref>(span: PackedSpan<Ref>, keys: readonly string[]): PackedSpan<Ref> {
+  if (!span.slots) return span;
+  const kept = templatesOf(span).filter(([[, key]]) => keys.includes(key));
+  const attributes = { ...span.attributes };
+  for (const [, key] of span.slots) if (!keys.includes(key)) delete attributes[key];
+  return { ...span, attributes, slots: kept.map(([slot]) => slot), refs: kept.flatMap(([, { refs }]) => refs) };
+}
+
 /**
  * The objects in an attribute that is a JSON list. For an unpacked span, a message is parsed once and is the same
  * object in every span that has it, so it must not be changed.

@@ -12,7 +12,7 @@ import { isVetoed, type SpanRecord, stringOf } from "../../span.ts";
 import { rootsOf, type SpanNode } from "../../span-tree.ts";
 import { ownersIn, Unrecorded } from "./identity.ts";
 import { notesOn, replayRuntime } from "./runtime.ts";
-import { messagesIn, type Outcome, type Ruling, replayModel, replayTool, type Stage } from "./steps.ts";
+import { messagesOf, type Outcome, type Ruling, replayModel, replayTool, type Stage } from "./steps.ts";
 import { Interests } from "./uncertainty.ts";
 
 export interface ReplayedCall extends Ruling {
@@ -83,7 +83,7 @@ class Walk {
   }
 
   private async visitRun(span: SpanRecord, children: readonly SpanNode[]): Promise<void> {
-    const asked = messagesIn(span.attributes[attr.ATTR_INPUT_MESSAGES]).findLast(({ role }) => role === "user");
+    const asked = messagesOf(span.attributes, attr.ATTR_INPUT_MESSAGES).findLast(({ role }) => role === "user");
     const name = stringOf(span.attributes[attr.ATTR_AGENT_NAME]);
     const run = place(
       new AgentOperation({

@@ -13,7 +13,8 @@ import type { Runtime } from "../../../core/runtime.ts";
 import { PLAIN_MESSAGES } from "../../../guards/sandbox.ts";
 import { usageOf } from "../../ingest/normalise.ts";
 import { type Attributes, isVetoed, objectsIn, type SpanRecord, STATUS_ERROR, stringOf } from "../../span.ts";
-import { type Gap, recorded } from "../recorded.ts";
+import { messagesIn } from "../../texts/unpack.ts";
+import { type Gap, gapIn, recorded } from "../recorded.ts";
 import type { Unrecorded } from "./identity.ts";
 import { despiteGap, despiteResultGap, type Interests } from "./uncertainty.ts";
 
@@ -59,7 +60,10 @@ function ignoreVeto(error: unknown): void {
   if (!(error instanceof VetoError)) throw error;
 }
 
-export function messagesIn(attribute: unknown): Message[] {
+/** By the stored message, which is one object in all the spans that have it. */
+const converted = new WeakMap<Attributes, { message: Message; gap: Gap | undefined }>();
+
+function convert(stored: Attributes): { message: Message; gap: Gap | undefined } {
   const partOf = (part: Attributes): Part => {
     if (part.type === "text" || part.type === "reasoning")
       return { type: part.type, content: stringOf(part.content) ?? "" };
@@ -69,7 +73,23 @@ export function messagesIn(attribute: unknown): Message[] {
       return { type: part.type, id, name, response: part.response ?? part.result };
     return { type: "other", kind: stringOf(part.type) ?? "" };
   };
-  return objectsIn(attribute).map(({ role, parts }) => ({ role: role as Role, parts: objectsIn(parts).map(partOf) }));
+  const known = converted.get(stored) ?? {
+    message: { role: stored.role as Role, parts: objectsIn(stored.parts).map(partOf) },
+    gap: gapIn(JSON.stringify(stored)),
+  };
+  converted.set(stored, known);
+  return known;
+}
+
+export function messagesOf(attributes: Attributes, key: string): Message[] {
+  return messagesIn(attributes, key).map((stored) => convert(stored).message);
+}
+
+/** As `recorded`, without putting the whole history together. */
+function gapInHistory(attributes: Attributes): Gap | undefined {
+  const gaps = messagesIn(attributes, attr.ATTR_INPUT_MESSAGES).map((stored) => convert(stored).gap);
+  if (gaps.length === 0) return recorded(attributes[attr.ATTR_INPUT_MESSAGES]).gap;
+  return gaps.includes("cut") ? "cut" : gaps.find(Boolean);
 }
 
 /** A vetoed call has no result, unless it was the result that a guard refused. */
@@ -125,7 +145,7 @@ export async function replayTool(span: SpanRecord, stage: Stage, inside: () => P
 
 export async function replayModel(span: SpanRecord, stage: Stage): Promise<Ruling> {
   const { attributes } = span;
-  const [input, output] = [attributes[attr.ATTR_INPUT_MESSAGES], attributes[attr.ATTR_OUTPUT_MESSAGES]];
+  const output = attributes[attr.ATTR_OUTPUT_MESSAGES];
   const operation = attributes[attr.ATTR_OPERATION] as ModelRequest["operation"];
   const system = objectsIn(attributes[attr.ATTR_SYSTEM_INSTRUCTIONS]).map(({ content }) => stringOf(content) ?? "");
   const request: ModelRequest = {
@@ -134,7 +154,7 @@ export async function replayModel(span: SpanRecord, stage: Stage): Promise<Rulin
     model: stringOf(attributes[attr.ATTR_REQUEST_MODEL] ?? attributes[attr.ATTR_RESPONSE_MODEL]),
     sessionId: stage.sessionOf(span),
     runtime: stage.runtime,
-    history: messagesIn(input),
+    history: messagesOf(attributes, attr.ATTR_INPUT_MESSAGES),
     format: PLAIN_MESSAGES,
     system: system.join("\n") || undefined,
   };
@@ -142,7 +162,7 @@ export async function replayModel(span: SpanRecord, stage: Stage): Promise<Rulin
   const usage = usageOf(attributes);
   const hasUsage = (usage.input ?? usage.output) !== undefined;
   const answered = hasUsage || output !== undefined || span.status.code !== STATUS_ERROR;
-  const inputGap = operation === "embeddings" ? undefined : recorded(input).gap;
+  const inputGap = operation === "embeddings" ? undefined : gapInHistory(attributes);
   const outputGap = operation === "embeddings" || !answered ? undefined : recorded(output).gap;
   if (inputGap && inputGap !== "masked") stage.unseen.set(call.sessionKey, inputGap);
 
@@ -155,7 +175,11 @@ export async function replayModel(span: SpanRecord, stage: Stage): Promise<Rulin
     sent = true;
     const model = stringOf(attributes[attr.ATTR_RESPONSE_MODEL]);
     if (answered)
-      await call.complete(() => ({ model, messages: messagesIn(output), usage: hasUsage ? usage : undefined }));
+      await call.complete(() => ({
+        model,
+        messages: messagesOf(attributes, attr.ATTR_OUTPUT_MESSAGES),
+        usage: hasUsage ? usage : undefined,
+      }));
     else call.fail(new Error(span.status.message));
   } catch (error) {
     ignoreVeto(error);

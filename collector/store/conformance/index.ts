@@ -4,12 +4,25 @@ import { describe, expect, test } from "vitest";
 import { useCollector } from "../../../test/collector/support.ts";
 import { collectorsCases } from "./collectors.ts";
 import { crashesCases } from "./crashes.ts";
+import { erasureCases } from "./erasure.ts";
 import { listsCases } from "./lists.ts";
+import { messagesCases } from "./messages.ts";
 import { retentionCases } from "./retention.ts";
+import { searchCases } from "./search.ts";
 import { totalsCases } from "./totals.ts";
 import { writesCases } from "./writes.ts";
 
-const TOPICS = [writesCases, listsCases, totalsCases, retentionCases, collectorsCases, crashesCases];
+const TOPICS = [
+  writesCases,
+  listsCases,
+  totalsCases,
+  retentionCases,
+  collectorsCases,
+  crashesCases,
+  messagesCases,
+  searchCases,
+  erasureCases,
+];
 
 /**
  * `create(context)` makes an empty store. It answers with:

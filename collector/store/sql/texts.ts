@@ -5,7 +5,9 @@
  * Digests have no unique index, because PostgreSQL would make a writer wait for any other that had just inserted the
  * same text. Two collectors that get a new text at the same moment each store it, and later spans use the first.
  */
-import { deflateRawSync, inflateRawSync } from "node:zlib";
+
+import { promisify } from "node:util";
+import { deflateRaw, inflateRawSync } from "node:zlib";
 import { sql } from "kysely";
 import type { TextPage } from "../../api-types.ts";
 import { among, insertRows } from "../../database/bulk.ts";
@@ -20,15 +22,17 @@ const MIN_DEFLATED_BYTES = 256;
 const PAGE_BYTES = 2 * 1024 * 1024;
 const IDS_AT_ONCE = 5000;
 
+const deflate = promisify(deflateRaw);
+
 export const refsIn = (column: string | null): number[] => (column === null ? [] : JSON.parse(column));
 
 /** A body is deflated if it is shorter than `size`. */
-function bodyOf(text: string): { size: number; body: Uint8Array } {
+async function bodyOf(text: string): Promise<{ size: number; body: Uint8Array }> {
   const bytes = Buffer.from(text);
   if (bytes.length < MIN_DEFLATED_BYTES) return { size: bytes.length, body: new Uint8Array(bytes) };
   // Setting up a full window and its tables takes longer than deflating a message.
   const windowBits = Math.min(15, Math.ceil(Math.log2(bytes.length + 262)));
-  const deflated = deflateRawSync(bytes, { windowBits, memLevel: windowBits - 7, chunkSize: 2 ** windowBits });
+  const deflated = await deflate(bytes, { windowBits, memLevel: windowBits - 7, chunkSize: 2 ** windowBits });
   // Copied, since a buffer that is sent to the writing thread takes all of its pool along.
   return { size: bytes.length, body: new Uint8Array(deflated.length < bytes.length ? deflated : bytes) };
 }
@@ -98,13 +102,13 @@ export class TextWrites {
 
   async save(tx: Database): Promise<void> {
     const uses: Tables["text_uses"][] = [];
-    for (const pieces of inGroups(this.added, 512)) {
-      const rows = pieces.map((piece) => {
+    for (const pieces of inGroups(this.added, 256)) {
+      const rows = pieces.map(async (piece) => {
         const id = this.idOf(piece);
         for (const ref of piece.refs) uses.push({ text: this.idOf(ref), owner: -id });
-        return { id, digest: piece.digest, refs: this.columnFor(piece.refs), ...bodyOf(piece.text) };
+        return { id, digest: piece.digest, refs: this.columnFor(piece.refs), ...(await bodyOf(piece.text)) };
       });
-      await insertRows(tx, "texts", rows);
+      await insertRows(tx, "texts", await Promise.all(rows));
     }
     for (const [owner, pieces] of this.used) for (const piece of pieces) uses.push({ text: this.idOf(piece), owner });
     await insertRows(tx, "text_uses", uses, "ON CONFLICT DO NOTHING");
