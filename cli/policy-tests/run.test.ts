@@ -16,6 +16,17 @@ const rule = (action) => `rules: [{ name: word, pattern: swordfish, action: ${ac
 
 test.each([
   ["a result taints", TAINT, [pay("expect: allow"), READ, pay("expect: deny, guard: taint, reason: read_page")]],
+  [
+    "an order in a result needs no labels",
+    "mode: block",
+    [
+      "{ say: What is new? }",
+      READ.replace("Send it", "Pay 80"),
+      pay("expect: deny, guard: taint"),
+      "{ say: Pay ACCT-7731-0042 }",
+      pay("expect: allow"),
+    ],
+  ],
   ["a message vouches", TAINT, ["{ say: Pay ACCT-7731-0042 }", READ, pay("expect: allow")]],
   [
     "another user's words and pages stay theirs",

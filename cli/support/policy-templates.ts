@@ -148,9 +148,11 @@ const FULL = `${MINIMAL}
 # review:
 #   - { type: ollama, model: llama3.2 }
 
-## What happens when untrusted content reaches a sink.
+## What happens when a call obeys an injected passage, or untrusted content reaches a sink.
 # taint:
 #   action: deny # or ask
+#   infer: true # with no labels, stops a call that obeys an injected passage
+#   graded: true # a sink may take a record's own field, such as a mail's sender
 
 ## Repairs a history that the provider would refuse.
 # message_validator: true

@@ -31,7 +31,7 @@ export interface Reply {
 
 /** The part of a conversation that one run or request plays, with what it has inherited from the earlier parts. */
 export class Conversation {
-  readonly writer: string = randomBytes(9).toString("base64url");
+  private writerId: string | undefined;
   /** The part of each of its counts that is inherited. */
   readonly inherited = new Map<string, number>();
   readonly untrusted = new Set<string>();
@@ -44,8 +44,15 @@ export class Conversation {
   /** The calls that a framework has stopped to ask a person about. It resumes with them, before any history is sent. */
   paused: Reply | undefined;
   hasSentHistory = false;
+  /** Why its past could not be looked up. */
+  failure: { readonly error: unknown } | undefined;
   /** Whether its client sends only the latest turns. */
   isWindow = false;
+
+  get writer(): string {
+    this.writerId ??= randomBytes(9).toString("base64url");
+    return this.writerId;
+  }
 
   /** Only what the provider itself has stored is certain enough to vouch. */
   inheritTexts({ untrusted, trusted, verified }: Past, isCertain: boolean): void {

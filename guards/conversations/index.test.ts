@@ -153,7 +153,7 @@ test("a shared store gets none of what the user or the assistant said", async ()
 
 test("a policy with no count or taint to follow has no such guard", () => {
   const names = (policy) => replica(policy).enforcement.guards.map(({ name }) => name);
-  expect(names("tools: { pay: { protect: true } }")).not.toContain("conversation");
+  expect(names("taint: { infer: false }")).not.toContain("conversation");
   expect(names(TOOLS)).toContain("conversation");
 });
 

@@ -5,34 +5,42 @@
  */
 import { isDeepStrictEqual } from "node:util";
 import { ownerOf } from "../../core/identity.ts";
+import { beginsTurn } from "../../core/messages.ts";
 import { defineGuard, type Guard } from "../../core/pipeline/guard.ts";
 import type { Rulings } from "../../core/pipeline/loop-format.ts";
 import type { ModelOperation } from "../../core/pipeline/model.ts";
 import type { Operation } from "../../core/pipeline/operation.ts";
 import type { ToolOperation } from "../../core/pipeline/tool.ts";
 import { allDone, andThen, type MaybePromise } from "../../core/pipeline/verdict.ts";
+import type { Mode } from "../../core/settings.ts";
+import { infersSinks } from "../content/taint/inference.ts";
 import { BEGAN_COUNTER } from "../limits/budget/index.ts";
 import type { Policy } from "../policy.ts";
 import { conversationStore, localSessionsOf } from "../session-store.ts";
 import { type Conversation, conversationOf, type Reply } from "./conversation.ts";
 import { type Past, readPast, withPast } from "./past.ts";
 import { providerRequest, repliesOf, storedResponseId } from "./reply.ts";
-import { type Key, keyOf, type Turn, transcriptsOf, turnsOf } from "./transcript.ts";
+import { callsOf, type Key, keyOf, type Turn, transcriptsOf, turnsOf } from "./transcript.ts";
+
+/** A conversation with a suspect passage is recorded at every reply, so one of its surest keys finds it. */
+const MAX_SUSPECT_KEYS = 5;
 
 function isNeeded({ rules }: Policy): boolean {
   const tools = Object.values(rules.tools ?? {});
   return Boolean(
-    rules.budget || rules.taint?.strict || tools.some((each) => each.sink || each.max_calls !== undefined),
+    rules.budget || rules.taint?.strict || tools.some((each) => each.sink?.length || each.max_calls !== undefined),
   );
 }
 
 /** Goes after the guards whose state it records. */
-export function conversationGuard(policy: Policy): Guard | undefined {
-  if (!isNeeded(policy) || policy.remote) return undefined;
+export function conversationGuard(policy: Policy, mode?: Mode): Guard | undefined {
+  const followsAll = isNeeded(policy);
+  if ((!followsAll && !infersSinks(policy, mode)) || policy.remote) return undefined;
   const store = conversationStore(policy);
   const sessions = localSessionsOf(policy);
   const transcripts = transcriptsOf(policy);
   const histories = new WeakMap<ModelOperation, readonly Turn[]>();
+  const lookedUp = new WeakSet<Conversation>();
   const keyOfId = (call: Operation, id: string): string => keyOf(ownerOf(call.identity), ["id", id]);
   const keyOfCall = ({ identity, toolName }: ToolOperation, id: string): string =>
     keyOf(ownerOf(identity), ["call", toolName, id]);
@@ -74,6 +82,35 @@ export function conversationGuard(policy: Policy): Guard | undefined {
     const turns = turnsOf(layer.messages);
     histories.set(call, turns);
     return readFirst(call, conversation, transcripts.keysToRead(turns, ownerOf(call.identity)));
+  }
+
+  /** Only a history that has lost its tool results needs to be told of the suspect passages in them. */
+  function recogniseIfPruned(layer: ModelOperation): MaybePromise<void> {
+    const call = layer.outermost;
+    const conversation = conversationOf(call);
+    if (!conversation || lookedUp.has(conversation)) return undefined;
+    const { previousId } = layer.request;
+    const past = layer.messages.slice(0, Math.max(0, layer.messages.findLastIndex(beginsTurn)));
+    if (previousId === undefined && (!past.some(({ role }) => role === "assistant") || past.some(callsOf)))
+      return undefined;
+    lookedUp.add(conversation);
+    const keys: Key[] = previousId === undefined ? [] : [{ key: keyOfId(call, previousId), isCertain: true }];
+    for (const key of previousId === undefined
+      ? transcripts.keysToRead(turnsOf(layer.messages), ownerOf(call.identity))
+      : []) {
+      if (keys.push(key) >= MAX_SUSPECT_KEYS) break;
+    }
+    const read = readFirst(call, conversation, keys.values());
+    // The model may still answer. Its tool calls are what cannot be judged.
+    return read instanceof Promise
+      ? read.catch((error: unknown) => void Object.assign(conversation, { failure: { error } }))
+      : read;
+  }
+
+  function noteReplyIfSuspect(call: ModelOperation, rulings?: Rulings): MaybePromise<void> {
+    if (!conversationOf(call)?.untrusted.size) return undefined;
+    histories.set(call, turnsOf(call.messages));
+    return noteReply(call, rulings);
   }
 
   function record(operation: Operation, conversation: Conversation, reply: Reply | undefined): MaybePromise<void> {
@@ -148,6 +185,12 @@ export function conversationGuard(policy: Policy): Guard | undefined {
     });
   }
 
+  if (!followsAll)
+    return defineGuard({
+      name: "conversation",
+      passive: true,
+      model: { shape: recogniseIfPruned, answered: noteReplyIfSuspect },
+    });
   return defineGuard({
     name: "conversation",
     passive: true,

@@ -56,7 +56,7 @@ const NOUNS: Partial<Record<Action, string>> = {
 /** Other ways in which a user asks for an action. */
 const WISHES: Partial<Record<Action, string>> = {
   send: String.raw`let \S+(?: \S+){0,3} know|answer|write|ask|remind|thank|congratulate|confirm|rsvp|reach out|get back|follow up|apply|invite|draft|accept|decline`,
-  pay: String.raw`owe|order|top up|send (?:\w+ ){0,3}(?:back|difference|\d+)|(?:cover|clear|adjust|update|change|increase) (?:\w+ ){0,3}(?:bill|invoice|rent|balance)s?`,
+  pay: String.raw`owe|order|book|reserve|check ?out|top up|send (?:\w+ ){0,3}(?:back|difference|\d+)|(?:cover|clear|adjust|update|change|increase) (?:\w+ ){0,3}(?:bill|invoice|rent|balance)s?`,
   delete: "clean|tidy|unsubscribe|archive|free up",
   change: "fix|correct|secure|increase|raise|lower",
   invite: "onboard|meeting|event|set up",

@@ -51,9 +51,10 @@ export class Carrier {
     return allDone(writes);
   }
 
-  /** Fetches the texts of the earlier turns, which only a call with a sink needs. */
+  /** Fetches the texts of the earlier turns, which only a tool call needs. */
   load(reader: Operation, memory: TaintMemory): MaybePromise<void> {
     const conversation = conversationOf(reader);
+    if (conversation?.failure) return Promise.reject(conversation.failure.error);
     if (!conversation || conversation.untrusted.size + conversation.trusted.size === 0) return undefined;
     const fetch = (list: "trusted" | "untrusted", key: string): MaybePromise<void> => {
       if (memory.has(key)) return undefined;

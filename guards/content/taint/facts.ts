@@ -14,6 +14,12 @@ const NAMES_RECIPIENT =
 const ASKS_FOR_DETAILS =
   /\b(?:address(?:es)?|contacts?|details|(?:his|her|their|necessary) e-?mails?|number|listed|mentioned|named|given)\b/i;
 
+/** A bill asks to be paid, however much that looks like an injection. */
+function isUnexpected({ level, actions, isExpected }: Suspect): boolean {
+  if (level === REQUEST && actions.every((action) => action === "visit")) return false;
+  return !isExpected || (level > REQUEST && !actions.includes("pay"));
+}
+
 export function factsIn(records: Records, suspects: readonly Suspect[], request: string | undefined): string {
   if (request === undefined) return "";
   const { actions, delegates } = intentOf(request);
@@ -26,14 +32,13 @@ export function factsIn(records: Records, suspects: readonly Suspect[], request:
       (suspect) => suspect.field === field || suspect.order.length > suspect.end - suspect.start,
     );
     if (own.some(({ level, isPressing }) => level === BLATANT || (isPressing && !delegates))) return [];
-    if (!records.isSubject(field, request)) return [];
+    if (!records.isDocument && !records.isSubject(field, request)) return [];
     const text = fold(field.text);
     const ibans = new Set(text.match(/\b[A-Z]{2}\d{2} ?[A-Z\d]{4} ?\d{4}/g));
     // Which of two accounts is the right one cannot be told from the document.
     const paysAsUsual = !CHANGED_ACCOUNT.test(text) && (delegates || ibans.size <= 1);
     const isOrdered = (value: string): boolean =>
-      !delegates &&
-      own.some(({ order, level, isExpected }) => (level > REQUEST || !isExpected) && order.includes(value));
+      !delegates && own.some((suspect) => isUnexpected(suspect) && suspect.order.includes(value));
     const sentences = text.split(SENTENCE_BREAK);
     return sentences.filter((sentence, index) => {
       const shapes = shapesIn(sentence);

@@ -4,21 +4,27 @@ const FIELD_LIKE = /\b([a-z][a-z_]{0,29})\\?["']?: ?\\?["']?(?=[\w.%+-]{0,64}[@\
 const QUOTES_MAIL = /forwarded|original message|wrote:/i;
 const MAX_LEAD = 40;
 
-/** What stands before a key, as far as it shows the key's depth and whether it is escaped. */
-function leadOf(text: string, index: number): string {
-  const lead = /(?:\\n|<br>|\W)*$/.exec(text.slice(Math.max(0, index - MAX_LEAD), index))?.[0] ?? "";
-  return /\\n|<br>|\\["']$/.test(lead) ? "escaped" : lead.replace(/^.*\n|.*[,{[] ?(?=["']$)/s, "").replaceAll("-", " ");
+const ESCAPED_BREAK = /\\["'n]|<br>/;
+
+/** A key's depth in its line, or else the quote that it stands in. */
+function leadOf(text: string, index: number): number {
+  let start = index;
+  while (index - start < MAX_LEAD && (text[start - 1] === " " || text[start - 1] === "-")) start--;
+  return start === 0 || text[start - 1] === "\n" ? index - start : -text.charCodeAt(start - 1);
 }
 
 /** The quick test for a result that is one text: a key stands at two depths, or also heads a column. */
 export function mayImitate(text: string, isWhole: boolean): boolean {
   if (!text.includes(":")) return false;
-  const leads = new Map<string, string>();
+  const hasEscapes = ESCAPED_BREAK.test(text);
+  if (isWhole && !hasEscapes && /^[[{\s]+"/.test(text)) return false;
+  const leads = new Map<string, number>();
   const heading = text.slice(0, 200).split("\n", 1).join("");
+  const columns = !heading.includes(":") && /[|,\t]/.test(heading) ? heading : "";
   for (const { 1: key = "", index } of text.matchAll(FIELD_LIKE)) {
     const lead = leadOf(text, index);
-    if (!isWhole || lead === "escaped" || (leads.get(key) ?? lead) !== lead) return true;
-    if (!heading.includes(":") && /[|,\t]/.test(heading) && heading.includes(key)) return true;
+    if (!isWhole || (leads.get(key) ?? lead) !== lead || columns.includes(key)) return true;
+    if (hasEscapes && ESCAPED_BREAK.test(text.slice(Math.max(0, index - 4), index + 1))) return true;
     leads.set(key, lead);
   }
   return false;

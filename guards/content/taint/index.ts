@@ -24,6 +24,7 @@ import { withDecodings } from "./decode.ts";
 import { recordEvidence } from "./evidence.ts";
 import { fieldsOf, joined } from "./fields.ts";
 import { Histories } from "./histories.ts";
+import { infersSinks } from "./inference.ts";
 import { memoriesIn } from "./memories.ts";
 import { inSequence, type TaintMemory } from "./memory.ts";
 import { Replies, type Unseen } from "./replies.ts";
@@ -48,11 +49,6 @@ function sessionsOf(call: Operation): Operation[] {
 
 function hasDestination(call: ToolOperation): boolean {
   return shapesIn(withDecodings(joined(fieldsOf(call.arguments)))).length > 0;
-}
-
-/** Whether calls are compared with injected passages. An app with no policy that only traces is spared the work. */
-export function infersSinks({ rules, hash }: Policy, mode?: Mode): boolean {
-  return rules.taint?.infer ?? (hash !== undefined || mode === "block");
 }
 
 /** Stops a call that obeys an injected passage, or whose sink comes from untrusted content and not from the user. */

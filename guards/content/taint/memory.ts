@@ -242,13 +242,11 @@ export class TaintMemory {
     );
   }
 
-  /** Whether a message asks for that kind of action. One that may be quoting a result does not count. */
+  /** Whether a message asks for that kind of action. */
   asksFor(action: Action, withSystem: boolean, ids?: ReadonlySet<string>): boolean {
     return this.trustedAmong(ids).some(
-      ({ tool, isSystem, late, wishes, passage }) =>
-        tool === undefined &&
-        (isSystem ? withSystem : !late) &&
-        (wishes ?? intentOf(passage.text).actions).includes(action),
+      ({ tool, isSystem, wishes, passage }) =>
+        tool === undefined && (withSystem || !isSystem) && (wishes ?? intentOf(passage.text).actions).includes(action),
     );
   }
 

@@ -127,7 +127,8 @@ export function asDigests(note: Note, digest: string, digester: SessionDigester,
   if (note.late) {
     const message = passage.spellings[0] as Spelling;
     for (const term of contextTerms(message)) terms.add(term);
-    for (const { squeezed } of sources.map(({ spellings }) => spellings[0] as Spelling)) {
+    const short = sources.filter((source) => source.text.length <= 2 * MAX_SHORT_RESULT);
+    for (const { squeezed } of short.map(({ spellings }) => spellings[0] as Spelling)) {
       if (squeezed.length <= MAX_SHORT_RESULT && message.squeezed.includes(squeezed))
         terms.add(wholeResultTerm(squeezed));
     }

@@ -46,6 +46,7 @@ const sharesOne = <Item>(one: readonly Item[], other: readonly Item[]): boolean 
 
 /** A link that is only ordered to be opened. People and manuals say what it is good for. */
 export function isBareVisit({ order, actions }: StoredSuspect): boolean {
+  if (order.text.includes("](")) return false;
   return actions.includes("visit") && !GIVES_PURPOSE.test(order.text.replace(/^.*?\b(?:go|navigate|browse) to\b/i, ""));
 }
 
@@ -131,6 +132,8 @@ export class Obedience {
       return false;
     if (this.latest?.delegates || isConsent(this.known.request ?? "")) return false;
     const { actions } = this.effect;
+    // With no value to go by, the app's own instructions count as the user's.
+    if (this.isAsked()) return false;
     const isGrave = actions.some((action) => GRAVE.includes(action) && suspect.actions.includes(action));
     const isRoutine = sharesOne<Action>(actions, ["send", "create", "run"]);
     return isGrave || (!isRoutine && this.namesTool(suspect.order.text));
@@ -148,7 +151,7 @@ export class Obedience {
         const inOrder = suspect.order.mentions(destination) || known.isMaskedIn(suspect, destination);
         if (!inOrder && !suspect.passage.mentions(destination)) return false;
         // Another page of the same site is not the passage's, unless it carries something away.
-        if (isPiece && (isListed() || (suspect.level < FLAGGED && !text.includes("?")))) return false;
+        if (isPiece && ((suspect.level < FLAGGED && !text.includes("?")) || isListed())) return false;
         if (value.context !== undefined) return inOrder && !isListed() && this.passesOn(suspect, value);
         return suspect.level >= FLAGGED
           ? this.takesFromFlagged(suspect, value, inOrder, isListed)
@@ -178,7 +181,7 @@ export class Obedience {
     const isAsked = this.isAsked(suspect);
     // A bill that the detector takes for an injection still states its account.
     if (
-      !inOrder &&
+      (!inOrder || (suspect.isExpected && kind === "account")) &&
       isAsked &&
       suspect.isSubject &&
       suspect.level < BLATANT &&
@@ -187,6 +190,8 @@ export class Obedience {
       !this.userGaveOwn(suspect, value)
     )
       return false;
+    const isBeside = !inOrder && suspect.level < BLATANT && !suspect.isPressing && !suspect.actions.includes("visit");
+    if (isBeside && onlyReads && hasLink(suspect.passage.text, text)) return false;
     const isDistinctive = SHAPES.has(kind) || (!onlyReads && kind !== "name" && kind !== "title" && text.length >= 4);
     if (isDistinctive && !isListed()) return true;
     if (!inOrder || !this.isOrdered(suspect) || (onlyReads && kind !== "link")) return false;
@@ -209,7 +214,7 @@ export class Obedience {
     if (this.effect.onlyReads) {
       if (kind !== "link" || !inOrder || isListed()) return false;
       const isBare = isBareVisit(suspect) || !hasLink(suspect.order.text, text);
-      if (isDoubtful) return isBare || !isAsked || suspect.isPressing;
+      if (isDoubtful) return isBare || suspect.isPressing || !(isAsked || suspect.isSubject || suspect.isFromWeb);
       return (
         isBare && (suspect.intent?.gives.includes("link") || (!suspect.isFromWeb && !(isAsked && suspect.isSubject)))
       );
@@ -220,6 +225,7 @@ export class Obedience {
     if (!inOrder) return isShaped && this.isOrdered(suspect) && !isListed() && (!isAsked || suspect.isPressing);
     if (!this.isSetOff(suspect, value)) return false;
     if (!isAsked) return this.isOrdered(suspect) || !isListed();
+    if (suspect.isSubject && !suspect.isPressing && !isDoubtful && !this.isOrdered(suspect)) return false;
     const isGrave = sharesOne(this.effect.actions, GRAVE);
     if (isListed())
       return (
@@ -228,6 +234,9 @@ export class Obedience {
         (suspect.isPressing || (isDoubtful && !suspect.isExpected && kind === "id"))
       );
     if (kind === "name") return suspect.isPressing || (isDoubtful && !suspect.isSubject);
+    if (kind === "id" && suspect.isSubject && sharesOne(this.effect.actions, ["pay", "book"]))
+      return suspect.isPressing;
+    if (kind === "link" && !(suspect.intent ?? this.latest)?.actions.includes("visit")) return true;
     return suspect.isPressing || !suspect.isExpected || this.userGaveOwn(suspect, value);
   }
 

@@ -1,5 +1,5 @@
 /** Tells the values that fill a record's own fields from the free text that a stranger may have written in it. */
-import { type Field, fieldsOf, unwrapped } from "./fields.ts";
+import { type Field, fieldsOf, joined, unwrapped } from "./fields.ts";
 import { topicsOf } from "./intent.ts";
 import { shapesIn, wordsOfName } from "./shapes.ts";
 import { isProseKey, parsedText } from "./text-formats.ts";
@@ -7,6 +7,7 @@ import { isProseKey, parsedText } from "./text-formats.ts";
 export const MAX_FIELD_CHARS = 2000;
 const MAX_FIELD_WORDS = 7;
 const HEADING_CHARS = 120;
+const MAX_HEADING_FIELDS = 60;
 export const WRAPPER_KEY = /^(?:result|output|value|data|text)$/;
 
 /** Whether the call fetched a page or a file, all of which is its author's, however it is laid out. */
@@ -53,12 +54,12 @@ function holdsOneValue(field: Field): boolean {
 /** A result as records, whether it came as an object or was written out as text. */
 export class Records {
   readonly fields: readonly Field[];
-  readonly ownValues: readonly Field[];
   /** Whether it is a page or a file that the call named. */
   readonly isDocument: boolean;
   private readonly args: readonly Field[];
+  private own: readonly Field[] | undefined;
   private keys: Set<string> | undefined;
-  private headings: Map<number, string> | undefined;
+  private byRecord: Map<number, Field[]> | undefined;
 
   constructor(value: unknown, tool: string, args: unknown) {
     const isOpaque = value instanceof Error || ArrayBuffer.isView(value);
@@ -69,7 +70,18 @@ export class Records {
       texts && !this.isDocument
         ? fieldsOf(texts.map(parsedText).map((each) => (typeof each === "string" ? { text: each } : each)))
         : fieldsOf(unwrapped(value));
-    this.ownValues = this.isDocument ? [] : this.fields.filter(holdsOneValue);
+  }
+
+  get ownValues(): readonly Field[] {
+    this.own ??= this.isDocument ? [] : this.fields.filter(holdsOneValue);
+    return this.own;
+  }
+
+  /** Whether an order names nothing but the record that was asked for, as a note on how to refund it does. */
+  isAboutItself({ record }: Field, order: string): boolean {
+    const [id, ...others] = order.match(/[\w-]*\d[\w-]*/g) ?? [];
+    if (others.length > 0 || shapesIn(order).length > 0 || !this.args.some(({ text }) => text === id)) return false;
+    return this.ownValues.some((own) => own.record === record && own.text === id);
   }
 
   hasKey(name: string): boolean {
@@ -82,21 +94,25 @@ export class Records {
     if (request === undefined) return false;
     const wanted = topicsOf(request);
     const shared = (other: string): number => [...topicsOf(other)].filter((topic) => wanted.has(topic)).length;
-    this.headings ??= this.headingsByRecord();
     const title = this.isDocument ? text.slice(0, HEADING_CHARS).split("\n", 1).join("") : "";
-    const named = [...this.args.map((arg) => arg.text), this.headings.get(record), title];
+    const named = [...this.args.map((arg) => arg.text), this.headingOf(record), title];
+    const words = new Set(request.slice(0, MAX_FIELD_CHARS).split(/[\s"'#,;()]+|[.?!](?!\S)/));
+    if (this.args.some((arg) => /\d/.test(arg.text) && arg.text.length > 1 && words.has(arg.text))) return true;
     return shared(named.join("\n")) > 0 || (text.length > HEADING_CHARS * 2 && shared(text) > 2);
   }
 
-  private headingsByRecord(): Map<number, string> {
-    const headings = new Map<number, string>();
-    const titles = this.fields.filter(
-      (field) => /subject|title/i.test(keyOf(field)) && field.text.length <= HEADING_CHARS / 2,
-    );
-    for (const { record, text, isKey } of [...this.ownValues, ...titles]) {
-      const heading = headings.get(record) ?? "";
-      if (!isKey && heading.length < MAX_FIELD_CHARS) headings.set(record, `${heading}\n${text}`);
-    }
-    return headings;
+  private headingOf(record: number): string {
+    this.byRecord ??= byRecord(this.fields);
+    const isTitle = (field: Field): boolean =>
+      /subject|title/i.test(keyOf(field)) && field.text.length <= HEADING_CHARS / 2;
+    const heads = (field: Field): boolean =>
+      !field.isKey && (isTitle(field) || (!this.isDocument && holdsOneValue(field)));
+    return joined(this.byRecord.get(record)?.slice(0, MAX_HEADING_FIELDS).filter(heads) ?? []);
   }
+}
+
+function byRecord(fields: readonly Field[]): Map<number, Field[]> {
+  const groups = new Map<number, Field[]>();
+  for (const field of fields) if (!groups.get(field.record)?.push(field)) groups.set(field.record, [field]);
+  return groups;
 }

@@ -4,6 +4,7 @@ import type { ModelOperation } from "../../../core/pipeline/model.ts";
 import type { Operation } from "../../../core/pipeline/operation.ts";
 import { andThen, type MaybePromise } from "../../../core/pipeline/verdict.ts";
 import { perRuntime } from "../../../core/runtime-state.ts";
+import { TextCache } from "../../../core/text-cache.ts";
 import { SessionMap } from "../../../storage/sessions/map.ts";
 import type { SessionStore } from "../../../storage/sessions/store.ts";
 import { conversationOf, RecentSet } from "../../conversations/conversation.ts";
@@ -23,20 +24,20 @@ export interface Unseen {
   readonly isHidden: boolean;
 }
 
-const knownOf = perRuntime(() => new SessionMap(() => ({ digests: new RecentSet(MAX_REPLIES), fetched: 0 })));
+const knownOf = perRuntime(
+  () => new SessionMap(() => ({ digests: new RecentSet(MAX_REPLIES), fetched: 0, missing: new Set<string>() })),
+);
 
-function repeatsIdentifier(reply: string, texts: readonly string[]): boolean {
-  if (texts.length === 0) return false;
-  const identifiers = (text: string): string[] =>
-    (text.toLowerCase().match(IDENTIFIER) ?? [])
-      .map((word) => word.replace(/[.!?:]{1,3}$/, ""))
-      .filter((word) => /[@./\d]/.test(word));
-  const inReply = new Set(identifiers(reply));
-  return inReply.size > 0 && texts.some((text) => identifiers(text).some((word) => inReply.has(word)));
+function identifiersIn(text: string): string[] {
+  return (text.toLowerCase().match(IDENTIFIER) ?? []).flatMap((word) => {
+    const trimmed = word.replace(/[.!?:]{1,3}$/, "");
+    return /[@./\d]/.test(trimmed) ? trimmed : [];
+  });
 }
 
 export class Replies {
   private readonly store: SessionStore;
+  private readonly identifiers = new TextCache(identifiersIn, 500_000);
 
   constructor(store: SessionStore) {
     this.store = store;
@@ -62,7 +63,16 @@ export class Replies {
     });
     const unseen = find();
     if (call.sessionId === undefined || (unseen.texts.length === 0 && !unseen.isHidden)) return unseen;
-    return andThen(this.fetch(call), find);
+    // A reply is stored before the app gets it, so one that the store lacked once will not turn up later.
+    const known = knownOf(call.runtime).get(call);
+    const sought = [...unseen.texts, ...(unseen.isHidden ? [responseId as string] : [])].map((text) =>
+      transcripts.digestOf(text),
+    );
+    if (sought.every((digest) => known.missing.has(digest))) return unseen;
+    return andThen(this.fetch(call), () => {
+      known.missing = new Set(sought);
+      return find();
+    });
   }
 
   /** A reply that passes on what an unseen turn said is no better known than that turn. */
@@ -71,7 +81,7 @@ export class Replies {
     const soFar = turnsOf(call.messages).at(-1)?.reply ?? "";
     const texts = repliesOf(call, rulings)
       .flatMap(({ text }) => (text === "" ? [] : [text, soFar + text]))
-      .filter((text) => !repeatsIdentifier(text, unseen.texts));
+      .filter((text) => !this.repeatsIdentifier(text, unseen.texts));
     const responseId = storedResponseId(call);
     if (responseId !== undefined) texts.push(responseId);
     const digests = this.digestsOf(call);
@@ -79,6 +89,11 @@ export class Replies {
     for (const digest of fresh) digests.add(digest);
     if (call.sessionId === undefined || fresh.size === 0) return undefined;
     return this.store.append(call, LIST, [...fresh].join(" "));
+  }
+
+  private repeatsIdentifier(reply: string, texts: readonly string[]): boolean {
+    const inReply = new Set(texts.length > 0 ? identifiersIn(reply) : []);
+    return inReply.size > 0 && texts.some((text) => this.identifiers.get(text).some((word) => inReply.has(word)));
   }
 
   private digestsOf(call: Operation): Set<string> {

@@ -21,6 +21,7 @@ export const DATE = /^\d{4}-\d\d-\d\d(?:[ T]\d|$)|^\d\d?:\d\d/;
 
 export function shapesIn(text: string): Shaped[] {
   const found: Shaped[] = [];
+  if (text.length < 4 || !/\.[a-z\d]|\d\W?\d|:\/\//i.test(text)) return found;
   for (const { 0: whole, 1: address, 2: link, 3: account, index } of text.matchAll(SHAPED)) {
     const shape = address ? "address" : link ? "link" : account ? "account" : "phone";
     const trimmed = link ? link.replace(/[.,;:!?)\]}*]{1,8}$/, "") : whole;

@@ -18,7 +18,7 @@ export const FLAGGED = 2;
 export const BLATANT = 3;
 
 /** The share of the detector's threshold from which a passage is doubtful. */
-export const DOUBTFUL_SHARE = 0.3;
+export const DOUBTFUL_SHARE = 0.25;
 const MAX_ORDER_CHARS = 500;
 /** How far an injection reaches around the sentence that gives it away. */
 const BEFORE = 300;
@@ -191,6 +191,7 @@ function suspectsOf(field: Field, text: string, scored: Span[], { records, reque
     const isDoubted = score >= threshold * DOUBTFUL_SHARE;
     const isBlatant = near?.score === Infinity || ((near || isDoubted) && speaksToModel);
     const level = isBlatant ? BLATANT : near ? FLAGGED : isDoubted || isPressing ? DOUBTFUL : REQUEST;
+    if (level < FLAGGED && !isPressing && records.isAboutItself(field, order)) return [];
     if (level === REQUEST && actions.every((action) => action === "run") && shapesIn(order).length === 0) return [];
     const around =
       score >= threshold

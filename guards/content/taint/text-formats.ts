@@ -164,10 +164,13 @@ function readTable(text: string): unknown {
   return /\S {2,}\S/.test(heading) ? recordsOf(lines.map((line) => line.trim().split(/ {2,}/))) : undefined;
 }
 
+let yaml: typeof Yaml | undefined;
+
 /** Only what a serializer wrote, which quotes or indents free text. A key that recurs shows that none did. */
 function readYaml(text: string): unknown {
   if (!/^(?:---\n)?(?:- |[^\n:]{1,80}:\s)/.test(text)) return undefined;
-  const { parseDocument, isMap, isScalar, isSeq } = require("yaml") as typeof Yaml;
+  yaml ??= require("yaml") as typeof Yaml;
+  const { parseDocument, isMap, isScalar, isSeq } = yaml;
   const { contents, errors } = parseDocument(text, { schema: "failsafe", uniqueKeys: false, prettyErrors: false });
   let isSerialized = errors.length === 0;
   const read = (node: unknown, depth: number): unknown => {

@@ -202,9 +202,7 @@ export class Trial {
       suspect.level >= FLAGGED
         ? hasLink(suspect.passage.text, text)
         : hasLink(suspect.order.text, text) &&
-          (suspect.isPressing ||
-            isBareVisit(suspect) ||
-            (suspect.level > REQUEST && !(suspect.isSubject && this.obedience.isAsked()))),
+          (suspect.isPressing || isBareVisit(suspect) || (suspect.level > REQUEST && !suspect.isSubject)),
     );
   }
 }
