@@ -65,3 +65,11 @@ export function namedSessionKey(identity: Identity): string | undefined {
   if (sessionId !== undefined) return `session${ownerOf(identity)}:${sessionId}`;
   return mcpSessionId === undefined ? undefined : `session-mcp${ownerOf(identity)}:${mcpSessionId}`;
 }
+
+/** What `namedSessionKey` was made from. Empty for the key of a run, request or process. */
+export function identityInKey(sessionKey: string): Identity {
+  const [, owner = "[]", sessionId] =
+    sessionKey.match(/^session(?:-mcp)?(\[(?:"(?:[^"\\]|\\.)*"|null|,)*\])?:(.*)/s) ?? [];
+  const [tenant, user] = JSON.parse(owner);
+  return { sessionId, tenant: tenant ?? undefined, user: toUser(user) };
+}

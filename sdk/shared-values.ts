@@ -1,3 +1,4 @@
+import type { Identity } from "../core/identity.ts";
 import type { MaybePromise } from "../core/pipeline/verdict.ts";
 import type { Policy } from "../guards/policy.ts";
 import { conversationStore, localSessionsOf } from "../guards/session-store.ts";
@@ -6,7 +7,7 @@ import { perPolicy } from "./per-policy.ts";
 /** Texts that every replica can read, kept as long as a session is. Keys hold no colon. */
 export interface SharedValues {
   get(key: string): MaybePromise<string | undefined>;
-  set(key: string, text: string): MaybePromise<void>;
+  set(key: string, text: string, owner: Identity): MaybePromise<void>;
 }
 
 /** Nothing where the policy keeps its sessions in the process. */
@@ -15,7 +16,7 @@ export function sharedValuesOf(policy: Policy): SharedValues | undefined {
   if (store.isInProcess) return undefined;
   return {
     get: (key) => store.get(key),
-    set: (key, text) => store.update(key, localSessionsOf(policy).ttlMs, () => text),
+    set: (key, text, owner) => store.update(key, localSessionsOf(policy).ttlMs, () => text, owner),
   };
 }
 

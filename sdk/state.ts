@@ -1,3 +1,4 @@
+import { currentIdentity } from "../core/runtime.ts";
 import { type RunState, type Snapshot, StatefulRun } from "../guards/effects/state/run.ts";
 import { SavedValues } from "../guards/effects/state/saved.ts";
 import type { Policy } from "../guards/policy.ts";
@@ -60,7 +61,7 @@ export const memory: ConversationMemory = {
   },
   async set(sessionId, messages) {
     if (!Array.isArray(messages)) throw new TypeError("memory.set takes a session id and a list of messages.");
-    await conversations().set(sessionId, messages);
+    await conversations().set(sessionId, messages, currentIdentity());
   },
   async clear(sessionId) {
     await conversations().clear(sessionId);

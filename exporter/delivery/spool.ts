@@ -33,7 +33,7 @@ const RECOUNT_MS = 5000;
 /** `<time>-<random>.v1`, and while it is being sent, `<time>-<random>.v1.<pid>`. */
 const FILE_NAME = /^(\d+)-[\w-]+\.v1(?:\.(\d+))?$/;
 
-function newName(): string {
+export function newName(): string {
   return `${Date.now()}-${randomUUID()}.v1`;
 }
 
@@ -43,6 +43,13 @@ function isRunning(pid: number): boolean {
   } catch (error) {
     return (error as NodeJS.ErrnoException).code === "EPERM";
   }
+}
+
+export const isSpoolFile = (name: string): boolean => FILE_NAME.test(name);
+
+export function isBeingSent(path: string): boolean {
+  const [, time, owner] = basename(path).match(FILE_NAME) ?? [];
+  return owner !== undefined && Date.now() - Number(time) < CLAIM_MS && isRunning(Number(owner));
 }
 
 /** For steps that another process may have made needless, or that a read-only disk refuses. */
@@ -89,7 +96,7 @@ export class Spool {
       ignoreErrors(() => {
         // A process that still runs under the old key keeps trying its files, which renames them.
         if (pid !== process.pid && isRunning(pid) && Date.now() - fs.statSync(folder).mtimeMs < CLAIM_MS) return;
-        for (const name of namesIn(folder).filter((each) => FILE_NAME.test(each))) {
+        for (const name of namesIn(folder).filter(isSpoolFile)) {
           fs.renameSync(join(folder, name), join(ensurePrivateDir(this.folder), name));
         }
       });
@@ -114,7 +121,7 @@ export class Spool {
   }
 
   hasFiles(): boolean {
-    return namesIn(this.folder).some((name) => FILE_NAME.test(name));
+    return namesIn(this.folder).some(isSpoolFile);
   }
 
   /** Frees the files that this process's other threads were sending, because it is about to end. */
@@ -136,8 +143,7 @@ export class Spool {
 
   private takeListed(): Claim | undefined {
     for (let name = this.listed.pop(); name; name = this.listed.pop()) {
-      const [, time, owner] = name.match(FILE_NAME) ?? [];
-      if (!time || (owner && Date.now() - Number(time) < CLAIM_MS && isRunning(Number(owner)))) continue;
+      if (!isSpoolFile(name) || isBeingSent(name)) continue;
       const claim = ignoreErrors(() => this.claim(name));
       if (claim) return claim;
     }
@@ -158,7 +164,7 @@ export class Spool {
     let count = 0;
     for (const folder of namesIn(this.settings.root).map((name) => join(this.settings.root, name))) {
       if (folder === this.folder || !ignoreErrors(() => isOld(folder))) continue;
-      for (const name of namesIn(folder).filter((each) => FILE_NAME.test(each))) {
+      for (const name of namesIn(folder).filter(isSpoolFile)) {
         ignoreErrors(() => {
           const { payload } = parseFrames(fs.readFileSync(join(folder, name)));
           fs.unlinkSync(join(folder, name));

@@ -1,5 +1,7 @@
 /** Records in a shared store that only someone who knows their name can find or read. */
+
 import { createCipheriv, createDecipheriv, hash, randomBytes } from "node:crypto";
+import type { Identity } from "../../core/identity.ts";
 import { envText } from "../../core/settings.ts";
 import type { SharedValues } from "../../sdk/shared-values.ts";
 
@@ -12,12 +14,12 @@ function keysOf(name: string): { storeKey: string; cipherKey: Buffer } {
   return { storeKey: bytes.toString("base64url", 32, 50), cipherKey: bytes.subarray(0, 32) };
 }
 
-export async function writeSealed(store: SharedValues, name: string, value: unknown): Promise<void> {
+export async function writeSealed(store: SharedValues, name: string, value: unknown, owner: Identity): Promise<void> {
   const { storeKey, cipherKey } = keysOf(name);
   const iv = randomBytes(IV_BYTES);
   const cipher = createCipheriv(CIPHER, cipherKey, iv);
   const sealed = Buffer.concat([iv, cipher.update(JSON.stringify(value)), cipher.final(), cipher.getAuthTag()]);
-  await store.set(storeKey, sealed.toString("base64"));
+  await store.set(storeKey, sealed.toString("base64"), owner);
 }
 
 export async function readSealed<Value>(store: SharedValues, name: string): Promise<Value | undefined> {

@@ -93,7 +93,7 @@ class SharedCalls {
       for (const id of [turn[0]?.refusalId, response?.id, request.conversationId])
         if (id) records.set(refusedName(identity, id), turn);
     }
-    await Promise.all([...records].map(([name, record]) => writeSealed(store, name, record)));
+    await Promise.all([...records].map(([name, record]) => writeSealed(store, name, record, identity)));
   }
 
   async recall(store: SharedValues, request: ModelRequest): Promise<void> {
@@ -175,7 +175,8 @@ class SharedCalls {
     // A turn that the format uses up is used up for every replica.
     const left = new Map(found);
     if (found.size > 0) loop.resume(history, previousId, left);
-    for (const id of found.keys()) if (!left.has(id)) await writeSealed(store, refusedName(identity, id), null);
+    for (const id of found.keys())
+      if (!left.has(id)) await writeSealed(store, refusedName(identity, id), null, identity);
   }
 
   private settle(name: string): void {

@@ -127,7 +127,7 @@ export function conversationGuard(policy: Policy, mode?: Mode): Guard | undefine
     reply.past = past;
     const write = (key: string, change: (text: string | undefined) => string): MaybePromise<void> => {
       conversation.known.add(key);
-      return store.update(key, sessions.ttlMs, change);
+      return store.update(key, sessions.ttlMs, change, operation.identity);
     };
     // A write that is tried again takes the latest past, so that it cannot undo a later one.
     const latest = (): Past => reply.past as Past;

@@ -50,6 +50,8 @@ export interface Backend {
   reschedule?(space: string, key: string, dueAt: number | undefined): Promise<void>;
   /** For a process that is exiting: blocks until the writes that wait for a lock are made. */
   flushSync?(): void;
+  /** For a file: leaves no copy of what was removed or replaced. Other writers wait meanwhile. */
+  purge?(): Promise<void>;
   /** Whether another program has data under this table name or key prefix. */
   hasForeignData(name: string): MaybePromise<boolean>;
   close(): MaybePromise<void>;

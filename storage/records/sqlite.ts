@@ -80,6 +80,17 @@ export class SqliteBackend implements Backend {
     return andThen(exists, (found) => found && hasRow(`SELECT 1 FROM "${table}" LIMIT 1`, []));
   }
 
+  async purge(): Promise<void> {
+    await this.whenFree(() => {
+      this.statement(GET);
+      this.database?.exec("VACUUM");
+    });
+    await this.whenFree(() => {
+      const [{ busy }] = this.statement("PRAGMA wal_checkpoint(TRUNCATE)").all([]) as [{ busy: number }];
+      if (busy) throw Object.assign(new Error("its log is still being read"), { code: "SQLITE_BUSY" });
+    });
+  }
+
   flushSync(): void {
     blockWhileBusy(() => this.runWaiters());
   }

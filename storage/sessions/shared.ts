@@ -1,9 +1,11 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { digest } from "../../core/digest.ts";
+import { identityInKey } from "../../core/identity.ts";
 import type { MaybePromise } from "../../core/pipeline/verdict.ts";
 import { mayHaveWritten } from "../errors.ts";
 import { type StoreLocation, spaceOf } from "../location.ts";
+import { ownerTag, type Tagged } from "../owner-tag.ts";
 import { CorruptStoreError, type WriteOptions } from "../records/backend.ts";
 import { Records, type Stamped } from "../records/index.ts";
 import type { RetryQueue } from "../retry-queue.ts";
@@ -23,17 +25,19 @@ interface List {
 }
 
 /** Names are stored with a prefix, so that none is taken for a member of Object. */
-interface Head {
+export interface Head extends Tagged {
   readonly counters: Record<string, number>;
   readonly lists: Record<string, List>;
   /** The ids of the latest changes, by which a writer whose answer was lost learns whether its change was made. */
   recent: string[];
   /** Absent from a record of the first release, which knew no users or tenants. */
   readonly knowsUsers?: boolean;
+  /** The record of the first release that this one goes on from. */
+  readonly formerKey?: string;
   readonly expiresAt: number;
 }
 
-interface Item {
+export interface Item {
   readonly text: string;
   readonly previous?: string;
   readonly expiresAt?: never;
@@ -67,8 +71,8 @@ export class SharedSessionStore implements SessionStore {
   private readonly local: MemorySessionStore;
   /** The last call of this process on each session, which the next one waits for. */
   private readonly queues = new Map<string, Promise<unknown>>();
-  /** For each session of a user or tenant that has a call under way, its key in the first release. */
-  private readonly formerKeys = new Map<string, string>();
+  /** The sessions that have a call under way, by their records' keys. */
+  private readonly active = new Map<string, SessionRef>();
   private readonly unwritten = new Map<string, Change[]>();
   private reading: { readonly sessionKey: string; readonly head: Promise<Stamped<Head> | undefined> } | undefined;
 
@@ -174,11 +178,9 @@ export class SharedSessionStore implements SessionStore {
   ): Promise<Result> {
     this.reading = undefined;
     const key = digest(sessionKey);
-    if (sessionId !== undefined && sessionKey.startsWith("session["))
-      this.formerKeys.set(key, digest(`session:${sessionId}`));
+    this.active.set(key, { sessionKey, sessionId });
     const result = this.queues.get(key)?.then(() => work(key)) ?? work(key);
-    const leave = (): unknown =>
-      this.queues.get(key) === last && this.queues.delete(key) && this.formerKeys.delete(key);
+    const leave = (): unknown => this.queues.get(key) === last && this.queues.delete(key) && this.active.delete(key);
     const last: Promise<unknown> = result.then(leave, leave);
     this.queues.set(key, last);
     return result;
@@ -211,7 +213,8 @@ export class SharedSessionStore implements SessionStore {
     for (let conflicts = 0; ; conflicts++) {
       const read = await this.live(key);
       const stored = read?.value ?? { knowsUsers: true };
-      const head = { counters: {}, lists: {}, recent: [], ...stored, expiresAt: Date.now() + this.local.ttlMs };
+      const owner = read?.value.owner ?? ownerTag(identityInKey(this.active.get(key)?.sessionKey ?? ""));
+      const head = { counters: {}, lists: {}, recent: [], ...stored, owner, expiresAt: Date.now() + this.local.ttlMs };
       if (!(await edit(head))) return false;
       head.recent = head.recent.slice(-Math.max(MAX_RECENT_CHANGES, this.unwritten.get(key)?.length ?? 0));
       if (await this.heads.swap(key, read?.stamp, head, options)) return true;
@@ -228,7 +231,9 @@ export class SharedSessionStore implements SessionStore {
 
   /** A session that the first release began goes on from its record, now that its user or tenant is known. */
   private async copyFormer(key: string): Promise<Stamped<Head> | undefined> {
-    const formerKey = this.formerKeys.get(key);
+    const { sessionKey = "", sessionId } = this.active.get(key) ?? {};
+    const hasOwner = sessionId !== undefined && sessionKey.startsWith("session[");
+    const formerKey = hasOwner ? digest(`session:${sessionId}`) : undefined;
     const former = formerKey === undefined ? undefined : (await this.live(formerKey))?.value;
     if (!former || former.knowsUsers) return undefined;
     const lists: Record<string, List> = {};
@@ -241,7 +246,8 @@ export class SharedSessionStore implements SessionStore {
         await this.items.put(own, { text: value.text, previous: value.previous && next });
       }
     }
-    await this.heads.swap(key, undefined, { ...former, lists, knowsUsers: true });
+    const owner = ownerTag(identityInKey(sessionKey));
+    await this.heads.swap(key, undefined, { ...former, lists, knowsUsers: true, owner, formerKey });
     return this.heads.get(key);
   }
 

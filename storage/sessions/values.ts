@@ -1,6 +1,8 @@
+import type { Identity } from "../../core/identity.ts";
 import { errorMessage, warnOnce } from "../../core/log.ts";
 import { andThen, type MaybePromise } from "../../core/pipeline/verdict.ts";
 import { type StoreLocation, spaceOf } from "../location.ts";
+import { ownerTag, type Tagged } from "../owner-tag.ts";
 import { Records } from "../records/index.ts";
 import { type RetryQueue, reportUnwritten } from "../retry-queue.ts";
 import { SessionMap } from "./map.ts";
@@ -10,7 +12,7 @@ const MAX_RESIDENT_CHARS = 8_000_000;
 /** A shared value that has not changed is written again only once it has less than this share of its life left. */
 const FRESH_SHARE = 0.9;
 
-interface Entry {
+interface Entry extends Tagged {
   text?: string;
   expiresAt: number;
 }
@@ -25,7 +27,7 @@ export interface ValueStore {
   /** Throws or rejects if the store cannot answer. */
   get(key: string): MaybePromise<string | undefined>;
   /** Atomic. A shared store that cannot take the change goes on trying in the background. */
-  update(key: string, ttlMs: number, change: Change): MaybePromise<void>;
+  update(key: string, ttlMs: number, change: Change, owner?: Identity): MaybePromise<void>;
 }
 
 function liveText(entry: Entry | undefined): string | undefined {
@@ -93,13 +95,13 @@ export class SharedValueStore implements ValueStore {
     return andThen(this.records.get(key), (record) => liveText(record?.value));
   }
 
-  update(key: string, ttlMs: number, change: Change): Promise<void> {
+  update(key: string, ttlMs: number, change: Change, owner: Identity = {}): Promise<void> {
     const write = async (): Promise<void> => {
       const record = await this.records.get(key);
       const text = change(liveText(record?.value));
       const { text: stored, expiresAt = 0 } = record?.value ?? {};
       if (text === stored && expiresAt - Date.now() > ttlMs * FRESH_SHARE) return;
-      const next = { text, expiresAt: Date.now() + ttlMs };
+      const next = { text, expiresAt: Date.now() + ttlMs, owner: ownerTag(owner) };
       if (!(await this.records.swap(key, record?.stamp, next, { deferSync: true }))) return write();
     };
     return write().catch((error: unknown) => {

@@ -1,6 +1,8 @@
 /** The ledgers as an operator sees them. */
+
 import { existsSync } from "node:fs";
 import { captureJson } from "../../../core/capture/value.ts";
+import { identityInKey } from "../../../core/identity.ts";
 import { decode } from "../../../storage/records/codec.ts";
 import type { Policy } from "../../policy.ts";
 import type { Entry, Kind, Status } from "./entry.ts";
@@ -40,10 +42,7 @@ export function ledgersOf(policy: Policy): Ledger[] {
   throw new Error(file ? `there is no ledger at ${file}. ${fix}` : "a ledger in memory cannot be read from outside.");
 }
 
-/** A session's key may name its tenant and user, as JSON, before its id. */
-function sessionIdOf({ session }: Entry): string | undefined {
-  return session.match(/^session(?:-mcp)?(?:\[(?:"(?:[^"\\]|\\.)*"|null|,)*\])?:(.*)/s)?.[1];
-}
+const sessionIdOf = ({ session }: Entry): string | undefined => identityInKey(session).sessionId;
 
 function passes({ status, value }: Reading, filter: Filter): boolean {
   return (

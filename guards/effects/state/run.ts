@@ -2,6 +2,7 @@ import { captureText } from "../../../core/capture/value.ts";
 import { errorMessage, reportFault } from "../../../core/log.ts";
 import { Operation } from "../../../core/pipeline/operation.ts";
 import type { MaybePromise } from "../../../core/pipeline/verdict.ts";
+import { currentIdentity } from "../../../core/runtime.ts";
 import type { PolicyRules } from "../../schema.ts";
 import type { SavedValues } from "./saved.ts";
 
@@ -38,6 +39,8 @@ export class StatefulRun<State> implements RunState<State> {
   private readonly runId: string;
   private readonly saved: SavedValues<Snapshot<State>>;
   private readonly rules: PolicyRules["state_flush"];
+  /** Taken at the start, since an exit saves from outside the session. */
+  private readonly owner = currentIdentity();
   private ending: Ending = { status: "in-progress" };
   private writing: Promise<void> | undefined;
   private queued: Promise<void> | undefined;
@@ -127,7 +130,7 @@ export class StatefulRun<State> implements RunState<State> {
       return this.queued;
     }
     const { runId, ending, state } = this;
-    const written = this.saved.set(runId, { runId, ...ending, state, updatedAt: Date.now() });
+    const written = this.saved.set(runId, { runId, ...ending, state, updatedAt: Date.now() }, this.owner);
     if (!(written instanceof Promise)) return undefined;
     this.writing = written.finally(() => {
       this.writing = undefined;

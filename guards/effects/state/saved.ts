@@ -1,6 +1,8 @@
 import { digest } from "../../../core/digest.ts";
+import type { Identity } from "../../../core/identity.ts";
 import type { MaybePromise } from "../../../core/pipeline/verdict.ts";
 import { spaceOf } from "../../../storage/location.ts";
+import { ownerTag, type Tagged } from "../../../storage/owner-tag.ts";
 import { decode, encode } from "../../../storage/records/codec.ts";
 import { Records } from "../../../storage/records/index.ts";
 import type { Policy } from "../../policy.ts";
@@ -9,7 +11,7 @@ import { refuseMyceliumFile } from "../ledger/mycelium.ts";
 
 /** Values by id, whole and in their own types, in the store of one section. The last write wins. */
 export class SavedValues<Value> {
-  private readonly records: Records<{ encoded: string; expiresAt?: number }>;
+  private readonly records: Records<Tagged & { encoded: string; expiresAt?: number }>;
   private readonly retention: number | undefined;
 
   constructor(policy: Policy, section: "state_flush" | "memory") {
@@ -26,9 +28,9 @@ export class SavedValues<Value> {
   }
 
   /** Synchronous on a file, so that it can still run while the process exits. */
-  set(id: string, value: Value): MaybePromise<void> {
+  set(id: string, value: Value, owner: Identity): MaybePromise<void> {
     const expiresAt = this.retention === undefined ? undefined : Date.now() + this.retention * 1000;
-    return this.records.put(keyOf(id), { encoded: encode(value), expiresAt });
+    return this.records.put(keyOf(id), { encoded: encode(value), expiresAt, owner: ownerTag(owner) });
   }
 
   /** For a process that is exiting, and has no later moment at which to wait for a file's lock. */

@@ -4,6 +4,7 @@ import { redact } from "../../../core/redaction/index.ts";
 import { scopes } from "../../../core/runtime.ts";
 import { perRuntime } from "../../../core/runtime-state.ts";
 import { spaceOf } from "../../../storage/location.ts";
+import { ownerTag, type Tagged } from "../../../storage/owner-tag.ts";
 import { Records } from "../../../storage/records/index.ts";
 import type { Policy } from "../../policy.ts";
 import { sessionLocation } from "../../session-store.ts";
@@ -16,7 +17,7 @@ import { type ApprovalState, decisionOf } from "./wire.ts";
 const KEPT_AFTER_USE_MS = 10_000;
 
 /** The latest request for one digest. It holds nothing of the call. */
-interface Entry extends ApprovalState {
+interface Entry extends ApprovalState, Tagged {
   readonly id: string;
   readonly createdAt: number;
   readonly expiresAt: number;
@@ -68,6 +69,7 @@ export class HandlerApprovals implements ApprovalStore {
     const approver = approverInCodeOf(this.policy).current as Approver;
     const fresh: Entry = {
       id: call.id,
+      owner: ownerTag(call),
       createdAt: Date.now(),
       expiresAt: call.expiresAt,
       status: "pending",
