@@ -6,6 +6,7 @@ import { approvalsCommand } from "./commands/approvals.ts";
 import { demoCommand } from "./commands/demo.ts";
 import { diffCommand } from "./commands/diff.ts";
 import { doctorCommand } from "./commands/doctor.ts";
+import { eraseCommand } from "./commands/erase.ts";
 import { initCommand } from "./commands/init.ts";
 import { keysCommand } from "./commands/keys.ts";
 import { ledgerCommand } from "./commands/ledger.ts";
@@ -38,6 +39,7 @@ const COMMANDS: readonly (() => Command)[] = [
   approvalsCommand,
   stopCommand,
   resumeCommand,
+  eraseCommand,
   mcpCommand,
   proxyCommand,
 ];

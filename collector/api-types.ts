@@ -1,6 +1,7 @@
 /** What the collector's API answers with. Only types live here, so that the dashboard can import them. */
 
 import type { Severity } from "../core/pipeline/verdict.ts";
+import type { MeanScore, RunFeedback } from "./feedback/types.ts";
 import type { SpanRecord } from "./span.ts";
 import type { Template } from "./texts/template.ts";
 import type { PackedSpan } from "./texts/unpack.ts";
@@ -141,6 +142,8 @@ export interface TraceSummary extends TraceLabels, Totals {
   tools: string[];
   /** In the answer to a search, the id of the earliest span that has the text. */
   hit?: string;
+  /** Oldest first. Absent where there is none. */
+  feedback?: RunFeedback[];
 }
 
 /** A search may answer a short or empty page with `next` set: it ran out of time, and goes on from there. */
@@ -257,6 +260,7 @@ export interface DiffFigures {
   tokens: number;
   p50_ms: number;
   p95_ms: number;
+  feedback: MeanScore[];
 }
 
 export interface DiffSide extends DiffFigures {
@@ -281,7 +285,18 @@ export interface AgentDiff {
 
 export interface DiffChange {
   agent: string;
-  kind: "agent" | "tool" | "model" | "arguments" | "order" | "finding" | "veto" | "error" | "cost" | "latency";
+  kind:
+    | "agent"
+    | "tool"
+    | "model"
+    | "arguments"
+    | "order"
+    | "finding"
+    | "veto"
+    | "error"
+    | "cost"
+    | "latency"
+    | "feedback";
   change: "added" | "removed" | "increased" | "decreased" | "changed";
   /** The tool, model or rule. */
   subject: string;

@@ -4,6 +4,7 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { createAdaptorServer } from "@hono/node-server";
 import { ConfigurationError } from "../core/errors.ts";
+import { warn } from "../core/log.ts";
 import { useRedaction } from "../core/redaction/index.ts";
 import { envText } from "../core/settings.ts";
 import { userStateDir } from "../core/state-dir.ts";
@@ -21,10 +22,12 @@ import { repeat } from "./background.ts";
 import { controlStore } from "./control/index.ts";
 import { openDatabase } from "./database/database.ts";
 import { Decisions } from "./decisions/index.ts";
+import { withFeedback } from "./feedback/with-feedback.ts";
 import { forwardToMimori } from "./forward.ts";
 import { BodyQueue } from "./ingest/body-queue.ts";
 import { Ingest } from "./ingest/index.ts";
 import { judgeInBackground } from "./judge.ts";
+import { parseThreshold, reached, type Threshold } from "./notices/thresholds.ts";
 import type { CollectorOptions, Services } from "./services.ts";
 import { Stops } from "./stops/store.ts";
 import { openTraceStore } from "./store/open.ts";
@@ -39,6 +42,7 @@ const RETENTION_PAUSE_MS = 600_000;
 const WEBHOOK_PAUSE_MS = 500;
 const INDEX_PAUSE_MS = 500;
 const STOPS_PAUSE_MS = 250;
+const THRESHOLD_PAUSE_MS = 5000;
 const DAY_MS = 86_400_000;
 
 export interface Collector {
@@ -80,7 +84,7 @@ async function listen(services: Services): Promise<Server> {
   }
 }
 
-function startBackgroundJobs(services: Services, webhooks: Webhooks | undefined): Promise<unknown> {
+function startBackgroundJobs(services: Services): Promise<unknown> {
   const { traces, bodyQueue, options, stopping } = services;
   const { retentionDays } = options;
   const removeOld = (days: number) => () => traces.expire(Date.now() - days * DAY_MS);
@@ -88,7 +92,26 @@ function startBackgroundJobs(services: Services, webhooks: Webhooks | undefined)
     repeat("read the stops", STOPS_PAUSE_MS, stopping, () => services.stops.refresh().then(() => false)),
     repeat("index text", INDEX_PAUSE_MS, stopping, async () => (await traces.maintain()) && !bodyQueue.isBusy),
     retentionDays && repeat("remove old traces", RETENTION_PAUSE_MS, stopping, removeOld(retentionDays)),
-    webhooks && repeat("deliver webhooks", WEBHOOK_PAUSE_MS, stopping, () => webhooks.deliver()),
+  ]);
+}
+
+function startNotices(
+  { traces, options, stopping }: Services,
+  webhooks: Webhooks,
+  thresholds: Threshold[],
+  url: string,
+): Promise<unknown> {
+  const dashboardUrl = options.publicUrl?.origin ?? url;
+  async function checkThresholds(): Promise<boolean> {
+    for (const threshold of thresholds) {
+      const occasion = await reached(traces, threshold);
+      if (occasion) await webhooks.noticeOnce(occasion);
+    }
+    return false;
+  }
+  return Promise.all([
+    repeat("deliver webhooks", WEBHOOK_PAUSE_MS, stopping, () => webhooks.deliver(dashboardUrl)),
+    thresholds.length > 0 && repeat("check thresholds", THRESHOLD_PAUSE_MS, stopping, checkThresholds),
   ]);
 }
 
@@ -98,6 +121,9 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     throw new ConfigurationError(`set BELAY_ADMIN_TOKEN to listen on ${host}, which other machines can reach.`);
   }
   const oidcSettings = oidcSettingsOf(options);
+  const thresholds = (options.alert ?? []).map(parseThreshold);
+  if (thresholds.length > 0 && !options.webhook?.length)
+    throw new ConfigurationError("--alert needs a --webhook to tell.");
   useRedaction(policy?.rules.redaction);
   const db = await openDatabase(options.db ?? envText("BELAY_DB") ?? join(userStateDir(), "traces.db"));
   const stop = new AbortController();
@@ -106,9 +132,10 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     const tracesUrl = options.traces ?? envText("BELAY_TRACES");
     const control = controlStore(db, tracesUrl === undefined ? "traces" : "flagged_traces");
     const webhooks = webhooksFor(db, control.findings, options.webhook);
-    const traces = await openTraceStore(tracesUrl, db, control.findings, webhooks?.enqueue.bind(webhooks));
-    const ingest = new Ingest({ traces, control }, policy?.rules ?? {});
-    const approvals = new Approvals(db, webhooks?.enqueueDecision.bind(webhooks));
+    const stored = await openTraceStore(tracesUrl, db, control.findings, webhooks?.enqueue.bind(webhooks));
+    const traces = withFeedback(stored, control.feedback);
+    const ingest = new Ingest({ traces, control }, policy?.rules ?? {}, webhooks?.noticeLimits.bind(webhooks));
+    const approvals = new Approvals(db, webhooks);
     const stops = new Stops(db);
     await stops.refresh();
     const operators = new Operators(db);
@@ -132,9 +159,15 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     const { port } = server.address() as AddressInfo;
     const mimori = options.forward ? forwardToMimori(services.ingest, port) : undefined;
     judgeInBackground(policy, services.ingest, stop.signal);
-    const backgroundJobs = startBackgroundJobs(services, webhooks);
+    const url = `http://${host.includes(":") ? `[${host}]` : host}:${port}`;
+    if (webhooks && !options.publicUrl && !isLoopback(host))
+      warn(`links in notices begin with ${url}. Give the dashboard's address in --public-url.`);
+    const backgroundJobs = Promise.all([
+      startBackgroundJobs(services),
+      webhooks && startNotices(services, webhooks, thresholds, url),
+    ]);
     return {
-      url: `http://${host.includes(":") ? `[${host}]` : host}:${port}`,
+      url,
       services,
       usePolicy(next) {
         services.decisions.usePolicy(next);

@@ -32,6 +32,10 @@ export interface CollectorOptions extends OidcOptions {
   /** Traces are kept for ever unless this is above zero. */
   readonly retentionDays?: number;
   readonly webhook?: readonly string[];
+  /** Thresholds that the webhooks are told of, such as `errors=10/5m`. */
+  readonly alert?: readonly string[];
+  /** Where people open the dashboard, for the links in notices. */
+  readonly publicUrl?: URL;
   /** Passes spans on to the MIMORI server that the environment names. */
   readonly forward?: boolean;
 }

@@ -1,15 +1,21 @@
-/** Severe findings and late decisions go to webhooks through a table, so that a crash or an outage loses none. */
+/** Severe findings, late decisions and notices go to webhooks through a table, so that a crash or an outage loses none. */
 
 import { createHmac } from "node:crypto";
 import { ConfigurationError } from "../core/errors.ts";
 import { errorType, warn } from "../core/log.ts";
 import { envText } from "../core/settings.ts";
+import type { ApprovalAsk } from "../guards/tools/approval/wire.ts";
 import { lateDecision } from "./approvals/notices.ts";
+import { statusOf, tableIn } from "./approvals/rows.ts";
 import { addDeliveries, claimDeliveries, type Delivery, removeDelivery, retryDelivery } from "./control/deliveries.ts";
 import type { Findings } from "./control/findings.ts";
 import type { Database } from "./database/database.ts";
 import type { FindingRow } from "./database/tables.ts";
 import { derivedId } from "./ids.ts";
+import { bodyOf, heldCall, type Notice, type Occasion, spentLimit } from "./notices/notice.ts";
+import { claim, idOf, isQuiet } from "./notices/once.ts";
+import { inert } from "./notices/slack.ts";
+import type { SpanRecord } from "./span.ts";
 
 const TIMEOUT_MS = 5000;
 /** The wait doubles from a second, so the attempts span about 18 hours. */
@@ -46,19 +52,54 @@ export class Webhooks {
     await addDeliveries(tx, deliveries);
   }
 
-  /** Sends some that are due, and answers whether more may be. */
-  async deliver(): Promise<boolean> {
+  enqueueHeld(tx: Database, approval: string, ask: ApprovalAsk): Promise<void> {
+    return this.enqueueNotice(tx, `held-${approval}`, heldCall(approval, ask), approval);
+  }
+
+  /** Tells of each budget and quota that these spans found spent. */
+  async noticeLimits(spans: readonly SpanRecord[]): Promise<void> {
+    const occasions = spans.flatMap((span) => spentLimit(span) ?? []);
+    const first = new Map(occasions.toReversed().map((occasion) => [idOf(occasion), occasion]));
+    for (const occasion of first.values()) await this.noticeOnce(occasion);
+  }
+
+  async noticeOnce(occasion: Occasion): Promise<void> {
+    if (await isQuiet(this.db, occasion)) return;
+    await this.db.transaction().execute(async (tx) => {
+      if (await claim(tx, occasion)) await this.enqueueNotice(tx, `${idOf(occasion)}-${Date.now()}`, occasion.notice);
+    });
+  }
+
+  private enqueueNotice(tx: Database, id: string, notice: Notice, approval: string | null = null): Promise<void> {
+    const rest = { finding: "", approval, notice: JSON.stringify(notice), attempts: 0, due_ms: Date.now() };
+    return addDeliveries(
+      tx,
+      [...this.targets.keys()].map((target) => ({ id: `${id}_${target}`, target, ...rest })),
+    );
+  }
+
+  /** Sends some that are due, and answers whether more may be. Links begin with `dashboardUrl`. */
+  async deliver(dashboardUrl: string): Promise<boolean> {
     const claimed = await claimDeliveries(this.db, this.targets.keys(), AT_ONCE);
-    await Promise.all(claimed.map((delivery) => this.settle(delivery)));
+    await Promise.all(claimed.map((delivery) => this.settle(delivery, dashboardUrl)));
     return claimed.length === AT_ONCE;
   }
 
   /** Answers nothing if there is no longer anything to tell. */
-  private async messageOf(delivery: Delivery): Promise<object | undefined> {
+  private async messageOf(delivery: Delivery, dashboardUrl: string): Promise<object | undefined> {
+    if (delivery.notice) {
+      // After an outage, nobody needs to hear of a call that has been decided since.
+      if (delivery.approval && delivery.attempts > 0 && !(await this.isPending(delivery.approval))) return undefined;
+      return bodyOf(JSON.parse(delivery.notice), dashboardUrl);
+    }
     if (delivery.approval) {
       const approval = await lateDecision(this.db, delivery.approval);
       return (
-        approval && { type: "approval", text: `Belay: a call to ${approval.tool} was ${approval.status}`, approval }
+        approval && {
+          type: "approval",
+          text: `Belay: a call to ${inert(approval.tool)} was ${approval.status}`,
+          approval,
+        }
       );
     }
     const [finding] = (await this.findings.find({ ids: [delivery.finding] }, { limit: 1 })).findings;
@@ -66,16 +107,22 @@ export class Webhooks {
     return finding && { type: "finding", text, finding };
   }
 
-  private async settle(delivery: Delivery): Promise<void> {
+  private async isPending(approval: string): Promise<boolean> {
+    const query = tableIn(this.db).selectFrom("approvals").select(["status", "expires_ms", "digest"]);
+    const row = await query.where("id", "=", approval).executeTakeFirst();
+    return row !== undefined && statusOf(row) === "pending";
+  }
+
+  private async settle(delivery: Delivery, dashboardUrl: string): Promise<void> {
     const { id, target, finding, approval, attempts } = delivery;
     const url = this.targets.get(target) as URL;
-    const message = await this.messageOf(delivery);
+    const message = await this.messageOf(delivery, dashboardUrl);
     const fault = message && (await this.post(url, id, JSON.stringify(message)));
     if (fault && attempts + 1 < MAX_ATTEMPTS) {
       if (attempts === 0) warn(`the webhook at ${url.host} failed (${fault}), and will be tried again.`);
       return retryDelivery(this.db, delivery, Date.now() + 1000 * 2 ** attempts);
     }
-    const subject = approval ? `approval ${approval}` : `finding ${finding}`;
+    const subject = approval ? `approval ${approval}` : finding ? `finding ${finding}` : "a notice";
     if (fault) warn(`gave up sending ${subject} to the webhook at ${url.host} (${fault}).`);
     await removeDelivery(this.db, delivery);
   }

@@ -25,6 +25,7 @@ export { grant, onApproval } from "./approvals.ts";
 export { logEvent, on, summarize } from "./events/index.ts";
 export type { RunSummary } from "./events/summary.ts";
 export type { Events } from "./events/types.ts";
+export { type Feedback, feedback, traceId } from "./feedback.ts";
 export { addGuard, authorize, defineGuard, limits } from "./guards.ts";
 export { instrument } from "./instrument.ts";
 export {

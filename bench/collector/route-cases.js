@@ -57,6 +57,7 @@ export function routeCases({ call, get, token }, stored, scale) {
       "absent text": { q: "marzipan" },
       "absent text of 3 letters": { q: "qzx" },
       "absent tool": { tool: "wire_money" },
+      "a thumbs-down": { feedback: "down" },
       "absent version": { version: "0.1" },
       "dearer than any": { min_usd: 1000 },
     }),
@@ -116,6 +117,20 @@ export function routeCases({ call, get, token }, stored, scale) {
     ],
     ...["operators", "audit", "audit.csv", "dashboard/commands"].map((name) => [`GET /api/${name}`]),
     ...queries("/api/audit", { "absent text": "q=marzipan" }),
+    ["GET /api/stops"],
+    ["GET /v1/stops"],
+    ["POST /api/stops", "", () => ({ body: { user: randomUUID() } })],
+    [
+      "DELETE /api/stops/:id",
+      "",
+      async () => ({ path: `/api/stops/${(await call("POST", "/api/stops", { user: randomUUID() })).id}` }),
+    ],
+    // With SQLite, an erasure's time is that of writing the file anew, whatever it finds.
+    ...["users", "sessions", "tenants", "traces"].map((kind) => [
+      `DELETE /api/${kind}/:id`,
+      "none",
+      at(`/api/${kind}/${"f".repeat(32)}`),
+    ]),
     ["POST /api/login", "", withBody({ token })],
     ["DELETE /api/login"],
     ["POST /api/login-links"],

@@ -1,5 +1,6 @@
 import { Command, Option } from "commander";
 import type { Diff, DiffFigures, DiffStatus } from "../../collector/api-types.ts";
+import { meanRows } from "../../collector/feedback/scores.ts";
 import { withCollector } from "../support/collector-client.ts";
 import { dollars, duration, printable, printJson, table } from "../support/format.ts";
 import { examples, wholeNumber } from "../support/options.ts";
@@ -36,7 +37,11 @@ function print({ baseline, candidate, agents, changes, warnings, status, summary
       perRun(tool.baseline, before),
       perRun(tool.candidate, after),
     ]);
-    console.log(`${table([[agent, baseline.selector, candidate.selector], ...figures, ...calls])}\n`);
+    const scores = meanRows(before.feedback, after.feedback).map(({ name, means }) => [
+      `Mean score of ${name}`,
+      ...means.map((mean) => mean ?? "none"),
+    ]);
+    console.log(`${table([[agent, baseline.selector, candidate.selector], ...figures, ...scores, ...calls])}\n`);
   }
   const rows = changes.map((change) => [
     change.status,

@@ -9,7 +9,7 @@ import { noPolicy, type Policy } from "../../guards/policy.ts";
 import { findPolicyFile } from "../../policy/find.ts";
 import { keepReloading } from "../../policy/reload.ts";
 import { FileWatch } from "../../policy/watch.ts";
-import { examples, wholeNumber } from "../support/options.ts";
+import { examples, httpAddress, wholeNumber } from "../support/options.ts";
 
 type Options = Omit<CollectorOptions, "policy"> & { policy?: string };
 
@@ -66,7 +66,12 @@ export function serveCommand(): Command {
       "the policy for decisions, and for stored spans' rules, prices and redaction (default: belay.yaml, if there is one)",
     )
     .option("--retention-days <days>", "how long a trace is kept; 0 keeps it for ever", wholeNumber, 30)
-    .option("--webhook <url...>", "where to post severe findings and late approvals, signed with BELAY_WEBHOOK_SECRET")
+    .option(
+      "--webhook <url...>",
+      "where to post notices, such as Slack's incoming webhook, signed with BELAY_WEBHOOK_SECRET",
+    )
+    .option("--alert <threshold...>", "also post when one is reached: errors=10/5m, vetoes=20/1h or spend=50/1d")
+    .option("--public-url <url>", "the dashboard's address, for the links in notices", httpAddress)
     .option("--allow-host <name...>", "host names to answer to, besides loopback's")
     .option("--require-key", "ask for an ingest key on loopback too")
     .option("--oidc-issuer <url>", "the OpenID provider at which people sign in")

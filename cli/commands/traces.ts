@@ -1,6 +1,7 @@
 import { Command, Option } from "commander";
+import { scoreText } from "../../collector/feedback/scores.ts";
 import { type CollectorClient, withCollector } from "../support/collector-client.ts";
-import { dollars, duration, printJson, table, utcTime } from "../support/format.ts";
+import { dollars, duration, printable, printJson, table, utcTime } from "../support/format.ts";
 import { examples, wholeNumber } from "../support/options.ts";
 import { renderTree } from "../support/render-tree.ts";
 import { findRuns, SELECTOR_HELP } from "../support/stored-runs.ts";
@@ -9,6 +10,8 @@ interface Options {
   runs?: string;
   search?: string;
   has?: string;
+  feedback?: string;
+  feedbackName?: string;
   user?: string;
   tenant?: string;
   sort?: string;
@@ -18,16 +21,28 @@ interface Options {
 }
 
 async function list(client: CollectorClient, options: Options): Promise<void> {
-  const { runs, search, has, user, tenant, sort, all, limit, json } = options;
+  const { runs, search, has, feedback, feedbackName, user, tenant, sort, all, limit, json } = options;
   const traces = await findRuns(
     client,
-    { select: runs, q: search, has, user, tenant, sort, all: all ? "true" : undefined },
+    {
+      select: runs,
+      q: search,
+      has,
+      feedback,
+      feedback_name: feedbackName,
+      user,
+      tenant,
+      sort,
+      all: all ? "true" : undefined,
+    },
     limit,
   );
   if (json) return printJson({ traces });
   if (traces.length === 0) {
     const advice = 'No traces yet. Try "belay demo" or "belay run -- node app.js".';
-    return console.log(runs || search || has || user || tenant ? "No trace matches." : advice);
+    return console.log(
+      runs || search || has || feedback || feedbackName || user || tenant ? "No trace matches." : advice,
+    );
   }
   const rows = traces.map((trace) => [
     trace.trace_id,
@@ -39,15 +54,19 @@ async function list(client: CollectorClient, options: Options): Promise<void> {
     trace.cost_usd ? dollars(trace.cost_usd) : "",
     trace.vetoes || "",
     trace.findings || "",
+    trace.feedback?.slice(-3).map(scoreText).join(", ") ?? "",
   ]);
   const heads = ["TRACE", "STARTED (UTC)", "SERVICE", "NAME", "TIME", "TOKENS", "COST", "VETOES", "FINDINGS"];
+  if (traces.some((trace) => trace.feedback)) heads.push("FEEDBACK");
   console.log(table([heads, ...rows]));
 }
 
 async function show(client: CollectorClient, id: string, { json }: Options): Promise<void> {
   const detail = await client.trace(id);
-  if (json) printJson(detail);
-  else console.log(renderTree(detail.spans));
+  if (json) return printJson(detail);
+  console.log(renderTree(detail.spans));
+  for (const given of detail.trace.feedback ?? [])
+    console.log(printable(`Feedback: ${scoreText(given)}  ${given.comment ?? ""}`).trimEnd());
 }
 
 export function tracesCommand(): Command {
@@ -57,6 +76,14 @@ export function tracesCommand(): Command {
     .option("--runs <runs>", "list only these runs")
     .option("--search <text>", "list only runs that hold this text")
     .addOption(new Option("--has <what>", "list only runs with these").choices(["errors", "vetoes", "findings"]))
+    .addOption(
+      new Option("--feedback <kind>", "list only runs with any score, one of zero or less, or one above").choices([
+        "any",
+        "down",
+        "up",
+      ]),
+    )
+    .option("--feedback-name <name>", "list only runs with feedback of this name")
     .option("--user <id>", "list only this user's runs")
     .option("--tenant <id>", "list only this tenant's runs")
     .addOption(

@@ -1,5 +1,7 @@
 /** What changed between two sets of one agent's runs. */
+
 import type { DiffChange, DiffFigures, DiffStatus, TraceSummary } from "../api-types.ts";
+import { feedbackChanges, meanScores } from "./feedback.ts";
 import type { Example, Occurrences, Profile } from "./profile.ts";
 
 export type Change = Omit<DiffChange, "agent">;
@@ -38,6 +40,7 @@ export function figuresOf(runs: readonly TraceSummary[]): DiffFigures {
     tokens: perRun(sum(SIZES.tokens), runs.length),
     p50_ms: percentile(0.5),
     p95_ms: percentile(0.95),
+    feedback: meanScores(runs),
   };
 }
 
@@ -172,5 +175,6 @@ export function changesOf(baseline: Profile, candidate: Profile): Change[] {
     ...argumentChanges(baseline, candidate),
     ...orderChanges(baseline, candidate),
     ...figureChanges(baseline, candidate),
+    ...feedbackChanges(baseline.runs, candidate.runs),
   ];
 }

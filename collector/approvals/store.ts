@@ -25,18 +25,22 @@ interface Decision {
   readonly note?: string;
 }
 
-type OnDecision = (tx: Database, id: string, dueAt: number) => Promise<void>;
+/** Each is called in the transaction that stores what it tells of. */
+interface Listener {
+  enqueueHeld(tx: Database, id: string, ask: ApprovalAsk): Promise<void>;
+  enqueueDecision(tx: Database, id: string, dueAt: number): Promise<void>;
+}
 
 /** Requests for approval and their decisions. A request is decided once, and its decision is used once. */
 export class Approvals {
   private readonly store: Database;
   private readonly db: ApprovalTable;
-  private readonly onDecision: OnDecision | undefined;
+  private readonly listener: Listener | undefined;
 
-  constructor(store: Database, onDecision?: OnDecision) {
+  constructor(store: Database, listener?: Listener) {
     this.store = store;
     this.db = tableIn(store);
-    this.onDecision = onDecision;
+    this.listener = listener;
   }
 
   /** Answers with the id of the request that was opened or joined. An id never comes to stand for another call. */
@@ -56,22 +60,28 @@ export class Approvals {
     const now = Date.now();
     const times = { created_ms: now, expires_ms: now + timeout_ms, waiting_until_ms: now + LEASE_MS };
     const reasons = JSON.stringify(ask.reasons);
-    const inserted = await this.db
-      .insertInto("approvals")
-      .values({
-        ...call,
-        ...times,
-        id,
-        key_id,
-        key_name,
-        digest,
-        reasons,
-        search_text: searchTextOf(id, ask),
-        status: "pending",
-      })
-      .onConflict((conflict) => conflict.doNothing())
-      .returning("id")
-      .executeTakeFirst();
+    const insert = (tx: Database) =>
+      tableIn(tx)
+        .insertInto("approvals")
+        .values({
+          ...call,
+          ...times,
+          id,
+          key_id,
+          key_name,
+          digest,
+          reasons,
+          search_text: searchTextOf(id, ask),
+          status: "pending",
+        })
+        .onConflict((conflict) => conflict.doNothing())
+        .returning("id")
+        .executeTakeFirst();
+    const inserted = await this.store.transaction().execute(async (tx) => {
+      const row = await insert(tx);
+      if (row) await this.listener?.enqueueHeld(tx, id, ask);
+      return row;
+    });
     if (!inserted) return this.ask(id, ask, asker);
     await touch(this.store, "approvals");
     return id;
@@ -114,7 +124,7 @@ export class Approvals {
         .executeTakeFirst();
       if (!row) return undefined;
       await log(id, { tool: row.tool, agent: row.agent ?? undefined, note }, tx);
-      await this.onDecision?.(tx, id, Math.max(now, row.waiting_until_ms ?? 0));
+      await this.listener?.enqueueDecision(tx, id, Math.max(now, row.waiting_until_ms ?? 0));
       return row;
     });
     if (!decided) {

@@ -97,6 +97,8 @@ export interface Tables {
     target: string;
     finding: string;
     approval?: string | null;
+    /** A `Notice` as JSON. */
+    notice?: string | null;
     attempts: number;
     due_ms: number;
   };

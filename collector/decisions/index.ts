@@ -16,6 +16,8 @@ import { createRuntime, type Runtime, withIdentity } from "../../core/runtime.ts
 import { captureFromEnv, modeFromEnv } from "../../core/settings.ts";
 import { PrivateTracing } from "../../core/tracing/private-tracing.ts";
 import { recordLateResult } from "../../guards/effects/ledger/late-result.ts";
+import { eraseStores, type StoreReport } from "../../guards/erasure/index.ts";
+import type { Target } from "../../guards/erasure/target.ts";
 import { enforcementOf } from "../../guards/index.ts";
 import type { Policy, Remote } from "../../guards/policy.ts";
 import { approvalsInCollector } from "../approvals/in-collector.ts";
@@ -131,6 +133,18 @@ export class Decisions {
       return { ...answerOf(id, operation, "allow"), matched };
     }
     return { ...answerOf(id, operation, "modify"), result: operation.result ?? null, matched };
+  }
+
+  /** Ends the target's open calls, and drops its runs, which hold its requests. */
+  forget(target: Target): void {
+    const isTargets = (operation: Operation): boolean => target.made(operation);
+    this.open.abandon(isTargets);
+    this.runs.forget(isTargets);
+  }
+
+  /** The ledger and sessions in which this collector's own policy keeps its callers' calls. */
+  async eraseStores(target: Target): Promise<StoreReport[]> {
+    return this.policy.hash === undefined ? [] : eraseStores(this.policy, target);
   }
 
   async close(): Promise<void> {

@@ -67,6 +67,13 @@ export class OpenCalls {
     return call;
   }
 
+  abandon(isChosen: (operation: ToolOperation) => boolean): void {
+    for (const { id, operation } of [...this.byId.values()].filter((call) => isChosen(call.operation))) {
+      this.byId.delete(id);
+      operation.cutShort("abandoned");
+    }
+  }
+
   interruptAll(): void {
     for (const calls of this.byLabel.values()) for (const { operation } of calls) operation.cutShort("interrupted");
     this.byId.clear();

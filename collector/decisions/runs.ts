@@ -49,6 +49,10 @@ export class Runs {
     return run;
   }
 
+  forget(isChosen: (run: AgentOperation) => boolean): void {
+    for (const [key, run] of [...this.known.entries()]) if (isChosen(run)) this.known.delete(key);
+  }
+
   private begin(request: Named, caller: Caller, runtime: Runtime): AgentOperation {
     return new AgentOperation({
       ...scopeOf(request, caller),

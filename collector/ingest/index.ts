@@ -3,6 +3,7 @@ import { reportFault } from "../../core/log.ts";
 import type { Finding } from "../../core/pipeline/verdict.ts";
 import { costOf } from "../../core/pricing/index.ts";
 import type { PolicyRules } from "../../guards/schema.ts";
+import { type Feedback, isFeedback } from "../feedback/store.ts";
 import type { Stores } from "../services.ts";
 import type { LogRecord, SpanRecord } from "../span.ts";
 import { type Entry, entryFor, findingFor, wholeSpan } from "../store/entry.ts";
@@ -34,6 +35,9 @@ function repairIdsAndTimes(span: SpanRecord): void {
   for (const event of span.events) if (!isTime(event.timeMs)) event.timeMs = span.startMs;
 }
 
+/** Meets masked spans as they are stored, and again if they are sent again. */
+type SpansHook = (spans: readonly SpanRecord[]) => Promise<void>;
+
 /** What happens to a span between its decoding and the store: normalise, detect, redact. */
 export class Ingest {
   readonly detector: Detector;
@@ -44,11 +48,15 @@ export class Ingest {
   readonly mask = maskOnce(this.histories);
   private prices: PolicyRules["prices"];
   private readonly writer: TraceWriter;
+  private readonly feedback: Feedback;
+  private readonly onSpans: SpansHook | undefined;
   private readonly messageEvents: MessageEvents;
   private requestedCalls = new RequestedCalls();
   private readonly listeners: ((spans: readonly SpanRecord[]) => void)[] = [];
 
-  constructor({ traces, control }: Stores, policy: PolicyRules) {
+  constructor({ traces, control }: Stores, policy: PolicyRules, onSpans?: SpansHook) {
+    this.feedback = control.feedback;
+    this.onSpans = onSpans;
     this.writer = traces;
     this.detector = new Detector(control, policy);
     this.messageEvents = new MessageEvents(traces, this.detector, this);
@@ -71,10 +79,14 @@ export class Ingest {
   /** Resolves once the spans are durable, with the number that were left out for want of valid ids. */
   async spans(decoded: readonly SpanRecord[]): Promise<number> {
     await this.detector.refresh();
-    const spans = decoded.filter(({ traceId, spanId }) => isTraceId(traceId) && isSpanId(spanId));
+    const valid = decoded.filter(({ traceId, spanId }) => isTraceId(traceId) && isSpanId(spanId));
+    const spans = valid.filter((span) => !isFeedback(span));
+    if (spans.length < valid.length) await this.feedback.addSpans(valid.filter(isFeedback));
     this.prepare(spans);
+    const hooked = this.onSpans?.(spans);
     // Not awaited here, which would keep the decoded spans alive.
-    return this.store(spans.map(this.entryFor), spansThatMayHaveLogs(spans), decoded.length - spans.length);
+    const stored = this.store(spans.map(this.entryFor), spansThatMayHaveLogs(spans), decoded.length - valid.length);
+    return hooked ? Promise.all([stored, hooked]).then(([rejected]) => rejected) : stored;
   }
 
   private async store(entries: readonly Entry[], bare: readonly SpanKey[], rejected: number): Promise<number> {
@@ -93,6 +105,7 @@ export class Ingest {
       for (const { traceId, spanId } of outdated) await editor.remove(traceId, [spanId]);
       await editor.add(entries);
     });
+    await this.onSpans?.(final);
     this.announce(final);
   }
 
@@ -117,6 +130,7 @@ export class Ingest {
     return batch.storeWith(async (records) => {
       const firstPlace = count;
       count += records.length;
+      await this.feedback.addLogs(records.filter(({ traceId }) => isTraceId(traceId)));
       await this.messageEvents.add(
         records.filter(({ traceId, spanId }) => isTraceId(traceId) && isSpanId(spanId)),
         idOf,

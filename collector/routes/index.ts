@@ -1,5 +1,6 @@
 import { approvalRoutes, askingRoutes } from "../approvals/routes.ts";
 import { decisionRoutes } from "../decisions/routes.ts";
+import { erasureRoutes } from "../erasure/routes.ts";
 import type { Routes } from "../route.ts";
 import { stopRoutes } from "../stops/routes.ts";
 import { auditRoutes } from "./audit.ts";
@@ -33,5 +34,6 @@ export const ROUTES: readonly Routes[] = [
   askingRoutes,
   approvalRoutes,
   stopRoutes,
+  erasureRoutes,
   dashboardRoutes,
 ];

@@ -36,6 +36,9 @@ const traceQuery = z.object({
   to: time,
   min_ms: least,
   min_usd: least,
+  feedback: z.enum(["any", "down", "up"]).optional(),
+  feedback_name: label,
+  max_score: z.coerce.number().optional(),
 });
 const periodQuery = z.object({ from: time, to: time, agent: label });
 const totalsQuery = periodQuery.extend({

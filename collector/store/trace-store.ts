@@ -7,6 +7,7 @@
  * For every method: the caller owns what is returned, a store that cannot be reached rejects, and what is not found is
  * left out or undefined unless the comment says otherwise.
  */
+
 import type { Spent } from "../../guards/policy.ts";
 import type {
   Agent,
@@ -25,6 +26,7 @@ import type {
   TracePage,
   TraceSummary,
 } from "../api-types.ts";
+import type { FeedbackFilter } from "../feedback/types.ts";
 import type { SpanRecord } from "../span.ts";
 import type { Entry, NewFinding } from "./entry.ts";
 import type { MessageEventRow, MimoriEventRow, SpanKey } from "./rows.ts";
@@ -135,7 +137,8 @@ export interface PageQuery<Order = Sort> {
   sort?: Order;
 }
 
-export interface TraceFilter {
+/** A back end passes over the fields of `FeedbackFilter`, which `withFeedback` turns into `ids`. */
+export interface TraceFilter extends FeedbackFilter {
   /** The start of a trace id. */
   trace?: string;
   /** Whole trace ids. */

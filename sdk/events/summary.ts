@@ -1,3 +1,4 @@
+import { trace } from "@opentelemetry/api";
 import { errorType } from "../../core/log.ts";
 import type { AgentOperation } from "../../core/pipeline/agent.ts";
 import { now } from "../../core/pipeline/clock.ts";
@@ -18,6 +19,8 @@ export interface ToolCallSummary {
 /** A run with everything inside it, nested runs included. */
 export interface RunSummary {
   readonly agent: string | undefined;
+  /** For `feedback`. */
+  readonly traceId: string | undefined;
   readonly startedAt: number;
   durationMs: number;
   /** Requests that a model was sent. */
@@ -31,9 +34,21 @@ export interface RunSummary {
   readonly errors: { readonly source: string; readonly type: string; readonly error: unknown }[];
 }
 
-export function emptySummary({ agentName: agent, startedAt }: AgentOperation): RunSummary {
+export function emptySummary({ agentName: agent, startedAt, context }: AgentOperation): RunSummary {
   const tokens = { input: 0, output: 0, total: 0 };
-  return { agent, startedAt, durationMs: 0, steps: 0, tokens, costUsd: 0, toolCalls: [], handoffs: [], errors: [] };
+  const traceId = trace.getSpanContext(context)?.traceId;
+  return {
+    agent,
+    traceId,
+    startedAt,
+    durationMs: 0,
+    steps: 0,
+    tokens,
+    costUsd: 0,
+    toolCalls: [],
+    handoffs: [],
+    errors: [],
+  };
 }
 
 export function durationOf(operation: Operation): number {

@@ -70,6 +70,16 @@ export function toolSpan(name, { args, result, ...place }) {
   return span({ name: `execute_tool ${name}`, ...place, attributes: { ...attributes, ...place.attributes } });
 }
 
+export function feedbackSpan({ name = "thumbs", score, comment, user, id = 50, ...place }) {
+  const attributes = {
+    "gen_ai.evaluation.name": name,
+    "gen_ai.evaluation.score.value": score,
+    "gen_ai.evaluation.explanation": comment,
+  };
+  const events = [{ name: "gen_ai.evaluation.result", attributes }];
+  return span({ name: "gen_ai.evaluation.result", id, parent: 1, events, attributes: { "user.id": user }, ...place });
+}
+
 export const messages = (role, content) => JSON.stringify([{ role, parts: [{ type: "text", content }] }]);
 
 export function exportOf(spans, resource) {

@@ -354,8 +354,10 @@ test("the decision endpoint defers across collectors, and a webhook tells of the
   const { approval_id: id, ...answer } = await ask(a);
   expect(answer).toMatchObject({ action: "deny", message: expect.stringContaining(`${id} is pending`) });
   await b.operate("POST", `/api/approvals/${id}/approve`, {});
-  await vi.waitUntil(() => posts.length, SOON);
-  expect(posts).toMatchObject([{ type: "approval", approval: { id, status: "approved", session_id: "thread" } }]);
+  await vi.waitUntil(() => posts.length > 1, SOON);
+  expect(posts.filter(({ type }) => type !== "held")).toMatchObject([
+    { type: "approval", approval: { id, status: "approved", session_id: "thread" } },
+  ]);
   expect(JSON.stringify(posts)).not.toContain("amount");
   const answers = await Promise.all([a, b, a, b, a, b].map((collector) => ask(collector)));
   expect(answers.filter(({ action }) => action === "allow")).toHaveLength(1);

@@ -3,6 +3,7 @@ import type { Operation } from "../../../core/pipeline/operation.ts";
 import { type Denial, deny } from "../../../core/pipeline/verdict.ts";
 import type { Counter } from "../../../storage/counters/store.ts";
 import type { Policy } from "../../policy.ts";
+import { ATTR_QUOTA_NAME, ATTR_QUOTA_PER, ATTR_QUOTA_RESETS } from "./attributes.ts";
 import type { QuotaRules } from "./schema.ts";
 import { toUnits } from "./units.ts";
 import { describeReset, type Window, windowAt } from "./window.ts";
@@ -50,11 +51,11 @@ export class Quota {
   }
 
   exceeded({ window, amount, limit }: Charge, call: Operation): Denial {
+    const { name, per } = this.rules;
+    if (amount <= limit)
+      call.setAttributes({ [ATTR_QUOTA_NAME]: name, [ATTR_QUOTA_PER]: per, [ATTR_QUOTA_RESETS]: window.end });
     const advice = amount > limit ? "This call alone is more than the whole quota." : "Tell the user.";
-    return deny(
-      `this call would exceed the quota ${this.rules.name}`,
-      `${describeReset(window, call.startedAt)} ${advice}`,
-    );
+    return deny(`this call would exceed the quota ${name}`, `${describeReset(window, call.startedAt)} ${advice}`);
   }
 
   private ownerOf(call: Operation): string | undefined {
