@@ -6,6 +6,7 @@ export const SECTIONS = [
   "usage",
   "findings",
   "approvals",
+  "stops",
   "diff",
   "rules",
   "keys",

@@ -19,6 +19,7 @@ import { OverviewPage } from "./pages/overview.tsx";
 import { PeoplePage } from "./pages/people.tsx";
 import { RulesPage } from "./pages/rules.tsx";
 import { SessionPage, SessionsPage } from "./pages/sessions.tsx";
+import { StopsPage } from "./pages/stops.tsx";
 import { TracesPage } from "./pages/traces.tsx";
 import { UsagePage } from "./pages/usage.tsx";
 import { address, followLinks } from "./router.ts";
@@ -34,6 +35,7 @@ const PAGES: Record<Section | "", FunctionComponent> = {
   usage: UsagePage,
   findings: FindingsPage,
   approvals: ApprovalsPage,
+  stops: StopsPage,
   diff: DiffPage,
   rules: RulesPage,
   keys: KeysPage,

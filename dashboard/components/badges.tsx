@@ -1,5 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import type { Severity, Totals, TraceSummary } from "../../collector/api-types.ts";
+import { isThumbsDown, scoreText } from "../../collector/feedback/scores.ts";
+import type { RunFeedback } from "../../collector/feedback/types.ts";
 import { count, plural } from "../format.ts";
 import { useNow } from "./figures.tsx";
 import { Icon, type IconName } from "./icon.tsx";
@@ -49,6 +51,15 @@ function Unfinished({ since }: { since: number }): VNode {
   );
 }
 
+function Scores({ feedback }: { feedback: readonly RunFeedback[] }): VNode {
+  const isDown = feedback.some(isThumbsDown);
+  return (
+    <Badge tone={isDown ? "error" : "neutral"} icon="sessions" title={feedback.slice(-10).map(scoreText).join(", ")}>
+      {isDown ? "Thumbs-down" : "Feedback"}
+    </Badge>
+  );
+}
+
 /** What went wrong in a run, or in many. */
 export function Outcomes({ of: totals }: { of: Totals | TraceSummary }): VNode {
   const { vetoes, errors, findings } = totals;
@@ -70,6 +81,7 @@ export function Outcomes({ of: totals }: { of: Totals | TraceSummary }): VNode {
           {plural(findings, "finding")}
         </Badge>
       )}
+      {"feedback" in totals && totals.feedback && <Scores feedback={totals.feedback} />}
     </span>
   );
 }

@@ -12,6 +12,7 @@ const PATHS = {
   usage: `${CIRCLE}M8 2v6l4.2 4.2`,
   findings: "M3.5 14V2.5h9L10.5 5.75 12.5 9h-9",
   approvals: `${CIRCLE}M5.5 8.2l1.8 1.8 3.3-3.7`,
+  stops: `${CIRCLE}M6 6h4v4H6z`,
   diff: "M8 2.5v6M5 5.5h6M5 12.5h6",
   rules: SHIELD,
   keys: "M8 10.75a2.75 2.75 0 1 1-5.5 0 2.75 2.75 0 0 1 5.5 0M7.3 8.7 13 3M11 5l2 2",

@@ -36,6 +36,7 @@ const GROUPS: Record<string, Destination[]> = {
   Review: [
     { section: "approvals", label: "Approvals", key: "p" },
     { section: "findings", label: "Findings", key: "f" },
+    { section: "stops", label: "Stops", key: "x" },
     { section: "diff", label: "Diff", key: "d" },
   ],
   Configure: [

@@ -10,7 +10,7 @@ const SHOWN_MS = 20_000;
 
 interface Done {
   readonly text: string;
-  readonly undo: () => Promise<unknown>;
+  readonly undo?: () => Promise<unknown>;
   readonly topics: Topic[];
 }
 
@@ -21,7 +21,12 @@ export function offerUndo(text: string, undo: () => Promise<unknown>, ...topics:
   latest.set({ text, undo, topics });
 }
 
+export function announce(text: string): void {
+  latest.set({ text, topics: [] });
+}
+
 function Offer({ done }: { done: Done }): VNode {
+  const { undo } = done;
   const { busy, error, run } = useAction(...done.topics);
   const dismiss = (): unknown => latest.value === done && latest.set(undefined);
   useEffect(() => {
@@ -32,9 +37,11 @@ function Offer({ done }: { done: Done }): VNode {
     <div class="card toast">
       {done.text}
       <Problem message={error} />
-      <button type="button" class="button small" onClick={() => run(() => done.undo().then(dismiss))}>
-        Undo
-      </button>
+      {undo && (
+        <button type="button" class="button small" onClick={() => run(() => undo().then(dismiss))}>
+          Undo
+        </button>
+      )}
       <IconButton icon="close" label="Dismiss" onClick={dismiss} />
     </div>
   );

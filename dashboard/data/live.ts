@@ -2,7 +2,7 @@ import type { LiveUpdate } from "../../collector/api-types.ts";
 import { Store } from "../store.ts";
 import { checkLogin } from "./api.ts";
 
-export type Topic = "traces" | "findings" | "approvals" | "keys" | "rules" | "operators" | "audit";
+export type Topic = "traces" | "findings" | "approvals" | "keys" | "rules" | "operators" | "audit" | "stops";
 
 const RETRY_MS = 1000;
 /** The collector speaks every three seconds, so one that is silent for this long has hung. */

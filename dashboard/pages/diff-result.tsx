@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import type { AgentDiff, Diff, DiffChange, DiffFigures, DiffStatus } from "../../collector/api-types.ts";
 import { tracePath } from "../../collector/dashboard-paths.ts";
+import { meanRows } from "../../collector/feedback/scores.ts";
 import { Badge, type Tone } from "../components/badges.tsx";
 import { Card, Loaded } from "../components/page.tsx";
 import { type Column, Table } from "../components/table.tsx";
@@ -80,6 +81,11 @@ function AgentFigures({ agent, baseline, candidate, tools }: AgentDiff): VNode {
   });
   const rows = [
     ...Object.entries(MEASURES).map(([name, read]) => compared(name, read)),
+    ...meanRows(baseline.feedback, candidate.feedback).map(({ name, means: [before = NONE, after = NONE] }) => ({
+      name: `Mean score of ${name}`,
+      baseline: before,
+      candidate: after,
+    })),
     ...tools.map((tool) =>
       compared(`Calls of ${tool.name}`, (side) => perRun(side === baseline ? tool.baseline : tool.candidate, side)),
     ),

@@ -5,6 +5,7 @@ import { AgentCommands, RUN_AGENT } from "../components/command.tsx";
 import { Cost, Facts, Time, Tokens } from "../components/figures.tsx";
 import { AgentFilter, TextFilter } from "../components/filters.tsx";
 import { Empty, Loaded, NoMatch, PageHeader } from "../components/page.tsx";
+import { SubjectActions } from "../components/subject-actions.tsx";
 import { Clipped, type Column, OUTCOME_COLUMN, Pager, RowLink, Table, USAGE_COLUMNS } from "../components/table.tsx";
 import { useQuery } from "../data/use-query.ts";
 import { count, duration, fullTime, plural } from "../format.ts";
@@ -81,6 +82,7 @@ export function SessionPage({ id }: { id: string }): VNode {
             <a class="button" href={withParams("/diff", { candidate: `session=${session.id}` })}>
               Compare
             </a>
+            <SubjectActions session={session.external_session_id} agent={session.agent} />
           </PageHeader>
           <Facts
             of={{

@@ -4,7 +4,7 @@ import type { TracePage, TraceSummary } from "../../collector/api-types.ts";
 import { tracePath } from "../../collector/dashboard-paths.ts";
 import { NoRunsYet } from "../components/command.tsx";
 import { Time } from "../components/figures.tsx";
-import { AgentFilter, Search, SegmentFilter, TextFilter } from "../components/filters.tsx";
+import { AgentFilter, Search, SegmentFilter, SelectFilter, TextFilter } from "../components/filters.tsx";
 import { Empty, Loaded, NoMatch, PageHeader } from "../components/page.tsx";
 import { periodOf, RangePicker } from "../components/range.tsx";
 import {
@@ -35,12 +35,32 @@ const TEXT_FILTERS = {
   version: "Version",
   session: "Session",
   run: "Run id",
+  feedback_name: "Feedback named",
 };
 const NUMBER_FILTERS = { min_ms: "At least, in ms", min_usd: "At least, in $" };
 const PARAMS = [
   ...Object.keys({ ...TEXT_FILTERS, ...NUMBER_FILTERS }),
-  ...["q", "has", "agent", "range", "from", "to", "sort", "cursor", "all", "select", "session_id"],
+  ...[
+    "q",
+    "has",
+    "feedback",
+    "max_score",
+    "agent",
+    "range",
+    "from",
+    "to",
+    "sort",
+    "cursor",
+    "all",
+    "select",
+    "session_id",
+  ],
 ];
+const FEEDBACK = [
+  ["down", "Thumbs-down"],
+  ["up", "Thumbs-up"],
+  ["any", "With feedback"],
+] as const;
 const OUTCOMES = [
   ["", "All"],
   ["vetoes", "Vetoed"],
@@ -154,6 +174,7 @@ export function TracesPage(): VNode {
         <Search label="Search prompts, arguments, results and ids" />
         <SegmentFilter param="has" label="Outcome" options={OUTCOMES} />
         <AgentFilter />
+        <SelectFilter param="feedback" label="Feedback" options={FEEDBACK} />
         <button type="button" class="button" aria-expanded={open} onClick={() => setOpen(!open)}>
           More filters {inUse > 0 && <span class="count">{inUse}</span>}
         </button>

@@ -5,6 +5,7 @@ import { CopyButton } from "../components/copy-button.tsx";
 import { DownloadButton } from "../components/download-button.tsx";
 import { Cost, Facts, Tokens } from "../components/figures.tsx";
 import { Empty, Loaded, PageHeader } from "../components/page.tsx";
+import { SubjectActions } from "../components/subject-actions.tsx";
 import { Text } from "../components/text.tsx";
 import { RequestError, request } from "../data/api.ts";
 import { useRunReader } from "../data/runs.ts";
@@ -12,6 +13,7 @@ import { type Query, useLoad } from "../data/use-query.ts";
 import { count, duration, fullTime } from "../format.ts";
 import { withParams } from "../router.ts";
 import { Explorer } from "./explorer.tsx";
+import { FeedbackCard } from "./feedback.tsx";
 
 /** Any run's spans announce "traces", so the summary decides whether this one is worth reading again. */
 function useTrace(id: string): Query<TraceDetail> {
@@ -37,6 +39,7 @@ function Summary({ trace }: TraceDetail): VNode {
           Compare
         </a>
         <DownloadButton path={`/api/traces/${trace_id}`} name={`${trace_id}.json`} label="JSON" />
+        <SubjectActions trace={trace_id} {...{ session, user, agent, tenant }} />
       </PageHeader>
       <Facts
         of={{
@@ -66,6 +69,7 @@ function Summary({ trace }: TraceDetail): VNode {
           ),
         }}
       />
+      {trace.feedback && <FeedbackCard feedback={trace.feedback} />}
     </>
   );
 }

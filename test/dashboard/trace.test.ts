@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { SECTIONS } from "../../collector/dashboard-paths.ts";
-import { agentSpan, chatSpan, messages, span, spanId, toolSpan, traceId } from "../collector/support.ts";
+import { agentSpan, chatSpan, clientOf, messages, span, spanId, toolSpan, traceId } from "../collector/support.ts";
 import { button, eventually, POISON, region, selectedSpan, textOf, useBrowser, vetoed } from "./support.ts";
 
 const { openDashboard } = useBrowser();
@@ -135,6 +135,7 @@ test("markup in anything captured stays text, on every page", async (context) =>
   await fetch(`${url}/v1/approvals/${crypto.randomUUID()}`, { method: "PUT", body: JSON.stringify(ask) });
   const [session] = (await get("/api/sessions")).sessions;
   const lists = SECTIONS.filter((section) => !["diff", "rules", "keys", "people", "audit"].includes(section));
+  await clientOf(url).operate("POST", "/api/stops", { user: markup });
   const diff = `diff?baseline=${session.id}&candidate=${session.id}`;
   for (const path of [
     "",
