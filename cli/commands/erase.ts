@@ -50,6 +50,7 @@ async function eraseInCollector(target: Target, { places, kept }: Report): Promi
       const { trace_ids, sessions, ...erased } = await client.request<Erased>(path, "DELETE");
       for (const id of trace_ids) target.traces.add(id);
       for (const id of sessions) target.addSession(id);
+      if (kind === "session" && sessions[0] !== undefined) target.setSession(sessions[0]);
       const place = client.temporary ? "This machine's own trace store" : `The collector at ${client.url}`;
       places.push({ place, erased });
       if (client.temporary) kept.push("Any other collector's traces. Name it in BELAY_COLLECTOR_URL, and erase again.");

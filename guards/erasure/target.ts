@@ -15,7 +15,7 @@ export interface Subject {
 export class Target {
   readonly subject: Subject;
   readonly traces = new Set<string>();
-  private readonly tag: OwnerTag;
+  private tag: OwnerTag;
   /** As tags have them, which is also the key of a session's memory and saved state. Each alone, and with its tenant. */
   private readonly sessions = new Set<string>();
   /** The keys of the session records that name no user. */
@@ -27,6 +27,11 @@ export class Target {
     this.tag = ownerTag({ user: user === undefined ? undefined : { id: user }, sessionId: session, tenant });
     if (subject.trace !== undefined) this.traces.add(subject.trace);
     if (session !== undefined) this.addSession(session);
+  }
+
+  /** For a subject that was given by the dashboard's id of a session. */
+  setSession(id: string): void {
+    this.tag = { ...this.tag, session: digest(id) };
   }
 
   addSession(id: string): void {

@@ -6,13 +6,16 @@ import { stringify } from "yaml";
 import { eraseSpooled } from "../../exporter/delivery/erase-spooled.ts";
 import { filterPayload } from "../../exporter/delivery/filter-payload.ts";
 import { parseFrames } from "../../exporter/delivery/spool-file.ts";
+import { readSealed, writeSealed } from "../../gateway/proxy/sealed.ts";
 import { eraseStores } from "../../guards/erasure/index.ts";
 import { Target } from "../../guards/erasure/target.ts";
 import { parsePolicy } from "../../guards/parse-policy.ts";
+import { sharedValuesOf } from "../../sdk/shared-values.ts";
 import { openLocation, spaceOf } from "../../storage/location.ts";
 import { useStores } from "../ledger/stores.ts";
 import { FIXTURES, restoreSqlite } from "../released/support.ts";
 import { runApp } from "../support/app.ts";
+import { chat, replica } from "../support/chat.ts";
 import { serve } from "../support/http.ts";
 import { callTool, usePipeline } from "../support/pipeline.ts";
 import { belay } from "../support/process.ts";
@@ -164,6 +167,20 @@ describe("an app's own store", () => {
     expect((await erase("thread-1")).erased).toMatchObject({ memories: 1, "ledger results": 2 });
     expect((await erase("import-1")).erased).toEqual({ "saved states": 1 });
     expect((await erase("thread-1")).erased).toEqual({});
+  });
+
+  test("loses the records of a user's conversations with no session id, and of their calls at the proxy", async (context) => {
+    const text = stringify({ sessions: await stores.file(context), tools: { pay: { max_calls: 1 } } });
+    const values = sharedValuesOf(parsePolicy(text));
+    for (const id of ["ann", "bob"]) {
+      await chat([replica(text)], [{ say: "Pay", calls: [["pay", {}]] }], { identity: { user: { id } } });
+      await writeSealed(values, id, "call", { user: { id } });
+    }
+    const erase = async (user) => (await eraseStores(parsePolicy(text), new Target({ user })))[0].erased;
+    const erased = await erase("ann");
+    expect(erased["conversation records"]).toBeGreaterThan(1);
+    expect([await readSealed(values, "ann"), await readSealed(values, "bob")]).toEqual([undefined, "call"]);
+    expect(await erase("bob")).toEqual(erased);
   });
 
   test("is not called erased while one of the user's calls is running", async (context) => {

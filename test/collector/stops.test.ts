@@ -3,6 +3,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { ModelOperation } from "../../core/pipeline/model.ts";
 import { ModelStream } from "../../core/pipeline/model-stream.ts";
 import { StopList, stopDigest } from "../../core/pipeline/stops.ts";
+import { ToolOperation } from "../../core/pipeline/tool.ts";
 import { chatFormat } from "../../formats/openai-chat/index.ts";
 import { parsePolicy } from "../../guards/parse-policy.ts";
 import { runApp, startApp } from "../support/app.ts";
@@ -81,6 +82,17 @@ describe("a stop that comes during a model call", () => {
     await expect(chunks.next()).rejects.toMatchObject({ guard: "stop" });
     expect(source.return).toHaveBeenCalled();
   });
+});
+
+test("a stop ends a tool's retries", async () => {
+  const runtime = Object.assign(replica("tools: { look: { effect: read, retries: 3 } }"), { stops: new StopList() });
+  const body = vi.fn(() => {
+    runtime.stops.replace([stopDigest("session", "s1")]);
+    throw new Error("down");
+  });
+  const call = new ToolOperation({ name: "look", arguments: {}, layer: "test", sessionId: "s1", runtime });
+  await expect(call.run(body)).rejects.toThrow("down");
+  expect(body).toHaveBeenCalledOnce();
 });
 
 describe("an app with no policy", () => {

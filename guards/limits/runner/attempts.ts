@@ -80,6 +80,7 @@ async function inTime(call: ToolOperation, run: () => Promise<unknown>, plan: Pl
 
 async function attempts(call: ToolOperation, run: () => Promise<unknown>, plan: Plan): Promise<unknown> {
   const { signal, isControlFlow } = call.call;
+  const isStopped = (): boolean => call.runtime.stops?.denialOf(call) !== undefined;
   let failures = 0;
   let misfits = 0;
   while (true) {
@@ -90,11 +91,12 @@ async function attempts(call: ToolOperation, run: () => Promise<unknown>, plan: 
         const fix = 'Add "effect: read" or "effect: idempotent" if it is safe to repeat.';
         warnOnce(`runner.max_tool_retries does not apply to ${call.toolName}, which may have had an effect. ${fix}`);
       }
-      if (misfits++ >= plan.outputRetries || signal?.aborted || !plan.isMisfit(result)) return result;
+      if (misfits++ >= plan.outputRetries || signal?.aborted || isStopped() || !plan.isMisfit(result)) return result;
     } catch (error) {
       if (failures >= plan.retries || error instanceof VetoError || isControlFlow?.(error)) throw error;
       const backoffMs = Math.min(FIRST_BACKOFF_MS * 2 ** failures++, MAX_BACKOFF_MS);
       await sleep(backoffMs, undefined, { signal }).catch(() => Promise.reject(error));
+      if (isStopped()) throw error;
     }
     call.setAttributes({ "belay.tool.attempts": failures + misfits + 1 });
   }
