@@ -1,21 +1,18 @@
 import { type Context, Hono } from "hono";
 import { secureHeaders } from "hono/secure-headers";
-import { z } from "zod";
 import { errorMessage, warnOnce } from "../core/log.ts";
-import { VERSION } from "../core/version.ts";
 import { sameSiteOnly } from "./access/middleware.ts";
 import { drainBody } from "./drain-body.ts";
 import { Refusal } from "./http.ts";
-import { type Address, type Declaration, routeOn } from "./route.ts";
+import { routeOn } from "./route.ts";
 import { sendFile } from "./routes/dashboard.ts";
+import { healthRoute } from "./routes/health.ts";
 import { ROUTES } from "./routes/index.ts";
 import type { Env, Services } from "./services.ts";
 
 const SELF = ["'self'"];
 const NONE = ["'none'"];
 const RETRY_SECONDS = 2;
-
-const health = z.object({ ok: z.boolean(), name: z.string(), version: z.string() });
 
 /** Senders retry a 503 and drop their batch on a 500, so whatever was not foreseen counts as an outage. */
 function asRefusal(error: Error, c: Context<Env>): Refusal {
@@ -25,9 +22,9 @@ function asRefusal(error: Error, c: Context<Env>): Refusal {
   return new Refusal(503, "unavailable", "The collector could not use its store. Its log says why.", RETRY_SECONDS);
 }
 
-export function createApp(services: Services, declared = new Map<Address, Declaration>()): Hono<Env> {
+export function createApp(services: Services): Hono<Env> {
   const app = new Hono<Env>({ strict: false });
-  const route = routeOn(app, services, declared);
+  const route = routeOn(app, services);
   const pageHeaders = secureHeaders({
     strictTransportSecurity: false,
     // Under `no-referrer` a browser may send its own requests with a null Origin.
@@ -49,11 +46,7 @@ export function createApp(services: Services, declared = new Map<Address, Declar
     return next();
   });
   // Before the host check, since a probe asks by address.
-  route("GET /api/health", { access: "open", summary: "Say that the collector runs", answer: health }, () => ({
-    ok: true,
-    name: "belay",
-    version: VERSION,
-  }));
+  healthRoute(route);
   app.use(sameSiteOnly(services));
 
   for (const routes of ROUTES) routes(route, services);

@@ -29,6 +29,8 @@ export interface Declaration<Params = unknown, Query = unknown, Body = unknown, 
   readonly answer?: z.ZodType<Answer> | string;
   /** Of a success. The default is 200. */
   readonly status?: 200 | 201 | 202 | 204 | 303;
+  /** Part of the dashboard itself, and so left out of OpenAPI. */
+  readonly isPage?: true;
   /** Runs around the check of access too, so it sees every refusal. */
   readonly around?: MiddlewareHandler<Env>;
 }
@@ -55,14 +57,13 @@ export type Routes = (route: Route, services: Services) => void;
 const textParams = z.record(z.string(), plainText);
 const noQuery = z.object({});
 
-/** Adds each route that is declared to `app`, and to `declared`. */
-export function routeOn(app: Hono<Env>, services: Services, declared: Map<Address, Declaration>): Route {
+/** Adds each route that is declared to `app`. */
+export function routeOn(app: Hono<Env>, services: Services): Route {
   return (address, declaration, handler) => {
     const { access, logs, params = textParams, body, status = 200, around } = declaration;
     // A page has parameters of its own, and a sender drops a batch that is refused.
     const query = declaration.query ?? (access === "open" || access === "agent" ? undefined : noQuery);
     const [method, path] = address.split(" ") as [string, string];
-    declared.set(address, declaration);
     if (around) app.on(method, path, around);
     if (access !== "open")
       app.on(method, path, access === "agent" ? agentsOnly(services) : operatorsOnly(services, access));

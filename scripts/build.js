@@ -87,6 +87,7 @@ writeFileSync("dist/register.cjs", 'require("./host.cjs").register();\n');
 writeFileSync("dist/doctor-probe.cjs", 'require("./host.cjs").probe(process.argv[2]);\n');
 
 writeFileSync("dist/belay.schema.json", execFileSync(process.execPath, ["dist/cli.js", "init", "--schema"]));
+writeFileSync("dist/openapi.json", execFileSync(process.execPath, ["dist/cli.js", "serve", "--openapi"]));
 
 const bundledFiles = [
   ...Object.keys({ ...metafile.inputs, ...hooksThread.metafile.inputs }),

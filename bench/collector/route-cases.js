@@ -115,7 +115,7 @@ export function routeCases({ call, get, token }, stored, scale) {
         path: `/api/operators/${(await call("POST", "/api/operators", { name: randomUUID(), role: "viewer" })).id}`,
       }),
     ],
-    ...["operators", "audit", "audit.csv", "dashboard/commands"].map((name) => [`GET /api/${name}`]),
+    ...["operators", "audit", "audit.csv", "openapi.json", "dashboard/commands"].map((name) => [`GET /api/${name}`]),
     ...queries("/api/audit", { "absent text": "q=marzipan" }),
     ["GET /api/stops"],
     ["GET /v1/stops"],

@@ -9,9 +9,10 @@ import { noPolicy, type Policy } from "../../guards/policy.ts";
 import { findPolicyFile } from "../../policy/find.ts";
 import { keepReloading } from "../../policy/reload.ts";
 import { FileWatch } from "../../policy/watch.ts";
+import { printJson } from "../support/format.ts";
 import { examples, httpAddress, wholeNumber } from "../support/options.ts";
 
-type Options = Omit<CollectorOptions, "policy"> & { policy?: string };
+type Options = Omit<CollectorOptions, "policy"> & { policy?: string; openapi?: boolean };
 
 /** On a large machine, V8 takes far more memory than makes the collector faster. */
 function boundHeap(policyFile = ""): void {
@@ -29,7 +30,14 @@ function boundHeap(policyFile = ""): void {
   setFlagsFromString("--heap-growing-percent=100");
 }
 
-async function serve({ policy: named, ...options }: Options): Promise<void> {
+async function printOpenApi(): Promise<void> {
+  const { openApiOf } = await import("../../collector/openapi.ts");
+  const { declarations } = await import("../../collector/routes/index.ts");
+  printJson(openApiOf(declarations()));
+}
+
+async function serve({ policy: named, openapi, ...options }: Options): Promise<void> {
+  if (openapi) return printOpenApi();
   const file = named === undefined ? findPolicyFile() : resolve(named);
   boundHeap(file);
   const { startCollector } = await import("../../collector/server.ts");
@@ -78,6 +86,7 @@ export function serveCommand(): Command {
     .option("--oidc-client-id <id>", "Belay's client there. Its secret goes in BELAY_OIDC_CLIENT_SECRET")
     .option("--oidc-role <role=group...>", "give a role to each member of a group there (default: to nobody)")
     .option("--oidc-groups-claim <name>", "the claim that lists a person's groups (default: groups)")
+    .option("--openapi", "print the API's OpenAPI document, and exit")
     .addHelpText("after", examples("belay serve", "belay serve --host 0.0.0.0 --db postgres://belay@db/belay"))
     .action(serve);
 }

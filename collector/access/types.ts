@@ -3,7 +3,7 @@ import { z } from "zod";
 import { ROLES } from "./roles.ts";
 
 /** Who is asking. */
-export const Identity = z.object({ id: z.string(), name: z.string(), role: z.enum(ROLES) }).meta({ id: "Identity" });
+export const Identity = z.object({ id: z.string(), name: z.string(), role: z.enum(ROLES) });
 export type Identity = z.infer<typeof Identity>;
 
 export const Operator = Identity.extend({
@@ -13,7 +13,7 @@ export const Operator = Identity.extend({
   created_ms: z.number(),
   last_used_ms: z.number().nullable(),
   revoked_ms: z.number().nullable(),
-}).meta({ id: "Operator" });
+});
 export type Operator = z.infer<typeof Operator>;
 
 export const CreatedOperator = Operator.extend({ token: z.string().describe("Shown only this once") });
@@ -29,18 +29,16 @@ export type LoginState = z.infer<typeof LoginState>;
 /** Why a browser came back from the provider with no login. The page gets it as the parameter `sign_in`. */
 export type SignInFailure = "no_role" | "denied" | "expired" | "provider";
 
-export const AuditEntry = z
-  .object({
-    id: z.int(),
-    time_ms: z.number(),
-    operator_id: z.string(),
-    operator: z.string().describe("The name of the operator whose token or login made the request"),
-    role: z.enum(ROLES).describe("Their role at the time"),
-    action: z.string().describe("Such as approval.approve or key.revoke"),
-    target: z.string().describe("What it was done to"),
-    details: z.record(z.string(), z.unknown()),
-  })
-  .meta({ id: "AuditEntry" });
+export const AuditEntry = z.object({
+  id: z.int(),
+  time_ms: z.number(),
+  operator_id: z.string(),
+  operator: z.string().describe("The name of the operator whose token or login made the request"),
+  role: z.enum(ROLES).describe("Their role at the time"),
+  action: z.string().describe("Such as approval.approve or key.revoke"),
+  target: z.string().describe("What it was done to"),
+  details: z.record(z.string(), z.unknown()),
+});
 export type AuditEntry = z.infer<typeof AuditEntry>;
 
 export const AuditPage = z.object({ entries: z.array(AuditEntry), next: z.string().nullable() });

@@ -1,8 +1,7 @@
 import { ATTR_TENANT_ID, ATTR_USER_ID } from "../../core/attributes.ts";
-import type { TraceDetail } from "../api-types.ts";
 import type { SpanRecord } from "../span.ts";
 import type { TraceReader } from "../store/trace-store.ts";
-import type { Approval } from "./types.ts";
+import type { Approval, ConversationSoFar } from "./types.ts";
 
 /** Each model call repeats the history before it, so a few runs usually hold the whole conversation. */
 const MAX_RUNS = 5;
@@ -14,7 +13,7 @@ const MAX_RUNS = 5;
 export async function conversationOf(
   store: TraceReader,
   { trace_id, session_id, user_id, tenant, decided_ms, expires_ms }: Approval,
-): Promise<{ traces: TraceDetail[]; earlier: boolean }> {
+): Promise<ConversationSoFar> {
   const to = decided_ms ?? expires_ms;
   const owner = { user: user_id ?? undefined, tenant: tenant ?? undefined };
   const runs = session_id

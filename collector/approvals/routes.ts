@@ -11,7 +11,7 @@ import type { Env } from "../services.ts";
 import { conversationOf } from "./conversation.ts";
 import { acknowledgeNotices, claimNotices, MAX_NOTICES } from "./notices.ts";
 import type { Asker } from "./rows.ts";
-import { Approval, ApprovalPage, AskAnswer, DecisionNotice } from "./types.ts";
+import { Approval, ApprovalPage, AskAnswer, ConversationSoFar, DecisionNotice } from "./types.ts";
 
 const label = plainText.max(1000);
 
@@ -151,6 +151,7 @@ export const approvalRoutes: Routes = (route, { approvals, traces }) => {
     {
       access: "viewer",
       summary: "Get the runs that led to a held call, up to its decision",
+      answer: ConversationSoFar,
     },
     async ({ params }) => conversationOf(traces, await approvals.get(params.id)),
   );

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { APPROVAL_STATUSES } from "../../guards/tools/approval/wire.ts";
+import { TraceDetail } from "../api-types.ts";
 
 const text = z.string().nullable();
 const state = { id: z.string(), status: z.enum(APPROVAL_STATUSES), decided_by: text, note: text };
@@ -28,8 +29,14 @@ export const Approval = DecisionNotice.extend({
   expires_ms: z.number(),
   decided_ms: z.number().nullable(),
   used_ms: z.number().nullable().describe("When a call took the decision, a denial too"),
-}).meta({ id: "Approval" });
+});
 export type Approval = z.infer<typeof Approval>;
 
 export const ApprovalPage = z.object({ approvals: z.array(Approval), next: text });
 export type ApprovalPage = z.infer<typeof ApprovalPage>;
+
+export const ConversationSoFar = z.object({
+  traces: z.array(TraceDetail).describe("Oldest first"),
+  earlier: z.boolean().describe("Whether the session has runs before these"),
+});
+export type ConversationSoFar = z.infer<typeof ConversationSoFar>;

@@ -73,18 +73,16 @@ export type ToolResultRequest = z.infer<typeof toolResultSchema>;
 
 const action = z.enum(["allow", "deny", "modify", "replay", "ask"] satisfies Action[]);
 
-export const Answer = z
-  .object({
-    action: action.describe("What the caller must do"),
-    verdict: action.describe("What the policy said, which differs in `warn` and `audit` mode"),
-    decision_id: z.string(),
-    guard: z.string().optional(),
-    reason: z.string().optional(),
-    message: z.string().optional().describe("With a denial: the refusal to give the model"),
-    approval_id: z.string().optional().describe("With a denial: the call is only pending, and this request stays open"),
-    arguments: z.unknown().optional(),
-    result: z.unknown().optional(),
-    matched: z.boolean().optional().describe("For a result: whether this collector was waiting for it"),
-  })
-  .meta({ id: "Decision" });
+export const Answer = z.object({
+  action: action.describe("What the caller must do"),
+  verdict: action.describe("What the policy said, which differs in `warn` and `audit` mode"),
+  decision_id: z.string(),
+  guard: z.string().optional(),
+  reason: z.string().optional(),
+  message: z.string().optional().describe("With a denial: the refusal to give the model"),
+  approval_id: z.string().optional().describe("With a denial: the call is only pending, and this request stays open"),
+  arguments: z.unknown().optional(),
+  result: z.unknown().optional(),
+  matched: z.boolean().optional().describe("For a result: whether this collector was waiting for it"),
+});
 export type Answer = z.infer<typeof Answer>;

@@ -5,6 +5,7 @@ import type { RuleEngine } from "../../detection/rules/engine.ts";
 import { findingOf, type Rule, SURFACES } from "../../detection/rules/rule.ts";
 import { ruleEngine } from "../../guards/content/rules/policy-engine.ts";
 import type { PolicyRules } from "../../guards/schema.ts";
+import type { Log } from "../access/audit-log.ts";
 import type { RuleSummary, RuleTrial } from "../api-types.ts";
 import type { ControlStore } from "../control/index.ts";
 import { notFound } from "../http.ts";
@@ -106,9 +107,9 @@ export class Detector {
     });
   }
 
-  async setEnabled(name: string, enabled: boolean): Promise<void> {
+  async setEnabled(name: string, enabled: boolean, log: Log): Promise<void> {
     if (!rulesByName(this.engine).has(name)) throw notFound("rule");
-    await this.control.disabledRules.setEnabled(name, enabled);
+    await this.control.disabledRules.setEnabled(name, enabled, log);
     this.refreshedAt = 0;
   }
 }

@@ -33,7 +33,13 @@ export const dashboardRoutes: Routes = (route, { options }) => {
         Boolean(envText("BELAY_ADMIN_TOKEN") ?? envText("BELAY_STATE_DIR")) || !isLoopback(new URL(c.req.url).hostname),
     }),
   );
-  const page = { access: "open", summary: "A page of the dashboard", answer: "text/html", around: etag() } as const;
+  const page = {
+    access: "open",
+    summary: "A page of the dashboard",
+    answer: "text/html",
+    isPage: true,
+    around: etag(),
+  } as const;
   for (const path of ["", "traces/:id", "sessions/:id", "approvals/:id", ...SECTIONS]) {
     route(`GET /${path}`, { ...page, params: z.object({ id: z.string() }) }, (_, c) => sendFile(c, "index.html"));
   }

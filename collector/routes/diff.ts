@@ -4,6 +4,7 @@ import { DIFF_RUNS, diffOf } from "../analysis/diff.ts";
 import type { Side } from "../analysis/profile.ts";
 import { filterOf, noRuns } from "../analysis/selector.ts";
 import { readSide } from "../analysis/stored-runs.ts";
+import { Diff } from "../api-types.ts";
 import type { Routes } from "../route.ts";
 import { label } from "./query.ts";
 
@@ -17,7 +18,7 @@ const choices = z.object({ selectors: z.array(z.string()) });
 
 export const diffRoutes: Routes = (route, { traces }) => {
   const summary = "Compare two sets of runs";
-  route("GET /api/diff", { access: "viewer", summary, query: diffQuery }, async ({ query }) => {
+  route("GET /api/diff", { access: "viewer", summary, answer: Diff, query: diffQuery }, async ({ query }) => {
     const { baseline, candidate, agent, limit } = query;
     const read = async (selector: string): Promise<Side> =>
       readSide(traces, selector, { agent, ...(await filterOf(traces, selector)) }, limit);

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { SURFACES } from "../../detection/rules/rule.ts";
-import type { StoredFinding } from "../api-types.ts";
+import { FindingPage, RuleSummary, RuleTrial, type StoredFinding } from "../api-types.ts";
 import { sendCsv } from "../csv.ts";
 import { plainText } from "../http.ts";
 import type { Routes } from "../route.ts";
@@ -49,13 +49,19 @@ export const findingRoutes: Routes = (route, services) => {
 
   route(
     "GET /api/findings",
-    { access: "viewer", summary: "List findings", query: sortedFindings.extend(page) },
+    { access: "viewer", summary: "List findings", answer: FindingPage, query: sortedFindings.extend(page) },
     ({ query: { limit, cursor, sort, ...filter } }) => findings.find(filter, { limit, cursor, sort }),
   );
 
   route(
     "POST /api/findings/resolve",
-    { access: "approver", summary: "Resolve or reopen findings", logs: "finding.resolve", body: resolution },
+    {
+      access: "approver",
+      summary: "Resolve or reopen findings",
+      answer: z.object({ changed: z.int() }),
+      logs: "finding.resolve",
+      body: resolution,
+    },
     async ({ body: { ids, resolved }, log }) => {
       const changed = await findings.resolve(ids, resolved, (tx, changed) => log(changed.join(" "), { resolved }, tx));
       return { changed };
@@ -78,13 +84,17 @@ export const findingRoutes: Routes = (route, services) => {
     );
   }
 
-  route("GET /api/rules", { access: "viewer", summary: "List the content rules" }, async () => ({
-    rules: await detector.list(),
-  }));
+  route(
+    "GET /api/rules",
+    { access: "viewer", summary: "List the content rules", answer: z.object({ rules: z.array(RuleSummary) }) },
+    async () => ({
+      rules: await detector.list(),
+    }),
+  );
 
   route(
     "POST /api/rules/try",
-    { access: "viewer", summary: "Try the content rules on a text", body: trial },
+    { access: "viewer", summary: "Try the content rules on a text", answer: RuleTrial, body: trial },
     ({ body: { text, surface, tool } }) => detector.trial(text, surface ? [surface] : SURFACES, tool),
   );
 
@@ -93,13 +103,13 @@ export const findingRoutes: Routes = (route, services) => {
     {
       access: "admin",
       summary: "Switch a rule on or off",
+      answer: z.object({ enabled: z.boolean() }),
       logs: "rule.switch",
       params: z.object({ name: plainText }),
       body: z.object({ enabled: z.boolean() }),
     },
     async ({ params: { name }, body: { enabled }, log }) => {
-      await detector.setEnabled(name, enabled);
-      await log(name, { enabled });
+      await detector.setEnabled(name, enabled, log);
       return { enabled };
     },
   );

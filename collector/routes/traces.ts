@@ -1,5 +1,17 @@
 import { z } from "zod";
 import { filterOf } from "../analysis/selector.ts";
+import {
+  Agent,
+  Overview,
+  Session,
+  SessionPage,
+  SpanPage,
+  Stats,
+  TextPage,
+  TotalsPage,
+  TraceDetail,
+  TracePage,
+} from "../api-types.ts";
 import { notFound, plainText, Refusal } from "../http.ts";
 import type { Routes } from "../route.ts";
 import { oneWithPrefix } from "../store/trace-id.ts";
@@ -63,62 +75,92 @@ export const traceRoutes: Routes = (route, { traces }) => {
   const wholeId = async (start: string): Promise<string> =>
     (await oneWithPrefix(start, (prefix, limit) => traces.findByIdPrefix(prefix, limit))).trace_id;
 
-  route("GET /api/stats", { access, summary: "Add up all that is stored" }, () => traces.getStats());
+  route("GET /api/stats", { access, summary: "Add up all that is stored", answer: Stats }, () => traces.getStats());
 
-  route("GET /api/overview", { access, summary: "Chart a period", query: periodQuery }, ({ query }) =>
+  route("GET /api/overview", { access, summary: "Chart a period", answer: Overview, query: periodQuery }, ({ query }) =>
     traces.getOverview(periodOf(query)),
   );
 
   route(
     "GET /api/totals",
-    { access, summary: "Add up a period by agent, model, tool, user or tenant", query: totalsQuery },
+    {
+      access,
+      summary: "Add up a period by agent, model, tool, user or tenant",
+      answer: TotalsPage,
+      query: totalsQuery,
+    },
     ({ query }) => traces.getTotals({ ...query, ...periodOf(query) }),
   );
 
-  route("GET /api/traces", { access, summary: "List or search runs", query: traceQuery }, async ({ query }) => {
-    const { limit, cursor, sort, select, ...filter } = query;
-    const selected = select === undefined ? {} : await filterOf(traces, select);
-    return traces.findTraces({ ...filter, ...selected }, { limit, cursor, sort });
-  });
+  route(
+    "GET /api/traces",
+    { access, summary: "List or search runs", answer: TracePage, query: traceQuery },
+    async ({ query }) => {
+      const { limit, cursor, sort, select, ...filter } = query;
+      const selected = select === undefined ? {} : await filterOf(traces, select);
+      return traces.findTraces({ ...filter, ...selected }, { limit, cursor, sort });
+    },
+  );
 
-  route("GET /api/traces/:id", { access, summary: "Read a trace, by its id or the start of it" }, async ({ params }) =>
-    streamedJson(traceJson(traces, await wholeId(params.id))),
+  route(
+    "GET /api/traces/:id",
+    { access, summary: "Read a trace, by its id or the start of it", answer: TraceDetail },
+    async ({ params }) => streamedJson(traceJson(traces, await wholeId(params.id))),
   );
 
   route(
     "POST /api/trace-details",
-    { access, summary: "Read several traces whole", body: z.object({ ids: traceIds }) },
+    {
+      access,
+      summary: "Read several traces whole",
+      answer: z.object({ traces: z.array(TraceDetail) }),
+      body: z.object({ ids: traceIds }),
+    },
     ({ body }) => streamedJson(tracesJson(traces, body.ids)),
   );
 
   route(
     "POST /api/spans",
-    { access, summary: "Read a page of some traces' spans, with refs for their long texts", body: spansBody },
+    {
+      access,
+      summary: "Read a page of some traces' spans, with refs for their long texts",
+      answer: SpanPage,
+      body: spansBody,
+    },
     async ({ body: { ids, cursor } }) => {
       const isPrefix = ids.length === 1 && ids[0]?.length !== TRACE_ID_CHARS;
       return traces.getSpans(isPrefix ? [await wholeId(ids[0] as string)] : ids.map((id) => id.toLowerCase()), cursor);
     },
   );
 
-  route("POST /api/texts", { access, summary: "Read the texts that spans refer to", body: textsBody }, ({ body }) =>
-    traces.getTexts(body.ids),
+  route(
+    "POST /api/texts",
+    { access, summary: "Read the texts that spans refer to", answer: TextPage, body: textsBody },
+    ({ body }) => traces.getTexts(body.ids),
   );
 
   route(
     "GET /api/agents",
-    { access, summary: "List agents", query: z.object({ sort: groupSort }) },
+    {
+      access,
+      summary: "List agents",
+      answer: z.object({ agents: z.array(Agent) }),
+      query: z.object({ sort: groupSort }),
+    },
     async ({ query }) => ({
       agents: await traces.findAgents(query.sort),
     }),
   );
 
-  route("GET /api/sessions", { access, summary: "List sessions", query: sessionQuery }, ({ query }) =>
-    traces.findSessions(query, query),
+  route(
+    "GET /api/sessions",
+    { access, summary: "List sessions", answer: SessionPage, query: sessionQuery },
+    ({ query }) => traces.findSessions(query, query),
   );
 
   route(
     "GET /api/agents/:id/sessions",
-    { access, summary: "List an agent's sessions", query: sessionQuery.omit({ agent: true }) },
+    { access, summary: "List an agent's sessions", answer: SessionPage, query: sessionQuery.omit({ agent: true }) },
     async ({ params, query }) => {
       const agent = await traces.getAgent(params.id);
       if (!agent) throw notFound("agent");
@@ -126,7 +168,7 @@ export const traceRoutes: Routes = (route, { traces }) => {
     },
   );
 
-  route("GET /api/sessions/:id", { access, summary: "Read a session" }, async ({ params }) => {
+  route("GET /api/sessions/:id", { access, summary: "Read a session", answer: Session }, async ({ params }) => {
     const session = await traces.getSession(params.id);
     if (!session) throw notFound("session");
     return session;

@@ -1,21 +1,15 @@
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { TraceDetail } from "../../collector/api-types.ts";
-import type { Approval } from "../../collector/approvals/types.ts";
+import type { Approval, ConversationSoFar as Runs } from "../../collector/approvals/types.ts";
 import { Loaded } from "../components/page.tsx";
 import { Text } from "../components/text.tsx";
 import { request } from "../data/api.ts";
 import { useLoad } from "../data/use-query.ts";
 import { shortName } from "../trace/span-labels.ts";
-import { Findings, NotCaptured, Parts, Payloads, payloadsOf } from "../trace/span-parts.tsx";
+import { Findings, Marks, NotCaptured, Parts, Payloads, payloadsOf } from "../trace/span-parts.tsx";
 import { transcriptOf } from "../trace/transcript.ts";
 
 const MAX_ENTRIES = 40;
-
-interface Runs {
-  traces: TraceDetail[];
-  earlier: boolean;
-}
 
 function Entries({ traces, earlier }: Runs): VNode {
   const entries = useMemo(
@@ -35,7 +29,7 @@ function Entries({ traces, earlier }: Runs): VNode {
   );
   // It opens on what the user last asked for.
   useLayoutEffect(
-    () => lastRequest.current?.closest("section")?.scrollTo(0, lastRequest.current.offsetTop),
+    () => void lastRequest.current?.closest("section")?.scrollTo(0, lastRequest.current.offsetTop),
     [requestPlace, shown.length > 0],
   );
   if (traces.length === 0) return <p class="muted">The collector has nothing from this run or its session yet.</p>;
@@ -43,12 +37,20 @@ function Entries({ traces, earlier }: Runs): VNode {
   return (
     <div class="stack">
       {(earlier || shown.length < entries.length) && <p class="muted">Earlier turns are in the session's traces.</p>}
-      {shown.map(({ span, turn }, place) => (
+      {shown.map(({ span, agent, turn }, place) => (
         <div key={place} ref={place === requestPlace ? lastRequest : undefined} class="stack tight">
-          <b class={turn && "capitalised"}>
-            <Text of={turn ? turn.role : shortName(span)} />
-          </b>
+          <p>
+            <b class={turn && "capitalised"}>
+              <Text of={turn ? turn.role : shortName(span)} />
+            </b>{" "}
+            {turn?.role === "assistant" && (
+              <span class="muted">
+                <Text of={agent} />
+              </span>
+            )}
+          </p>
           {turn ? <Parts turn={turn} /> : <Payloads span={span} dense />}
+          {!turn && <Marks span={span} />}
           {shown[place + 1]?.span !== span && (
             <Findings of={findings.filter(({ span_id }) => span_id === span.spanId)} />
           )}

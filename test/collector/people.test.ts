@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { describe, expect, test } from "vitest";
 import { includesRole, ROLES } from "../../collector/access/roles.ts";
 import { createApp } from "../../collector/app.ts";
+import { declarations } from "../../collector/routes/index.ts";
 import { belay } from "../support/process.ts";
 import { usePostgres } from "../support/services.ts";
 import { TOKEN, toolSpan, useCollector } from "./support.ts";
@@ -27,8 +28,8 @@ async function hold(collector) {
 describe("every route", () => {
   async function routesOf(options) {
     const collector = await useCollector(options);
-    const declared = new Map();
-    const app = createApp(collector.services, declared);
+    const declared = declarations();
+    const app = createApp(collector.services);
     const served = app.routes.filter(({ method }) => method !== "ALL").map(({ method, path }) => `${method} ${path}`);
     const where = (test) => [...declared].filter(([, each]) => test(each)).map(([address]) => address);
     return { collector, declared, served: [...new Set(served)], where };
@@ -59,11 +60,10 @@ describe("every route", () => {
 
   test("that is open holds no data, and that changes something needs a role and is logged", async () => {
     const { where } = await routesOf();
-    expect(where(({ access, answer }) => access === "open" && answer !== "text/html").sort()).toEqual([
+    expect(where(({ access, isPage }) => access === "open" && !isPage).sort()).toEqual([
       "DELETE /api/login",
       "GET /api/dashboard/login",
       "GET /api/health",
-      "GET /assets/:name{[\\w-]+\\.\\w+}",
       "GET /login/:code",
       "GET /oidc/callback",
       "GET /oidc/login",
@@ -74,6 +74,8 @@ describe("every route", () => {
     expect(unlogged.filter((address) => !address.startsWith("GET")).sort()).toEqual([
       "POST /api/login-links",
       "POST /api/rules/try",
+      "POST /api/spans",
+      "POST /api/texts",
       "POST /api/trace-details",
     ]);
     expect(where(({ access, logs }) => logs && access !== "approver" && access !== "admin")).toEqual([]);
@@ -180,6 +182,8 @@ describe.for(["sqlite", "postgres"])("%s", (store) => {
     await collector.services.db.schema.dropTable("audit_log").execute();
     expect((await collector.operate("POST", `/api/approvals/${id}/approve`)).status).toBe(503);
     expect((await collector.operate("POST", "/api/keys", { name: "agent" })).status).toBe(503);
+    expect((await collector.operate("PATCH", "/api/rules/jwt", { enabled: false })).status).toBe(503);
+    expect(await collector.services.control.disabledRules.names()).toEqual(new Set());
     expect([(await collector.get(`/api/approvals/${id}`)).status, await collector.get("/api/keys")]).toEqual([
       "pending",
       { keys: [] },
