@@ -1,8 +1,9 @@
 import { LiteralPrefilter } from "../../core/literal-prefilter.ts";
 import type { Surface } from "../../core/pipeline/verdict.ts";
-import { type Detector, type Range, rangesOf, type SecretDetector } from "../../core/redaction/secrets.ts";
+import { type Detector, type Range, rangesOf } from "../../core/redaction/secrets.ts";
 import { PACK, type PackRule } from "./pack.ts";
-import { matches, NONE, type Rule, type RuleAction, type RuleSet, SURFACES, union, type Watcher } from "./rule.ts";
+import { matches, NONE, type Rule, type RuleAction, type RuleSet, SURFACES, union } from "./rule.ts";
+import { secretWatch } from "./watch-secret.ts";
 
 /** By the name of a rule or of a category. */
 export type PackOverrides = Readonly<Record<string, RuleAction | "off" | undefined>>;
@@ -18,8 +19,6 @@ const SPELLINGS: Record<string, string> = {
   s: "[s5]",
   t: "[t7]",
 };
-/** No key is still undecided at this length. */
-const MAX_UNDECIDED_CHARS = 128;
 
 function compile({ phrases = [], patterns = [], except }: PackRule): Detector {
   const spelt = phrases.map((phrase) =>
@@ -28,44 +27,6 @@ function compile({ phrases = [], patterns = [], except }: PackRule): Detector {
   return {
     pattern: new RegExp([...spelt, ...patterns.map(({ source }) => source)].join("|"), "gim"),
     confirm: except && ((found) => !except.test(found)),
-  };
-}
-
-/** A secret begins with one of its literals, so text is held only from where one may be starting. */
-function watchSecret({ literals, pattern }: SecretDetector): Watcher {
-  const initials = new Set(literals.map((literal) => literal[0]));
-  const longest = Math.max(...literals.map(({ length }) => length));
-  let anyLiteral: RegExp | undefined;
-  // Only a private key's header has spaces in it.
-  const body = literals[0]?.startsWith("-") ? /[A-Z\d -]/ : /[\w-]/;
-  let begun: { offset: number; text: string }[] = [];
-  let matchedAt = Infinity;
-  const step = (character: string, offset: number): void => {
-    if (matchedAt === Infinity && initials.has(character)) begun.push({ offset, text: "" });
-    if (begun.length === 0) return;
-    begun = begun.filter((start) => {
-      start.text += character;
-      const { text } = start;
-      if (literals.some((literal) => literal.startsWith(text))) return true;
-      if (!body.test(character) || !literals.some((literal) => text.startsWith(literal))) return false;
-      if (text.length < MAX_UNDECIDED_CHARS && text.search(pattern) < 0) return true;
-      matchedAt = Math.min(matchedAt, start.offset);
-      return false;
-    });
-  };
-  return (text, offset) => {
-    // Only this near to the end can a literal have begun and not be whole.
-    const tail = text.length - longest;
-    for (let index = 0; index < text.length; index++) {
-      if (begun.length === 0 && matchedAt !== Infinity) break;
-      if (begun.length === 0 && index < tail) {
-        anyLiteral ??= new RegExp(literals.map((literal) => literal.replace(/\W/g, "\\$&")).join("|"), "g");
-        anyLiteral.lastIndex = index;
-        index = Math.min(tail, anyLiteral.exec(text)?.index ?? tail);
-      }
-      step(text.charAt(index), offset + index);
-    }
-    return Math.min(matchedAt, begun[0]?.offset ?? Infinity);
   };
 }
 
@@ -108,7 +69,7 @@ function ruleOn(surface: Surface, compiled: Compiled, overrides: PackOverrides):
   const chosen = overrides[name] ?? overrides[category];
   const action = on[surface] && (chosen ?? on[surface]);
   if (!action || action === "off") return undefined;
-  const watch = secret && on.output === "modify" ? () => watchSecret(secret) : undefined;
+  const watch = secret && on.output === "modify" ? secretWatch(secret) : undefined;
   return {
     name,
     description,
