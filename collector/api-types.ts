@@ -262,18 +262,18 @@ export const QuotaUse = z
   .describe("What one owner has used of one limit, in the window that is open now");
 export type QuotaUse = z.infer<typeof QuotaUse>;
 
+export const TrialMatch = z.object({
+  rule: z.string(),
+  category: z.string(),
+  severity: Severity,
+  surface: z.string().describe("The first of `surfaces`"),
+  surfaces: z.array(z.string()),
+});
+export type TrialMatch = z.infer<typeof TrialMatch>;
+
 export const RuleTrial = z.object({
-  findings: z
-    .array(
-      z.object({
-        rule: z.string(),
-        category: z.string(),
-        severity: Severity,
-        surface: z.string(),
-        enabled: z.boolean(),
-      }),
-    )
-    .describe("One for each rule and surface. `enabled` is false where the collector has the rule switched off"),
+  findings: z.array(TrialMatch),
+  switched_off: z.array(TrialMatch).describe("Rules that match and are off at the collector. Agents still raise them"),
 });
 export type RuleTrial = z.infer<typeof RuleTrial>;
 

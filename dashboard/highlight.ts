@@ -25,11 +25,12 @@ const withoutEscapes = (text: string): string =>
 
 /** Folding changes lengths, so each hit is narrowed down by folding pieces of the text. */
 function finderOf(sought: string, normalise: (text: string) => string): Finder {
+  if (sought === "") return () => [];
   const has = (piece: string): boolean => normalise(piece).includes(sought);
   return (shown) => {
-    const text = sought && has(shown) ? shown : withoutEscapes(shown);
+    const text = has(shown) ? shown : withoutEscapes(shown);
     const hits: Range[] = [];
-    for (let from = 0; sought && hits.length < MAX_HITS && has(text.slice(from)); from = hits.at(-1)?.[1] ?? 0) {
+    for (let from = 0; hits.length < MAX_HITS && has(text.slice(from)); from = hits.at(-1)?.[1] ?? 0) {
       const end = from + least(text.length - from, (length) => has(text.slice(from, from + length)));
       hits.push([end - least(end - from, (length) => has(text.slice(end - length, end))), end]);
     }

@@ -83,6 +83,8 @@ export function routeCases({ call, get, token }, stored, scale) {
     ["GET /api/sessions/:id/events", "from spans", at(`/api/sessions/${before}/events`)],
     ["GET /api/sessions/:id/events", "from MIMORI", at(`/api/sessions/${stored.mimoriSession}/events`)],
     ...queries("/api/diff", { "two long sessions": `baseline=${before}&candidate=${after}&limit=10000` }),
+    ...queries("/api/diff/choices", { "": "" }),
+    ...queries("/api/quotas", { "": "" }),
     ...queries("/api/behavior-diff", { "two long sessions": `baseline=${before}&candidate=${after}` }),
     ...queries("/api/findings", {
       open: "status=open",

@@ -6,10 +6,11 @@ import { findingOf, type Rule, SURFACES } from "../../detection/rules/rule.ts";
 import { ruleEngine } from "../../guards/content/rules/policy-engine.ts";
 import type { PolicyRules } from "../../guards/schema.ts";
 import type { Log } from "../access/audit-log.ts";
-import type { RuleSummary, RuleTrial } from "../api-types.ts";
+import type { RuleSummary, RuleTrial, TrialMatch } from "../api-types.ts";
 import type { ControlStore } from "../control/index.ts";
 import { notFound } from "../http.ts";
 import type { SpanEvent, SpanRecord } from "../span.ts";
+import { entryOf } from "../store/figures.ts";
 import { type Passage, passagesOf } from "./passages.ts";
 
 /** How long a rule that was switched at another collector may keep its old state here. */
@@ -54,15 +55,18 @@ export class Detector {
     return rules.filter(({ name }) => !this.disabled.has(name)).map((rule) => findingOf(rule, surface));
   }
 
-  /** What a text would raise on these surfaces, read as a span's attribute is. Rules that are off here are listed too. */
+  /** What a text would raise on these surfaces, read as a span's attribute is. */
   async trial(text: string, surfaces: readonly Surface[], tool?: string): Promise<RuleTrial> {
     await this.refresh();
-    const findings = surfaces.flatMap((surface) => {
+    const matches = new Map<string, TrialMatch>();
+    for (const surface of surfaces) {
       const value = surface === "tool_call" || surface === "tool_result" ? parseArguments(text) : text;
-      const rules = this.engine.scan(value, surface, tool);
-      return rules.map((rule) => ({ ...findingOf(rule, surface), enabled: !this.disabled.has(rule.name) }));
-    });
-    return { findings };
+      for (const rule of this.engine.scan(value, surface, tool)) {
+        entryOf(matches, rule.name, () => ({ ...findingOf(rule, surface), surfaces: [] })).surfaces.push(surface);
+      }
+    }
+    const whereOff = (isOff: boolean) => [...matches.values()].filter(({ rule }) => this.disabled.has(rule) === isOff);
+    return { findings: whereOff(false), switched_off: whereOff(true) };
   }
 
   /** Adds an event for each finding that the span does not have already, and answers with those. */

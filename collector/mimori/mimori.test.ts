@@ -179,3 +179,16 @@ test.for([
 ])("finds the speakers in a prompt of %s", ([, prompts, roles]) => {
   expect(promptOf({ prompts }).messages.map(({ role }) => role)).toEqual(roles);
 });
+
+test("stores prompts that are deep, long or never close their quotes", async () => {
+  const { sendEvents } = await useCollector();
+  const deep = `${"[".repeat(50_000)}${"]".repeat(50_000)}`;
+  const prompts = [
+    `[{'role': 'user', 'content': ${deep}}]`,
+    `Human: hi\nAI: [{'name': 'pay', 'args': ${deep}}]`,
+    `[{'type': 'text', 'text': '${"\\n".repeat(400_000)}`,
+    `ChatMessage(_role=<ChatRole.USER: 'user'>, text='${"\\'".repeat(400_000)}`,
+  ];
+  const events = numbered(...prompts.map((prompt) => ["llm_start", { prompts: [prompt] }]));
+  expect(await sendEvents(events)).toMatchObject({ accepted: 4 });
+});

@@ -2,7 +2,7 @@
 import type { Part } from "../../core/messages.ts";
 import { type LooseMessage, messageOf, orNothing, partsOf, toolCall } from "../ingest/dialects/fields.ts";
 import { type Attributes, isObject, objectsIn, stringOf } from "../span.ts";
-import { literalOf, PYTHON_STRING, unquoted } from "./python-literal.ts";
+import { literalOf, MAX_LITERAL_CHARS, PYTHON_STRING, unquoted } from "./python-literal.ts";
 
 type Reader = (text: string) => LooseMessage[] | undefined;
 
@@ -62,7 +62,7 @@ function haystackField(text: string, name: string): string | undefined {
 }
 
 const haystackMessage: Reader = (text) => {
-  const role = text.match(HAYSTACK_ROLE)?.[1];
+  const role = text.length > MAX_LITERAL_CHARS ? undefined : text.match(HAYSTACK_ROLE)?.[1];
   const content = role && haystackField(text, role === "tool" ? "result" : "text");
   if (!role || content === undefined) return undefined;
   const name = haystackField(text, "tool_name");

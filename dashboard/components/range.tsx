@@ -54,7 +54,7 @@ export function RangePicker({ usual }: { usual: string }): VNode {
     <>
       {chosen === "Custom" && <TimeInput param="from" label="From" />}
       {chosen === "Custom" && <TimeInput param="to" label="To" />}
-      {start && <span class="muted range-start">Since {dayAndTime(start)}</span>}
+      {start && <span class="muted">Since {dayAndTime(start)}</span>}
       <Segments label="Time range" options={names.map((name) => [name, name])} chosen={chosen} onChoose={choose} />
     </>
   );

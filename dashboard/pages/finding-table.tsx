@@ -41,7 +41,7 @@ const COLUMNS: Column<StoredFinding>[] = [
         <span class="muted">Not stopped</span>
       ),
   },
-  { title: "When", kind: "number minor", sort: "time", cell: ({ time_ms }) => <Time ms={time_ms} /> },
+  { title: "When", kind: "number", sort: "time", cell: ({ time_ms }) => <Time ms={time_ms} /> },
 ];
 
 const setResolved = (ids: string[], resolved: boolean): Promise<unknown> =>

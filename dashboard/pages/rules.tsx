@@ -61,20 +61,17 @@ function Trial(): VNode {
       <Problem message={error} />
       {result && (
         <output class="badges">
-          {result.findings.length === 0 && (
+          {result.findings.length + result.switched_off.length === 0 && (
             <Badge tone="good" icon="check">
               No rule matches
             </Badge>
           )}
-          {[...new Map(result.findings.map((finding) => [finding.rule, finding])).values()].map(
-            ({ rule, severity, enabled }) => (
-              <Badge key={rule} tone={SEVERITY_TONES[severity]} icon="findings">
-                {rule} ({severity}) in{" "}
-                {result.findings.flatMap((each) => (each.rule === rule ? words(each.surface) : [])).join(", ")}
-                {!enabled && ", off at the collector"}
-              </Badge>
-            ),
-          )}
+          {[...result.findings, ...result.switched_off].map((match) => (
+            <Badge key={match.rule} tone={SEVERITY_TONES[match.severity]} icon="findings">
+              {match.rule} ({match.severity}) in {match.surfaces.map(words).join(", ")}
+              {result.switched_off.includes(match) && ", off at the collector"}
+            </Badge>
+          ))}
         </output>
       )}
     </form>

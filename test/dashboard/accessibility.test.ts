@@ -56,4 +56,8 @@ test("every page passes axe in both themes, empty and full", { timeout: 600_000 
   await page.context().clearCookies();
   await check("");
   expect(found).toEqual([]);
+
+  // Text that only the dark theme hides shows that the check can fail, and that it sees both themes.
+  await page.locator("h1").evaluate((heading) => heading.style.setProperty("color", "#222"));
+  expect(await violationsOn(page)).toEqual([expect.stringContaining("dark color-contrast")]);
 });

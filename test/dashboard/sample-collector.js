@@ -8,7 +8,7 @@ import { createInterface } from "node:readline";
 import { launchBrowser } from "./browser.js";
 import { sendDay } from "./sample-runs.js";
 
-export const CLI = join(import.meta.dirname, "..", "..", "dist", "cli.js");
+export const CLI = join(process.env.BELAY_TEST_PACKAGE ?? join(import.meta.dirname, "..", ".."), "dist", "cli.js");
 
 /** A `belay serve` on an empty store. `env` points the command line at it. */
 export async function startSampleCollector(token) {
