@@ -143,15 +143,24 @@ async function small() {
 
 async function memory() {
   const traceId = "f".repeat(32);
-  const steps = [...turnsOf("long", texts.slice(0, 400))].map((turn) => spansOf("Belay", turn, traceId));
-  const long = times(10, (n) => toProtobuf(steps.slice(n * 40, n * 40 + 40).flat(), RESOURCE));
+  const long = () => {
+    const turns = [...turnsOf("long", texts.slice(0, 400))];
+    return times(16, (n) =>
+      toProtobuf(
+        turns.slice(n * 25, n * 25 + 25).flatMap((turn) => spansOf("Belay", turn, traceId)),
+        RESOURCE,
+      ),
+    );
+  };
   const many = (from, encode) => {
+    const [template] = runOf(0, 1);
     const spans = times(99_000, (n) => {
-      const [{ attributes, ...span }] = runOf(from + n, 1e6);
-      return {
-        ...span,
-        attributes: { "gen_ai.operation.name": "chat", note: attributes["gen_ai.output.messages"].slice(0, 200) },
+      const attributes = {
+        "gen_ai.operation.name": "chat",
+        note: `${texts[n % 999].slice(0, 180)} ${n}`.toWellFormed(),
       };
+      const id = (digits, number) => (from + number + 1).toString(16).padStart(digits, "0");
+      return { ...template, traceId: id(32, Math.floor(n / 5)), spanId: id(16, n), attributes };
     });
     return encode(spans, RESOURCE);
   };
@@ -170,7 +179,7 @@ async function memory() {
   };
   const cases = {
     "A trace of 400 steps, sent and then read 3 times at once": async (server) => {
-      await send(server, long);
+      await send(server, long());
       await Promise.all(times(3, () => read(server)));
     },
     "99,000 spans in a request: protobuf, JSON and gzip at once": (server) => {
@@ -190,6 +199,7 @@ async function memory() {
       rows[title] = { "peak MB": round(usageOf(server.child).mb), spans: (await server.get("/api/stats")).spans };
     };
     await withServe("sqlite", measure, { flags: ["--max-old-space-size=256"] });
+    console.error(`${title}: ${rows[title]["peak MB"]} MB`);
   }
   return rows;
 }

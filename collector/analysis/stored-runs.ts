@@ -30,12 +30,13 @@ async function* wholeRuns(store: SpanSource, runs: readonly TraceSummary[]): Asy
   }
 }
 
-export async function* selectedRuns(
+/** The newest `limit` runs, whole. */
+export async function* oldestFirst(
   store: TraceReader,
   filter: TraceFilter,
   limit: number,
 ): AsyncGenerator<TraceDetail> {
-  yield* wholeRuns(store, await listRuns(store, filter, limit));
+  yield* wholeRuns(store, (await listRuns(store, filter, limit)).reverse());
 }
 
 export async function readSide(

@@ -36,8 +36,12 @@ function surplus(more: Counts, fewer: Counts): { label: string; count: number }[
 
 async function sideOf(stores: Stores, sessionId: string) {
   const runs = await readSide(stores.traces, sessionId, { session_id: sessionId }, MAX_RUNS);
-  const events = await sessionEvents(stores, sessionId);
-  const signatures = events.map(signatureOf);
+  const [events, signatures]: [SessionEvent[], ReturnType<typeof signatureOf>[]] = [[], []];
+  for await (const event of sessionEvents(stores, sessionId)) {
+    signatures.push(signatureOf(event));
+    // Each payload may hold the whole history.
+    events.push({ ...event, payload: {} });
+  }
   const inputs = new Map<string, Set<string>>();
   for (const { behavior, fingerprint } of signatures) {
     const seen = entryOf(inputs, behavior, () => new Set());

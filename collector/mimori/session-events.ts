@@ -1,7 +1,7 @@
 /** Sessions and findings in the shapes of MIMORI's read API, whichever way they came in. */
 
 import { type EventType, eventsOf } from "../../exporter/mimori/events.ts";
-import { selectedRuns } from "../analysis/stored-runs.ts";
+import { oldestFirst } from "../analysis/stored-runs.ts";
 import type { Severity, StoredFinding, TraceDetail } from "../api-types.ts";
 import type { FindingWithTrace } from "../control/findings.ts";
 import { agentIdOf, derivedUuid, sessionIdOf } from "../ids.ts";
@@ -62,40 +62,49 @@ function detectionsByEvent(findings: readonly FindingWithTrace[]): Map<string, D
   return byEvent;
 }
 
-async function eventsOfRun(
+/** Each payload may hold a whole history, so events are made one at a time, and none is kept. */
+async function* eventsOfRun(
   { traces, control }: Stores,
   { trace, spans, findings }: TraceDetail,
-): Promise<SessionEvent[]> {
+): AsyncGenerator<SessionEvent> {
   const sent = spans[0]?.scope === MIMORI_SCOPE ? await traces.getMimoriEvents(trace.trace_id) : [];
   const ids = findings.map(({ id }) => id);
   const detections = detectionsByEvent(ids.length > 0 ? await control.findings.findRows({ ids }, ids.length) : []);
-  const events =
-    sent.length > 0
-      ? sent.map(eventOf).map((event) => ({ ...event, event_type: event.type, place: event.sequence }))
-      : spans
-          .flatMap((span) =>
-            eventsOf(span).map((event, n) => ({
-              ...event,
-              sequence: 0,
-              place: n ? `${span.spanId} ${n}` : span.spanId,
-            })),
-          )
-          .sort((a, b) => a.timeMs - b.timeMs);
-  return events.map(({ event_type, sequence, payload, timeMs, place }) => {
+  const placed = (place: number | string, timeMs: number) => {
     const id = eventIdOf(trace.trace_id, place);
-    const created_at = isoTime(timeMs);
-    return { id, event_type, sequence_number: sequence, payload, created_at, detections: detections.get(id) ?? [] };
-  });
+    return { id, created_at: isoTime(timeMs), detections: detections.get(id) ?? [] };
+  };
+  for (const row of sent) {
+    const { type, sequence, payload, timeMs } = eventOf(row);
+    yield { event_type: type, sequence_number: sequence, payload, ...placed(sequence, timeMs) };
+  }
+  if (sent.length > 0) return;
+  const times = spans.flatMap((span) => eventsOf(span).map(({ timeMs }, n) => ({ span, n, timeMs })));
+  for (const { span, n, timeMs } of times.sort((a, b) => a.timeMs - b.timeMs)) {
+    const { event_type, payload } = eventsOf(span)[n] as Pick<SessionEvent, "event_type" | "payload">;
+    yield { event_type, sequence_number: 0, payload, ...placed(n ? `${span.spanId} ${n}` : span.spanId, timeMs) };
+  }
 }
 
 /** Oldest first. Events that were made from spans are numbered here. */
-export async function sessionEvents(stores: Stores, sessionId: string): Promise<SessionEvent[]> {
-  const runs: SessionEvent[][] = [];
-  for await (const run of selectedRuns(stores.traces, { session_id: sessionId }, MAX_RUNS))
-    runs.push(await eventsOfRun(stores, run));
-  const events = runs.reverse().flat();
-  for (const [place, event] of events.entries()) event.sequence_number ||= place + 1;
-  return events;
+export async function* sessionEvents(stores: Stores, sessionId: string): AsyncGenerator<SessionEvent> {
+  let count = 0;
+  for await (const run of oldestFirst(stores.traces, { session_id: sessionId }, MAX_RUNS)) {
+    for await (const event of eventsOfRun(stores, run)) {
+      count++;
+      yield { ...event, sequence_number: event.sequence_number || count };
+    }
+  }
+}
+
+export async function* sessionEventsJson(stores: Stores, sessionId: string): AsyncGenerator<string> {
+  yield `{"session_id":${JSON.stringify(sessionId)},"events":[`;
+  let comma = "";
+  for await (const event of sessionEvents(stores, sessionId)) {
+    yield comma + JSON.stringify(event);
+    comma = ",";
+  }
+  yield "]}";
 }
 
 export function withEvent(finding: FindingWithTrace): Detection & { event: object } {

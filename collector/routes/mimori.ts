@@ -1,13 +1,15 @@
 /** MIMORI's own routes, so that its handlers and its command line work unchanged. */
+
 import { z } from "zod";
 import { notFound, parseJson, Refusal, validated } from "../http.ts";
 import { checkJsonSize } from "../ingest/limits.ts";
 import { behaviorDiff } from "../mimori/behavior-diff.ts";
 import { envelopeSchema, ingestEvents } from "../mimori/ingest.ts";
-import { sessionEvents, withEvent } from "../mimori/session-events.ts";
+import { sessionEventsJson, withEvent } from "../mimori/session-events.ts";
 import type { Routes } from "../route.ts";
 import { findingFilter } from "./findings.ts";
 import { label, page } from "./query.ts";
+import { streamedJson } from "./whole-traces.ts";
 
 /** Above MIMORI's own megabyte, which a full batch from its client can pass. */
 const MAX_BODY_BYTES = 16 * 1024 * 1024;
@@ -41,7 +43,7 @@ export const mimoriRoutes: Routes = (route, services) => {
   route(
     "GET /api/sessions/:id/events",
     { access: "viewer", summary: "List a session's events, as MIMORI does", answer },
-    async ({ params: { id } }) => ({ session_id: id, events: await sessionEvents(services, id) }),
+    ({ params }) => streamedJson(sessionEventsJson(services, params.id)),
   );
 
   route(

@@ -14,7 +14,7 @@ export const JOINED = "joined-";
 
 const ATTRIBUTES = { user: ATTR_USER_ID, tenant: ATTR_TENANT_ID, session: ATTR_CONVERSATION_ID };
 
-/** The rows, with the template in `column` expanded. */
+/** The rows, whose template in `column` is expanded each time that it is read. */
 async function whole<Column extends string, Row extends Record<Column, string> & { refs: string | null }>(
   db: Database,
   rows: readonly Row[],
@@ -26,7 +26,8 @@ async function whole<Column extends string, Row extends Record<Column, string> &
   );
   return rows.map((stored) => {
     const { refs, ...row } = stored;
-    return { ...row, [column]: expand({ text: stored[column], refs: refsIn(refs).map(String) }, lookup) };
+    const get = (): string => expand({ text: stored[column], refs: refsIn(refs).map(String) }, lookup);
+    return Object.defineProperty(row, column, { get, enumerable: true });
   });
 }
 
