@@ -170,10 +170,10 @@ async function memory() {
     for await (const chunk of response.body) bytes += chunk.length;
     if (bytes < 3e8) throw new Error(`The trace came to ${bytes} bytes.`);
   };
-  const largest = (n) => {
+  const large = (parts) => (n) => {
     const [span] = spansOf("Belay", {
       ...rounds[0][n],
-      history: [{}, { role: "user", content: times(3500, (m) => texts[(m * (n + 1)) % texts.length]).join(n) }],
+      history: [{}, { role: "user", content: times(parts, (m) => texts[(m * (n + 1)) % texts.length]).join(n) }],
     });
     return toProtobuf([span], RESOURCE);
   };
@@ -190,7 +190,8 @@ async function memory() {
       ];
       return Promise.all(requests.map((request) => server.call("POST", "/v1/traces", ...request)));
     },
-    "4 spans of 15 MB at once": (server) => send(server, times(4, largest)),
+    "4 spans at once, each with one new text of 3 MB": (server) => send(server, times(4, large(700))),
+    "The same with 15 MB": (server) => send(server, times(4, large(3500))),
   };
   const rows = {};
   for (const [title, load] of Object.entries(cases)) {

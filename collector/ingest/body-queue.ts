@@ -92,12 +92,7 @@ export class BodyQueue {
     const claim: Claim = { held: 0, reserved: 0, working: 0, bodies: [] };
     try {
       const sent = await this.read(c, maxBytes, claim);
-      await this.claimWhen(
-        () => this.taken.working < MAX_WORKING_BYTES,
-        claim,
-        "working",
-        encoding ? MAX_WORKING_BYTES : sent.length,
-      );
+      await this.takeTurn(claim, encoding ? MAX_WORKING_BYTES : sent.length);
       const body = encoding ? await this.inflate(c, sent, maxBytes, claim) : sent;
       this.set(claim, "working", body.length);
       return await work(body);
@@ -110,6 +105,7 @@ export class BodyQueue {
   private async read(c: Context, maxBytes: number, claim: Claim): Promise<Buffer> {
     const declared = Number(c.req.header("content-length") ?? Number.NaN);
     if (declared > maxBytes) throw tooLarge(maxBytes);
+    const isPlain = !encodingOf(c);
     const pieces: Buffer[] = [];
     let [length, large]: [number, LargeBody | undefined] = [0, undefined];
     // Left open on a refusal, so that the answer can still be sent.
@@ -117,8 +113,8 @@ export class BodyQueue {
       length += piece.length;
       if (length > maxBytes) throw tooLarge(maxBytes);
       if (!large && ((declared || length) > MAX_SMALL_BYTES || this.taken.held > MAX_HELD_BYTES)) {
-        const room = declared || maxBytes;
-        await this.claimWhen(() => this.taken.reserved + room <= MAX_RESERVED_BYTES, claim, "reserved", room);
+        const room = (isPlain && declared) || maxBytes;
+        await this.reserve(claim, room);
         large = new LargeBody(room);
         claim.bodies.push(large);
         for (const earlier of pieces.splice(0)) large.append(earlier);
@@ -130,7 +126,7 @@ export class BodyQueue {
         this.set(claim, "held", length);
       }
     }
-    if (large) this.set(claim, "reserved", length);
+    if (large && isPlain) this.set(claim, "reserved", length);
     return large?.bytes ?? Buffer.concat(pieces, length);
   }
 
@@ -139,6 +135,12 @@ export class BodyQueue {
       return inflaterOf(c, MAX_SMALL_BYTES)(sent);
     } catch (error) {
       if ((error as Refusal).status !== 413) throw error;
+    }
+    if (claim.reserved === 0) {
+      // Those that have room may be waiting for this one's turn to end.
+      this.set(claim, "working", 0);
+      await this.reserve(claim, maxBytes);
+      await this.takeTurn(claim, MAX_WORKING_BYTES);
     }
     const encoding = encodingOf(c) as NonNullable<ReturnType<typeof encodingOf>>;
     const large = new LargeBody(maxBytes);
@@ -152,6 +154,14 @@ export class BodyQueue {
       throw error instanceof Refusal ? error : encoding.invalid();
     }
     return large.bytes;
+  }
+
+  private reserve(claim: Claim, bytes: number): Promise<void> {
+    return this.claimWhen(() => this.taken.reserved + bytes <= MAX_RESERVED_BYTES, claim, "reserved", bytes);
+  }
+
+  private takeTurn(claim: Claim, bytes: number): Promise<void> {
+    return this.claimWhen(() => this.taken.working < MAX_WORKING_BYTES, claim, "working", bytes);
   }
 
   private set(claim: Claim, kind: keyof typeof this.taken, bytes: number): void {

@@ -9,6 +9,7 @@ import { JsonTraceSerializer, ProtobufTraceSerializer } from "@opentelemetry/otl
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-node";
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
+import { runOf, toJson, toProtobuf } from "../../bench/collector/load.js";
 import { parsePolicy } from "../../guards/parse-policy.ts";
 import {
   anyValue,
@@ -185,6 +186,30 @@ describe("OTLP", () => {
     expect(written).not.toHaveBeenCalled();
     first.sending.destroy();
     expect((await second.answered).statusCode).toBe(400);
+  });
+
+  test("stores a large request in slices, and leaves out only a span that is over the limit", async () => {
+    const { post, get } = await useCollector();
+    const [template] = runOf(0, 1);
+    const spansOf = (trace) =>
+      Array.from({ length: 1600 }, (_, n) => {
+        const note = n === 700 ? "x".repeat(2 ** 24) : `{"[é${n}\\`;
+        return { ...template, traceId: traceId(trace), spanId: spanId(n + 1), attributes: { note } };
+      });
+    const gzip = { "content-encoding": "gzip" };
+    const [json, protobuf] = await Promise.all([
+      post("/v1/traces", gzipSync(toJson(spansOf(1), { "service.name": "größe" })), gzip),
+      post("/v1/traces", toProtobuf(spansOf(2), { "service.name": "größe" }), PROTOBUF),
+    ]);
+    expect(await json.json()).toMatchObject({ partialSuccess: { rejectedSpans: "1" } });
+    expect(await protobuf.text()).toContain("at most 16777216 bytes");
+    for (const trace of [1, 2]) {
+      const { spans } = await get(`/api/traces/${traceId(trace)}`);
+      const sent = spansOf(trace).toSpliced(700, 1);
+      expect(spans).toMatchObject(
+        sent.map(({ attributes }) => ({ attributes, resource: { "service.name": "größe" } })),
+      );
+    }
   });
 
   test.for(["close", "keep-alive"])(

@@ -4,7 +4,7 @@
  * messages before that are recognised by their bytes, and go along with the attributes until the span is packed.
  */
 import type { Attributes } from "../span.ts";
-import type { Histories, Known } from "./histories.ts";
+import { type Histories, type Known, MAX_CHARS_EACH } from "./histories.ts";
 import { closes, opens, QUOTE } from "./json-scan.ts";
 
 export interface Earlier {
@@ -45,7 +45,7 @@ function messageAt(
   if (expected && guess < bytes.length && expected.compare(bytes, start, guess) === 0)
     return [before?.next as Known, guess];
   const end = bytes[start] === OPEN_OBJECT ? endOfObject(bytes, start) : -1;
-  if (end === -1) return undefined;
+  if (end === -1 || end - start > MAX_CHARS_EACH) return undefined;
   const message = histories.intern(bytes.toString("utf8", start, end));
   histories.follow(before, message, bytes.subarray(start, end));
   return [message, end];

@@ -31,7 +31,7 @@ export interface History {
 }
 
 const MAX_CHARS = 16_000_000;
-const MAX_CHARS_EACH = MAX_CHARS / 8;
+export const MAX_CHARS_EACH = MAX_CHARS / 8;
 /** What an entry takes besides its text. */
 const ENTRY_CHARS = 200;
 /** In one text. The rest of a longer list is stored whole. */
