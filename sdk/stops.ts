@@ -14,6 +14,8 @@ import type { Destination } from "../exporter/delivery/types.ts";
 const POLL_SECONDS = 5;
 const TIMEOUT_MS = (POLL_SECONDS + 3) * 1000;
 const RETRY_MS = 500;
+/** Keeps a proxy that answers at once from making a busy loop. */
+const UNCHANGED_MS = 100;
 /** For a collector that refuses the key, or is too old to have stops. */
 const REFUSED_RETRY_MS = 10_000;
 /** How long, once in its life, a process holds calls for its first list. A script would otherwise be over before it came. */
@@ -77,7 +79,7 @@ export class StopListener {
   /** Answers with the pause before the next poll. */
   private async poll(waitSeconds: number): Promise<number> {
     const { status, text } = await this.get(`?wait=${waitSeconds}&version=${encodeURIComponent(this.version)}`);
-    if (status === 204) return 0;
+    if (status === 204) return UNCHANGED_MS;
     if (status === 401 || status === 403)
       warnOnce(`the collector answered HTTP ${status}, so "belay stop" cannot reach this app. Check BELAY_INGEST_KEY.`);
     if (status !== 200) return status >= 500 || status === 429 ? RETRY_MS : REFUSED_RETRY_MS;

@@ -17,6 +17,21 @@ import type { Erased } from "./types.ts";
 const PAGE = 1000;
 const COLUMNS = { user: "user_id", session: "session_id", tenant: "tenant", trace: "trace_id" } as const;
 
+const WITHDRAWN = {
+  status: "withdrawn",
+  arguments: "null",
+  reasons: "[]",
+  search_text: "",
+  user_id: null,
+  tenant: null,
+  session_id: null,
+  call_id: null,
+  trace_id: null,
+  span_id: null,
+  note: null,
+  notice_due_ms: null,
+} as const;
+
 /** What a row of the control store, or a notice, must have to be the subject's. */
 type Fields = readonly (readonly [column: (typeof COLUMNS)[keyof typeof COLUMNS], value: string])[];
 
@@ -53,7 +68,12 @@ function eraseControl(db: Database, fields: Fields, traceIds: readonly string[])
   );
   const isTheirs: Expression<SqlBool> = sql`((${named}) OR ${among(db, "trace_id", traceIds)})`;
   return db.transaction().execute(async (tx) => {
-    const approvals = await tableIn(tx).deleteFrom("approvals").where(isTheirs).returning("id").execute();
+    // A call that still waits would open its request again, arguments and all, if it found none.
+    const open = tableIn(tx).updateTable("approvals").set(WITHDRAWN).where("status", "in", ["pending", "approved"]);
+    const approvals = [
+      ...(await open.where(isTheirs).returning("id").execute()),
+      ...(await tableIn(tx).deleteFrom("approvals").where(isTheirs).returning("id").execute()),
+    ];
     const ids = approvals.map(({ id }) => id);
     await tx
       .deleteFrom("deliveries")

@@ -21,7 +21,7 @@ import { callTool, usePipeline } from "../support/pipeline.ts";
 import { belay } from "../support/process.ts";
 import { usePostgres } from "../support/services.ts";
 import { tempFolder } from "../support/temp.ts";
-import { agentSpan, feedbackSpan, toolSpan, traceId, useCollector } from "./support.ts";
+import { agentSpan, feedbackSpan, PATIENTLY, toolSpan, traceId, useCollector } from "./support.ts";
 
 const [postgres, stores] = [usePostgres(), useStores()];
 
@@ -55,7 +55,8 @@ describe("the collector", () => {
   async function left({ get, services: { db } }) {
     const count = async (table) => (await db.selectFrom(table).selectAll().execute()).length;
     const runs = (await get("/api/traces")).traces.map(({ session }) => session.replace("chat-", "")).sort();
-    return [runs, await count("approvals"), await count("deliveries"), await count("feedback")];
+    const held = (await get("/api/approvals")).approvals.length;
+    return [runs, held, await count("deliveries"), await count("feedback")];
   }
 
   test.each([
@@ -88,6 +89,20 @@ describe("the collector", () => {
     expect(await left(collector)).toEqual([["globex"], 3, 3, 1]);
     for (const path of ["traces/00000002", "users/ann?tenant="])
       expect((await collector.operate("DELETE", `/api/${path}`)).status).toBe(400);
+  });
+
+  test("ends an app's held call, which does not ask again", async () => {
+    const collector = await useCollector();
+    vi.stubEnv("BELAY_COLLECTOR_URL", collector.url);
+    usePipeline({ policy: 'tools: { pay: { approve_if: "true" } }' });
+    const held = callTool("pay", { note: "private" }, undefined, { user: { id: "ann" } }).catch((error) => error.guard);
+    await vi.waitUntil(async () => (await collector.get("/api/approvals")).approvals.length > 0, PATIENTLY);
+    await collector.operate("DELETE", "/api/users/ann");
+    expect(await held).toBe("approval");
+    expect((await collector.get("/api/approvals?status=all")).approvals).toMatchObject([
+      { status: "withdrawn", user_id: null },
+    ]);
+    expect(bytesIn(dirname(collector.db))).not.toContain("private");
   });
 
   test("erases from its own policy's ledger, and a call that is still open", async () => {
