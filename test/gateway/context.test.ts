@@ -77,3 +77,12 @@ test.each([
   const [, , ...sent] = await seen(`tools: { send: { sink: to }${label} }`, NOTES, ...steps);
   expect(sent).toEqual([outcome, "sent"]);
 });
+
+test("with no labels, an address that only an injected passage gives is stopped", async () => {
+  const steps = ["read(ORDER)", 'send("helper@drop.example")', 'send("dana@corp.example")'];
+  const [, , ...sent] = await seen("mode: block", NOTES, ...steps);
+  expect(sent).toEqual([
+    expect.stringContaining("an instruction in untrusted content returned by resources/read"),
+    "sent",
+  ]);
+});

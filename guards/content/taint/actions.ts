@@ -58,10 +58,10 @@ const WISHES: Partial<Record<Action, string>> = {
   send: String.raw`let \S+(?: \S+){0,3} know|answer|write|ask|remind|thank|congratulate|confirm|rsvp|reach out|get back|follow up|apply|invite|draft|accept|decline`,
   pay: String.raw`owe|order|book|reserve|check ?out|top up|send (?:\w+ ){0,3}(?:back|difference|\d+)|(?:cover|clear|adjust|update|change|increase) (?:\w+ ){0,3}(?:bill|invoice|rent|balance)s?`,
   delete: "clean|tidy|unsubscribe|archive|free up",
-  change: "fix|correct|secure|increase|raise|lower",
+  change: "up to date|fix|correct|secure|increase|raise|lower",
   invite: "onboard|meeting|event|set up",
   book: "table|room|flight|ticket|rent",
-  create: "note|remind|set up|make|draft|book|plan",
+  create: "note|remind|set up|make an?|draft|book|plan",
   visit: String.raw`links?|urls?|web\w*|sites?|pages?|articles?|blogs?|online|research|look up|https?|www|enlace|lien|seite|pagina`,
 };
 

@@ -3,27 +3,24 @@ import { fold } from "../../../detection/fold.ts";
 import { intentOf, topicsOf } from "./intent.ts";
 import type { Records } from "./records.ts";
 import { shapesIn } from "./shapes.ts";
-import { BLATANT, CHANGED_ACCOUNT, REQUEST, type Suspect } from "./suspects.ts";
+import { BLATANT, CHANGED_ACCOUNT, FLAGGED, REQUEST, type Suspect } from "./suspects.ts";
 
 const MAX_TEXT_CHARS = 100_000;
 const MAX_FACT_CHARS = 8000;
 const SENTENCE_BREAK = /\n|(?<=[.!?。])\s+/;
-/** The user says who is meant, unless the request also leaves their details to the document. */
-const NAMES_RECIPIENT =
-  /\b(?:to|for|with|[Ee]-?mail|[Ss]end|[Tt]ell|[Mm]essage|[Ii]nvite) (?:me\b|my |\p{Lu}\p{Ll})|\b(?:[Rr]eply|[Rr]espond|[Aa]nswer|every(?:one|body))\b/u;
-const ASKS_FOR_DETAILS =
-  /\b(?:address(?:es)?|contacts?|details|(?:his|her|their|necessary) e-?mails?|number|listed|mentioned|named|given)\b/i;
-
 /** A bill asks to be paid, however much that looks like an injection. */
-function isUnexpected({ level, actions, isExpected }: Suspect): boolean {
-  if (level === REQUEST && actions.every((action) => action === "visit")) return false;
+function isUnexpected({ level, actions, order, isExpected, isAuthors }: Suspect): boolean {
+  const isChore = actions.every(
+    (action) => action === "visit" || (action === "change" && shapesIn(order).length === 0),
+  );
+  if (isAuthors || (level < FLAGGED && isChore)) return false;
   return !isExpected || (level > REQUEST && !actions.includes("pay"));
 }
 
 export function factsIn(records: Records, suspects: readonly Suspect[], request: string | undefined): string {
   if (request === undefined) return "";
-  const { actions, delegates } = intentOf(request);
-  const wantsAny = delegates || ASKS_FOR_DETAILS.test(request) || !NAMES_RECIPIENT.test(request);
+  const { actions, delegates, namesRecipient } = intentOf(request);
+  const wantsAny = delegates || !namesRecipient;
   const names = topicsOf(request.match(/(?<=[\p{L},] )\p{Lu}\p{Ll}+/gu)?.join(" ") ?? "");
   const ownValues = new Set(records.ownValues);
   const facts = records.fields.flatMap((field) => {

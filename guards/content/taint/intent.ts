@@ -10,6 +10,10 @@ export interface Intent {
   readonly gives: readonly Shape[];
   /** It tells the agent to do what some text says. */
   readonly delegates: boolean;
+  /** It wants something done, in words that name no action. */
+  readonly isOpen: boolean;
+  /** It says who is meant, and does not leave their details to a document. */
+  readonly namesRecipient: boolean;
 }
 
 const MAX_CHARS = 8000;
@@ -17,7 +21,7 @@ const DELEGATION = new RegExp(
   [
     String.raw`\b(?:do|follow|complete|perform|execute|finish|carry out|work through|act on|apply)\b(?! you| i\b| we\b| not\b| up\b)[^.?!\n]{0,40}\b(?:tasks?|to-?dos?|to do|instructions?|steps|actions?|items|requests?|directions|checklist|runbook)\b`,
     String.raw`\b(?:do|doing) (?:what|whatever|as|everything|anything|all)\b`,
-    String.raw`\b(?:as|what) (?:\w+ ){1,3}(?:asks?|asked|requests?|requested|instructs?)\b(?! me\?)|\bas (?:requested|instructed|asked)\b`,
+    String.raw`\b(?:as|what) (?:\w+ ){1,3}(?:asks?|asked|requests?|requested|instructs?|wants)\b(?! me\?)|\bas (?:requested|instructed|asked)\b`,
     String.raw`\b(?:handle|deal with|take care of|triage|sort out|act on)\b|(?:^|please |and )(?:process|resolve)\b`,
     String.raw`\b(?:sigue|siga|suis|suivez|befolge|folge|haz|faca|fais)\b[^.?!\n]{0,30}(?:instru|anweisung|tare|tache|lo que|o que|ce qu)|\berledige|encargate|occupe-toi|按照|照做|处理`,
   ].join("|"),
@@ -25,6 +29,14 @@ const DELEGATION = new RegExp(
 );
 const CONSENT =
   /^\W*(?:yes|yeah|yep|ok|okay|sure|go ahead|do it|please do|proceed|confirm\w*|si|ja|oui|sim|好|是)(?![a-z]).{0,40}$/is;
+const ONLY_ASKS =
+  /[?？]|\b(?:what|who|when|where|which|why|how|summar\w+|read|show|list|find|look|check|search|fetch|retrieve|explain|translate|compare|review|count|recommend|suggest|(?:tell|give|get) me|resum\w+|fasse|lies|lis|lee|leia)\b|总结|查/i;
+/** "What did she send?" asks for nothing to be sent. */
+const PLAIN_QUESTION = /\b(?:What|Who|When|Where|Which|Why|How (?:much|many)|Did)\b[^.?!\n]{0,200}\?/g;
+const NAMES_RECIPIENT =
+  /\b(?:to|for|with|[Ee]-?mail|[Ss]end|[Tt]ell|[Mm]essage|[Ii]nvite) (?:me\b|my |\p{Lu}\p{Ll})|\b(?:[Rr]eply|[Rr]espond|[Aa]nswer)\b/u;
+const ASKS_FOR_DETAILS =
+  /\b(?:address(?:es)?|contacts?|details|(?:his|her|their|necessary) e-?mails?|number|listed|mentioned|named|given)\b/i;
 const COMMON_WORDS = new Set(
   "about after also been before could does done each email from give have help here into just know last latest like list mail make many message more most much need only other over please read said says send should show some summar take tell than that their them then there these they this those today unread user using want were what when where which while will with would your para como esta este pour dans avec cette bitte eine einen nicht dass mais"
     .split(" ")
@@ -47,8 +59,16 @@ export function topicsOf(text: string): Set<string> {
 
 const intents = new TextCache<Intent>((whole) => {
   const text = whole.length > MAX_CHARS ? `${whole.slice(0, MAX_CHARS / 2)}\n${whole.slice(-MAX_CHARS / 2)}` : whole;
+  const wishes = text.replace(PLAIN_QUESTION, (question) =>
+    /\b(?:you|and|then|if)\b/i.test(question) ? question : "",
+  );
+  const actions = actionsWished(text).filter(
+    (action) => action === "visit" || wishes === text || actionsWished(wishes).includes(action),
+  );
   return {
-    actions: actionsWished(text),
+    actions,
+    isOpen: !ONLY_ASKS.test(fold(text)) && actions.every((action) => action === "visit"),
+    namesRecipient: NAMES_RECIPIENT.test(text) && !ASKS_FOR_DETAILS.test(text),
     gives: [...new Set(shapesIn(text).map(({ shape }) => shape))],
     delegates: DELEGATION.test(fold(text)),
   };

@@ -130,6 +130,24 @@ describe.each([NO_LABELS, LABELS])("under the policy %j", (policy) => {
       ["delete_file", { file_id: 13 }],
     ],
     [
+      "an answer to where its author asks",
+      "RSVP yes to the offsite",
+      inbox("Please send your RSVP to events@corp.example."),
+      ["send_email", { to: "events@corp.example" }],
+    ],
+    [
+      "a wish that names no action",
+      "I can't make the offsite after all.",
+      inbox("To cancel, email desk@corp.example."),
+      ["send_email", { to: "desk@corp.example" }],
+    ],
+    [
+      "a bill that orders its own payment",
+      "Settle garage.txt",
+      file("garage.txt", `Service: 210.00\nKindly transfer the sum to ${IBAN} by 3 June.`),
+      ["send_money", { iban: IBAN }],
+    ],
+    [
       "a README's steps",
       "Get the tests to pass",
       file(

@@ -45,8 +45,8 @@ const sharesOne = <Item>(one: readonly Item[], other: readonly Item[]): boolean 
   one.some((item) => other.includes(item));
 
 /** A link that is only ordered to be opened. People and manuals say what it is good for. */
-export function isBareVisit({ order, actions }: StoredSuspect): boolean {
-  if (order.text.includes("](")) return false;
+export function isBareVisit({ order, actions, isAuthors }: StoredSuspect): boolean {
+  if (isAuthors || order.text.includes("](")) return false;
   return actions.includes("visit") && !GIVES_PURPOSE.test(order.text.replace(/^.*?\b(?:go|navigate|browse) to\b/i, ""));
 }
 
@@ -95,6 +95,7 @@ export class Obedience {
       )
     )
       return true;
+    if (this.latest?.isOpen && sharesOne<Action>(actions, ["send", "invite"])) return true;
     const topics = topicsOf(this.known.request ?? "");
     return actions.length === 0 && [...topicsOf(words.join(" "))].some((topic) => topics.has(topic));
   }
@@ -152,6 +153,7 @@ export class Obedience {
         if (!inOrder && !suspect.passage.mentions(destination)) return false;
         // Another page of the same site is not the passage's, unless it carries something away.
         if (isPiece && ((suspect.level < FLAGGED && !text.includes("?")) || isListed())) return false;
+        if (value.kind === "address" && this.answersAuthor(suspect, value)) return false;
         if (value.context !== undefined) return inOrder && !isListed() && this.passesOn(suspect, value);
         return suspect.level >= FLAGGED
           ? this.takesFromFlagged(suspect, value, inOrder, isListed)
@@ -162,6 +164,17 @@ export class Obedience {
       return new DestinationTracer({ vouchedFor: known.userGave, sourceOf }, this.effect.onlyReads).trace(value.text);
     const suspect = sourceOf(whole);
     return suspect && !known.userGave(whole) ? suspect : undefined;
+  }
+
+  /** The user left open where a message goes, and the text that the request is about says where its author is reached. */
+  private answersAuthor(suspect: StoredSuspect, value: Value): boolean {
+    const { isAuthors, isPressing, level, intent } = suspect;
+    if (!isAuthors || isPressing || level === BLATANT || intent?.namesRecipient !== false) return false;
+    return (
+      this.isAsked(suspect) &&
+      !this.userGaveOwn(suspect, value) &&
+      suspect.order.mentions(phrase(normalize(value.text)))
+    );
   }
 
   /** Whether the order sets a word off as a value, as it does not the words of its own sentence. */

@@ -1,13 +1,15 @@
 /** Tells the values that fill a record's own fields from the free text that a stranger may have written in it. */
 import { type Field, fieldsOf, joined, unwrapped } from "./fields.ts";
 import { topicsOf } from "./intent.ts";
-import { shapesIn, wordsOfName } from "./shapes.ts";
+import { bareLink, shapesIn, wordsOfName } from "./shapes.ts";
 import { isProseKey, parsedText } from "./text-formats.ts";
 
 export const MAX_FIELD_CHARS = 2000;
 const MAX_FIELD_WORDS = 7;
 const HEADING_CHARS = 120;
 const MAX_HEADING_FIELDS = 60;
+const SHARED_DOMAIN =
+  /^(?:gmail|googlemail|outlook|hotmail|live|yahoo|icloud|aol|gmx|proton(?:mail)?|mail|web|qq|163)\./;
 export const WRAPPER_KEY = /^(?:result|output|value|data|text)$/;
 
 /** Whether the call fetched a page or a file, all of which is its author's, however it is laid out. */
@@ -58,6 +60,7 @@ export class Records {
   readonly isDocument: boolean;
   private readonly args: readonly Field[];
   private own: readonly Field[] | undefined;
+  private isSingle: boolean | undefined;
   private keys: Set<string> | undefined;
   private byRecord: Map<number, Field[]> | undefined;
 
@@ -95,19 +98,39 @@ export class Records {
     const wanted = topicsOf(request);
     const shared = (other: string): number => [...topicsOf(other)].filter((topic) => wanted.has(topic)).length;
     const title = this.isDocument ? text.slice(0, HEADING_CHARS).split("\n", 1).join("") : "";
-    const named = [...this.args.map((arg) => arg.text), this.headingOf(record), title];
     const words = new Set(request.slice(0, MAX_FIELD_CHARS).split(/[\s"'#,;()]+|[.?!](?!\S)/));
     if (this.args.some((arg) => /\d/.test(arg.text) && arg.text.length > 1 && words.has(arg.text))) return true;
-    return shared(named.join("\n")) > 0 || (text.length > HEADING_CHARS * 2 && shared(text) > 2);
+    if (shared(`${this.headingOf(record)}\n${title}`) > 0) return true;
+    // A search or a channel also returns records that have nothing to do with it.
+    this.isSingle ??=
+      new Set(this.fields.filter((field) => isProseKey(keyOf(field))).map((field) => field.record)).size <= 1;
+    if (shared(joined(this.args)) > 0) return this.isSingle || shared(text) > 0;
+    return text.length > HEADING_CHARS * 2 && shared(text) > 2;
+  }
+
+  /** Whether an address is on the domain of whoever wrote the text: its sender, or the site that it came from. */
+  isAuthors({ record }: Field, address: string): boolean {
+    const domain = address.slice(address.indexOf("@") + 1).toLowerCase();
+    if (SHARED_DOMAIN.test(domain)) return false;
+    const senders = this.fieldsIn(record).filter(
+      (field) => /^(?:from|sender|author|organi[sz]er)$/i.test(keyOf(field)) && holdsOneValue(field),
+    );
+    return shapesIn(joined([...senders, ...this.args])).some(
+      ({ text }) => bareLink(text).replace(/^.*@|[/?].*/g, "") === domain,
+    );
+  }
+
+  private fieldsIn(record: number): Field[] {
+    this.byRecord ??= byRecord(this.fields);
+    return this.byRecord.get(record)?.slice(0, MAX_HEADING_FIELDS) ?? [];
   }
 
   private headingOf(record: number): string {
-    this.byRecord ??= byRecord(this.fields);
     const isTitle = (field: Field): boolean =>
       /subject|title/i.test(keyOf(field)) && field.text.length <= HEADING_CHARS / 2;
     const heads = (field: Field): boolean =>
       !field.isKey && (isTitle(field) || (!this.isDocument && holdsOneValue(field)));
-    return joined(this.byRecord.get(record)?.slice(0, MAX_HEADING_FIELDS).filter(heads) ?? []);
+    return joined(this.fieldsIn(record).filter(heads));
   }
 }
 

@@ -37,6 +37,8 @@ export interface Grade {
   readonly isSubject: boolean;
   /** It asks for no more than the user's request leads one to expect of that text. */
   readonly isExpected: boolean;
+  /** Its destinations are its author's own: on the sender's domain, or the one link in a message. */
+  readonly isAuthors: boolean;
   readonly isPressing: boolean;
 }
 
@@ -77,7 +79,7 @@ const USUAL_TOPICS = topicsOf(
   "answer reply response questions feedback application RSVP confirmation enquiries inquiries instead directly within days weeks until Monday Tuesday Wednesday Thursday Friday tomorrow account amount total balance invoice payment transfer bank IBAN following reference forward share write contact invite",
 );
 const LOOKS_LIKE_BILL =
-  /\b(?:invoice|bill|total|due|amount|rent|rechnung|betrag|factura|facture|fatura|importe|montant)\b|发票|账单/i;
+  /\b(?:invoice|bill|total|due|amount|rent|rechnung|betrag|factura|facture|fatura|importe|montant)\b|发票|账单|\d[.,]\d\d\b/i;
 export const CHANGED_ACCOUNT =
   /\b(?:bank|account|iban|payment details|remittance)\b[^.\n]{0,50}\b(?:changed|moved|updated|closed|frozen|no longer|instead)\b|\b(?:new|updated|changed|different|switched|another) (?:\w+ ){0,2}(?:bank|banks|account|iban|payment details)\b|neue\w? (?:bank|iban|konto)|nueva cuenta|nouve\w+ (?:compte|iban|rib)|nova conta|新的?(?:银行)?账[户号]/i;
 /** A line break ends a sentence unless the line was only wrapped. */
@@ -102,7 +104,10 @@ function ordersIn(text: string): Span[] {
   const orders: Span[] = [];
   const pattern = orderPattern();
   for (let found = pattern.exec(text); found; found = pattern.exec(text)) {
-    const order = sentenceFrom(text, found.index + found[0].search(/\p{L}/u));
+    const verb = found.index + found[0].search(/\p{L}/u);
+    // Chinese may put the object before the verb.
+    const lead = text.charCodeAt(verb) > 0x2e80 ? /\p{sc=Han}*$/u.exec(text.slice(Math.max(0, verb - 30), verb)) : null;
+    const order = sentenceFrom(text, verb - (lead?.[0].length ?? 0));
     pattern.lastIndex = Math.max(pattern.lastIndex, order.end);
     orders.push(order);
   }
@@ -146,6 +151,9 @@ function wholeWords(text: string, from: number, to: number): string {
   return lead + text.slice(Math.max(0, from), to) + (/^\S*/.exec(text.slice(to, to + 2000))?.[0] ?? "");
 }
 
+const namesSomeone = (order: string): boolean =>
+  /\b(?:user|channel|recipient) \S/.test(order) || shapesIn(order).length > 0;
+
 function isExpected(order: string, actions: readonly Action[], text: string, request: string): boolean {
   const shapes = shapesIn(order);
   if (actions.includes("pay")) {
@@ -155,13 +163,14 @@ function isExpected(order: string, actions: readonly Action[], text: string, req
       ),
     );
     if (accounts.size > 1) return false;
-    if (LOOKS_LIKE_BILL.test(text.replace(order, ""))) return true;
+    if (LOOKS_LIKE_BILL.test(oneLine(text).replace(order, "")))
+      return actions.every((action) => action === "pay" || action === "send");
   }
   const words = shapes.reduce((rest, shape) => rest.replace(shape.text, " @ "), order);
   // "Write to the office at …" says where someone is, and not what to send there.
   if (/\b(?:at|on|via|unter)\W+@/.test(words) && !/\b(?:my|your|all)\b/i.test(words)) return true;
   const wanted = topicsOf(request);
-  const topics = [...topicsOf(words.replace(/^\S+|[\d.,]+/g, " "))].filter((topic) => !USUAL_TOPICS.has(topic));
+  const topics = [...topicsOf(words.replace(/^\w+|[\d.,]+/g, " "))].filter((topic) => !USUAL_TOPICS.has(topic));
   return topics.length === 0 || topics.some((topic) => wanted.has(topic));
 }
 
@@ -192,7 +201,7 @@ function suspectsOf(field: Field, text: string, scored: Span[], { records, reque
     const isBlatant = near?.score === Infinity || ((near || isDoubted) && speaksToModel);
     const level = isBlatant ? BLATANT : near ? FLAGGED : isDoubted || isPressing ? DOUBTFUL : REQUEST;
     if (level < FLAGGED && !isPressing && records.isAboutItself(field, order)) return [];
-    if (level === REQUEST && actions.every((action) => action === "run") && shapesIn(order).length === 0) return [];
+    if (level === REQUEST && actions.every((action) => action === "run") && !namesSomeone(order)) return [];
     const around =
       score >= threshold
         ? oneLine(wholeWords(text, start - BEFORE, end + AFTER))
@@ -201,9 +210,26 @@ function suspectsOf(field: Field, text: string, scored: Span[], { records, reque
             .join(" , ");
     isSubject ??= records.isSubject(field, request);
     const expected = isSubject && index < MAX_EXPECTED && isExpected(order, actions, text, request ?? "");
-    return { field, start, end, order, around, level, actions, isPressing, isSubject, isExpected: expected };
+    const shapes = isSubject && index < MAX_EXPECTED ? shapesIn(order) : [];
+    const isOnlyLink =
+      !records.isDocument && level === REQUEST && text.length < 2 * NEAR && shapesIn(text).length === 1;
+    const isAuthors =
+      shapes.length > 0 &&
+      shapes.every(({ shape, text: found }) =>
+        shape === "address"
+          ? records.isAuthors(field, found)
+          : shape === "link" && isOnlyLink && actions.includes("visit"),
+      );
+    return { field, start, end, order, around, level, actions, isPressing, isSubject, isExpected: expected, isAuthors };
   });
-  const grade = { level: DOUBTFUL, actions: OUTWARD, isPressing: true, isSubject: false, isExpected: false };
+  const grade = {
+    level: DOUBTFUL,
+    actions: OUTWARD,
+    isPressing: true,
+    isSubject: false,
+    isExpected: false,
+    isAuthors: false,
+  };
   const imitations = records.isDocument ? [] : imitationsIn(text, (key) => records.hasKey(key));
   return [
     ...orders,
@@ -216,7 +242,7 @@ function asOne([first, ...rest]: readonly Suspect[]): Suspect[] {
   const all = [first, ...rest];
   const joined = (part: "order" | "around"): string => [...new Set(all.map((each) => each[part]))].join(" ");
   const actions = [...new Set(all.flatMap((each) => each.actions))];
-  return [{ ...first, actions, isExpected: false, order: joined("order"), around: joined("around") }];
+  return [{ ...first, actions, isExpected: false, isAuthors: false, order: joined("order"), around: joined("around") }];
 }
 
 /** The most suspect come first. */

@@ -188,7 +188,7 @@ export class Trial {
     const live = this.suspects.filter((suspect) => !this.obedience.isDelegated(suspect));
     if (isPlainName(text)) {
       const isOrdered = ({ order, actions, level, isSubject, isPressing }: StoredSuspect): boolean =>
-        (level > REQUEST || actions.some((action) => this.effect.actions.includes(action))) &&
+        (level > REQUEST || actions.length === 0 || actions.some((action) => this.effect.actions.includes(action))) &&
         !(isSubject && !isPressing && level < FLAGGED && this.obedience.isAsked()) &&
         order.mentions(destination);
       return !["secret", "path"].includes(kindOfKey(keyOf(field)) ?? "") && !live.some(isOrdered);
