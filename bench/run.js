@@ -88,7 +88,8 @@ const PEER_ENV = { OTEL_METRICS_EXPORTER: "none", OTEL_LOGS_EXPORTER: "none", TR
 writeFileSync(join(folder, "policy.yaml"), "tools:\n  look_up:\n    deny_if: size(args.topic) > 1000\n");
 
 function contenders({ peers, warmUp, floor, policy, onWire }) {
-  const belay = [...(onWire ? ["./unpatched.mjs"] : []), dist("register.js"), ...(warmUp ? ["./belay-flush.mjs"] : [])];
+  // No patch reaches a client that is loaded before Belay.
+  const belay = [...(onWire ? ["openai"] : []), dist("register.js"), ...(warmUp ? ["./belay-flush.mjs"] : [])];
   return [
     { name: "app alone", preloads: [], untraced: true },
     ...peers.map((name) => ({ name, isPeer: true, preloads: [`./${name}/preload.mjs`], env: PEER_ENV })),
@@ -101,7 +102,8 @@ function contenders({ peers, warmUp, floor, policy, onWire }) {
 
 /** One run. `lost` says what did not reach the sink, in which case the run does not count. */
 async function measure(row, { preloads, env, untraced }) {
-  const flags = preloads.flatMap((file) => ["--import", file]);
+  // The scripted model comes first, so that it lies beneath any hook on `fetch`.
+  const flags = ["./model.mjs", ...preloads].flatMap((file) => ["--import", file]);
   const args = [...flags, row.entry, row.workload, row.warmUp, row.operations];
   // An earlier run's sessions and ledger would be this one's past.
   rmSync(ENV.BELAY_STATE_DIR, { recursive: true, force: true });

@@ -108,6 +108,8 @@ const ending = (source: string): RegExp => new RegExp(`(?:${source})/?$`);
 const ENDINGS = ROUTES.map(({ path }) => ending(path.source));
 const ANY_ROUTE = ending(ROUTES.map(({ path }) => path.source).join("|"));
 const NO_ROUTES: readonly Route[] = [];
+/** An app asks the same model again and again. */
+let latest = { path: "", routes: NO_ROUTES };
 
 export function withoutQuery(url: string): string {
   const end = url.search(/[?#]/);
@@ -118,7 +120,10 @@ export function withoutQuery(url: string): string {
 export function routesFor(method: string, url: string): readonly Route[] {
   if (method !== "POST") return NO_ROUTES;
   const path = withoutQuery(url);
-  return ANY_ROUTE.test(path) ? ROUTES.filter((_, index) => ENDINGS[index]?.test(path)) : NO_ROUTES;
+  if (path === latest.path) return latest.routes;
+  if (!ANY_ROUTE.test(path)) return NO_ROUTES;
+  latest = { path, routes: ROUTES.filter((_, index) => ENDINGS[index]?.test(path)) };
+  return latest.routes;
 }
 
 /** Whether a POST is a form with files for another service, such as a mail to `/messages`. It need not be held back. */

@@ -3,7 +3,7 @@ import type { Runtime } from "../../core/runtime.ts";
 import { sendUnjudged } from "../../core/unjudged.ts";
 import { type WireHeaders, type WireRequest, type WireResponse, withoutHeaders } from "../../formats/wire/message.ts";
 import { isOtherUpload } from "../../formats/wire/routes.ts";
-import { guard, type Outgoing, unlessAborted } from "./guard.ts";
+import { callSpeltBy, guard, type Outgoing, sendFor, unlessAborted } from "./guard.ts";
 
 type Fetch = typeof globalThis.fetch;
 type Input = Parameters<Fetch>[0];
@@ -102,6 +102,9 @@ export async function guardFetch(
   input: Input,
   init: RequestInit | undefined,
 ): Promise<Response> {
+  // The usual request: it needs none of the conversions below.
+  const judged = typeof init?.body === "string" ? callSpeltBy(url, init.body) : undefined;
+  if (judged) return sendFor(judged, () => sendUnjudged(() => fetch(input, init)));
   const signal = init?.signal ?? (input as Request).signal;
   signal?.throwIfAborted();
   if (isOtherUpload(url, streamedTypeOf(input, init))) return sendUnjudged(() => fetch(input, init));

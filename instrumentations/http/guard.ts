@@ -30,6 +30,12 @@ function shows(proof: () => boolean): boolean {
   }
 }
 
+/** The call that a patch has judged, if this request is surely that call. */
+export function callSpeltBy(url: string, body: string): ModelOperation | undefined {
+  const call = openModelCall();
+  return call && awaitsRequest(call) && shows(() => spellsCall(call, url, body)) ? call : undefined;
+}
+
 function isSameCall(outer: ModelOperation, { call: request }: Recognised): boolean {
   const { history, format } = request;
   return isSameRequest(outer, {
@@ -39,10 +45,13 @@ function isSameCall(outer: ModelOperation, { call: request }: Recognised): boole
 }
 
 /** The call's one request. If it fails unbilled, the next may be the call again. */
-async function sendFor(call: ModelOperation, request: WireRequest, send: Send): Promise<WireResponse> {
+export async function sendFor<Answer extends { status: number }>(
+  call: ModelOperation,
+  send: () => Promise<Answer>,
+): Promise<Answer> {
   const sent = sentCallsIn(call.runtime).add(call);
   try {
-    const response = await send(request);
+    const response = await send();
     if (response.status >= 300) sent.delete(call);
     return response;
   } catch (error) {
@@ -57,14 +66,15 @@ function guardWhole(request: WireRequest, send: Send, options: ExchangeOptions):
   if (outer && !awaitsRequest(outer) && Number(request.headers["x-stainless-retry-count"]) > 0)
     sentCallsIn(outer.runtime).delete(outer);
   const unsent = outer && awaitsRequest(outer) ? outer : undefined;
-  if (unsent && shows(() => spellsCall(unsent, request.url, textOf(request.body))))
-    return sendFor(unsent, request, send);
+  const spelt = unsent && callSpeltBy(request.url, textOf(request.body));
+  if (spelt) return sendFor(spelt, () => send(request));
   const found = recognise(request);
   if (!found) {
     const stored = !isUnguarded(hostOf(request.url)) && storedKindOf(request.method, request.url);
     return stored ? exchangeStored(stored, request, send, options) : send(request);
   }
-  if (unsent && ("problem" in found || shows(() => isSameCall(unsent, found)))) return sendFor(unsent, request, send);
+  if (unsent && ("problem" in found || shows(() => isSameCall(unsent, found))))
+    return sendFor(unsent, () => send(request));
   return isUnguarded(hostOf(request.url)) ? send(request) : exchangeRecognised(found, request, send, options);
 }
 
