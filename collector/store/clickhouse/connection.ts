@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { unescape as decoded } from "node:querystring";
 import type { ClickHouseClient, ClickHouseSettings } from "@clickhouse/client";
 import { ConfigurationError } from "../../../core/errors.ts";
 import { errorMessage } from "../../../core/log.ts";
@@ -17,6 +18,8 @@ const NATIVE_PORTS = ["9000", "9440"];
 const SETTINGS: ClickHouseSettings = {
   // A server's profile may have inserts answered before they are written.
   async_insert: 0,
+  // Otherwise an error can come after a status of 200.
+  wait_end_of_query: 1,
   max_query_size: String(64 * 1024 * 1024),
   output_format_json_quote_64bit_integers: 0,
   // A sum is named for its column, as the rows of the other back ends are.
@@ -41,7 +44,7 @@ function optionsOf(location: string) {
   if (NATIVE_PORTS.includes(url.port)) {
     throw new ConfigurationError(`--traces needs ClickHouse's HTTP port, usually ${port}, and not ${url.port}.`);
   }
-  const [username, password] = [decodeURIComponent(url.username) || "default", decodeURIComponent(url.password)];
+  const [username, password] = [decoded(url.username) || "default", decoded(url.password)];
   return { url: `${scheme}://${url.hostname}:${url.port || port}`, username, password, database };
 }
 

@@ -107,13 +107,11 @@ export class ClickHouseEditor implements TraceEditor {
     for (const row of rows) this.messageEvents.push(row);
   }
 
-  async getMessageEvents(spans: readonly SpanKey[]): Promise<MessageEventRow[]> {
-    await this.house.catchUp("message_events");
+  getMessageEvents(spans: readonly SpanKey[]): Promise<MessageEventRow[]> {
     return readMessageEvents(this.house, spans);
   }
 
   async getMimoriEventsFrom(traceId: string, first: number, maxOpen: number): Promise<MimoriEventRow[]> {
-    await this.house.catchUp("mimori_events");
     return (await readMimoriEvents(this.house, traceId, fromNumber(traceId, first, maxOpen))).map(mimoriEventOf);
   }
 

@@ -12,7 +12,12 @@ export interface StoredEvent {
 export const mimoriEventOf = ({ event }: StoredEvent): MimoriEventRow => JSON.parse(event);
 
 /** The last revision of each, in order of number. */
-export function readMimoriEvents(house: ClickHouse, traceId: string, numbers: Sql = sql`1`): Promise<StoredEvent[]> {
+export async function readMimoriEvents(
+  house: ClickHouse,
+  traceId: string,
+  numbers: Sql = sql`1`,
+): Promise<StoredEvent[]> {
+  await house.catchUp("mimori_events");
   return house.rows(sql`
     SELECT sequence_number, revision, event FROM mimori_events WHERE trace_id = ${traceId} AND (${numbers})
     ORDER BY sequence_number, revision DESC LIMIT 1 BY sequence_number`);
@@ -25,7 +30,8 @@ export function fromNumber(traceId: string, first: number, maxOpen: number): Sql
     ORDER BY sequence_number DESC LIMIT ${whole(maxOpen)})`;
 }
 
-export function readMessageEvents(house: ClickHouse, spans: readonly SpanKey[]): Promise<MessageEventRow[]> {
+export async function readMessageEvents(house: ClickHouse, spans: readonly SpanKey[]): Promise<MessageEventRow[]> {
+  await house.catchUp("message_events");
   return house.rows(sql`
     SELECT trace_id, id, span_id, place, received_ms, body FROM message_events
     WHERE trace_id IN ${ids(spans.map(({ trace_id }) => trace_id))}

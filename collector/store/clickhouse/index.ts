@@ -52,10 +52,7 @@ export async function clickHouseTraceStore(
     getTotals: (query) => totalsBy(periodSums(house), query),
     getSpent: (query) => spentBy(house, query),
     getMimoriEvents: async (traceId) => (await readMimoriEvents(house, traceId)).map(mimoriEventOf),
-    async getMessageEvents(spans) {
-      await house.catchUp("message_events");
-      return readMessageEvents(house, spans);
-    },
+    getMessageEvents: (spans) => readMessageEvents(house, spans),
     append: groupCommit(
       (entries) =>
         write(

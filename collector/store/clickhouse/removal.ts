@@ -19,7 +19,9 @@ const NAMED_BY = {
   tenant: ["tenant", ATTR_TENANT_ID],
   session: ["session", ATTR_CONVERSATION_ID],
 } as const;
-const TRACE_TABLES = DAILY_TABLES.filter((table) => table !== "texts");
+const MAX_PASSES = 5;
+/** Spans and summaries go last, so that an erasure that is run again finds the same traces. */
+const TRACE_TABLES = [...DAILY_TABLES.filter((table) => table !== "texts"), "traces"];
 
 /**
  * Drops the days that lie wholly before the cutoff. What they hold of a trace that went on later is first copied to the
@@ -28,8 +30,10 @@ const TRACE_TABLES = DAILY_TABLES.filter((table) => table !== "texts");
 export async function expire(house: ClickHouse, db: Database, cutoffMs: number): Promise<boolean> {
   const [firstKept, keptFromMs] = [whole(dayOf(cutoffMs)), dayOf(cutoffMs) * DAY_MS];
   if (await expireFlagged(db, keptFromMs)) return true;
-  const days = raw(DAILY_TABLES.map((table) => `SELECT DISTINCT day FROM ${table}`).join(" UNION DISTINCT "));
-  const due = await house.column<number>(sql`SELECT day FROM (${days}) WHERE day < ${firstKept}`);
+  await db.deleteFrom("deliveries").where("due_ms", "<", keptFromMs).execute();
+  await db.deleteFrom("leases").where("expires_ms", "<", Math.min(keptFromMs, Date.now())).execute();
+  const days = DAILY_TABLES.map((table) => `SELECT DISTINCT day FROM ${table} WHERE day < ${dayOf(cutoffMs)}`);
+  const due = await house.column<number>(raw(days.join(" UNION DISTINCT ")));
   if (due.length === 0) return false;
 
   for (const table of [...DAILY_TABLES, "traces"] as const) await house.catchUp(table);
@@ -69,12 +73,21 @@ async function eraseTexts(house: ClickHouse, traceIds: readonly string[]): Promi
   await house.command(sql`TRUNCATE TABLE erased_texts`);
 }
 
+/** Those of the traces that have a row in any table. */
+function storedOf(traceIds: readonly string[]): Sql {
+  const tables = TRACE_TABLES.map((table) => `SELECT trace_id FROM ${table}`).join(" UNION ALL ");
+  return sql`SELECT DISTINCT trace_id FROM (${raw(tables)}) WHERE trace_id IN ${ids(traceIds)}`;
+}
+
+/** A write that was under way may leave a summary with no spans, or spans with no texts. The next pass takes those. */
 async function eraseTraces(house: ClickHouse, db: Database, traceIds: readonly string[]): Promise<void> {
-  await removeFlagged(db, await numbersOf(db, traceIds));
-  await eraseTexts(house, traceIds);
-  // Spans go last, so that an erasure that is run again finds the same traces.
-  for (const table of ["traces", ...TRACE_TABLES]) {
-    await house.command(sql`ALTER TABLE ${raw(table)} DELETE WHERE trace_id IN ${ids(traceIds)}`);
+  for (let [left, pass] = [traceIds, 0]; left.length > 0; left = await house.column(storedOf(left))) {
+    if (++pass > MAX_PASSES) throw new Error("a trace that is being erased keeps getting spans. Stop its run first.");
+    await removeFlagged(db, await numbersOf(db, left));
+    await eraseTexts(house, left);
+    for (const table of TRACE_TABLES) {
+      await house.command(sql`ALTER TABLE ${raw(table)} DELETE WHERE trace_id IN ${ids(left)}`);
+    }
   }
 }
 
@@ -91,10 +104,7 @@ function naming(kind: keyof typeof NAMED_BY, given: string): Sql {
 }
 
 function tracesOf(subject: Subject): Sql {
-  if ("trace" in subject) {
-    const named = sql`trace_id IN ${ids([subject.trace.toLowerCase()])}`;
-    return sql`SELECT trace_id FROM spans WHERE ${named} UNION ALL SELECT trace_id FROM message_events WHERE ${named}`;
-  }
+  if ("trace" in subject) return storedOf([subject.trace.toLowerCase()]);
   const own =
     "user" in subject ? naming("user", subject.user) : "session" in subject && naming("session", subject.session);
   if (subject.tenant === undefined) return own as Sql;

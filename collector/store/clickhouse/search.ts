@@ -62,7 +62,9 @@ export async function search(house: ClickHouse, text: string, ranking: Ranking, 
   async function amongFirst(count: number): Promise<Ranked[] | undefined> {
     const tried = await ranking(count);
     const found = await having(tried);
-    return found.length >= limit || tried.length < count ? found.slice(0, limit) : undefined;
+    if (found.length >= limit || tried.length < count) return found.slice(0, limit);
+    const likelyEnough = Math.ceil((2 * count * limit) / found.length);
+    return likelyEnough <= MAX_LISTED ? amongFirst(likelyEnough) : undefined;
   }
   async function fromIndex(): Promise<Ranked[] | undefined> {
     const found = await house.rows<Match>(sql`SELECT * FROM (${matches(text)}) LIMIT ${whole(MAX_LISTED)}`);

@@ -51,7 +51,6 @@ export async function readSpan(house: ClickHouse, { trace_id, span_id }: SpanKey
   const [row] = await spanRows(house, sql`trace_id = ${trace_id} AND span_id = ${span_id}`);
   if (!row) return undefined;
   const texts = new Map<string, Template>();
-  if (row.refs.length > 0) await house.catchUp("texts");
   await loadTexts({ getTexts: (digests) => readTexts(house, digests) }, row.refs, texts);
   return new Unpacker((digest: string) => texts.get(digest) as Template).span(packedSpanOf(row));
 }

@@ -23,6 +23,8 @@ export const FINDINGS_ROW = "findings";
 export const SESSION_ROW = "session";
 export const NO_SESSION = "00000000-0000-0000-0000-000000000000";
 
+/** A sender chooses its spans' times, and their sum must fit its column. */
+const MAX_FIGURE = 2 ** 62;
 const LONG_TRACE_ROWS = 200;
 const MAX_ROWS_REMEMBERED = 50_000;
 /** Keeps a sum of times exact. */
@@ -188,7 +190,10 @@ export async function summarise(traceId: string, trace: StoredTrace): Promise<Su
 
 function callColumns(list: string, calls: ReadonlyMap<string, Figures>): Record<string, unknown[]> {
   const counted = [...calls].filter(([, { spans }]) => spans > 0);
-  const columns = CALL_FIGURES.map((name) => [`${list}.${name}`, counted.map(([, figures]) => figures[name])]);
+  const columns = CALL_FIGURES.map((name) => [
+    `${list}.${name}`,
+    counted.map(([, figures]) => Math.min(figures[name], MAX_FIGURE)),
+  ]);
   return Object.fromEntries([[`${list}.name`, counted.map(([name]) => name)], ...columns]);
 }
 

@@ -42,6 +42,7 @@ export async function writeTexts(house: ClickHouse, day: number, entries: readon
 }
 
 export async function readTexts(house: ClickHouse, digests: readonly string[]): Promise<TextPage> {
+  await house.catchUp("texts");
   const rows = await house.rows<{ digest: string; text: string; refs: string[] }>(sql`
     SELECT digest, text, refs FROM (SELECT digest, text, refs FROM texts WHERE digest IN ${ids(digests)} LIMIT 1 BY digest)
     QUALIFY sum(length(text)) OVER (ROWS UNBOUNDED PRECEDING) - length(text) < ${whole(PAGE_BYTES)}`);

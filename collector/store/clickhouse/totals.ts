@@ -82,6 +82,7 @@ function ownedBy({ per, session, user, tenant }: SpentQuery): Sql {
 
 export async function spentBy(house: ClickHouse, query: SpentQuery): Promise<Spent> {
   const { traceId, per, since } = query;
+  await house.catchUp("traces");
   const [spent] = (await house.rows(sql`
     SELECT sum(nano_usd) AS usd, sum(input_tokens + output_tokens) AS tokens, toBool(sum(unpriced) > 0) AS unpriced,
       sum(arraySum((calls, output) -> calls * (output > 0), models.spans, models.output_tokens)) AS steps

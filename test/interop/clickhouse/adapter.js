@@ -43,6 +43,7 @@ async function answer(request) {
   const {
     query,
     query_id: _,
+    wait_end_of_query: __,
     database,
     default_format: format,
     insert_deduplication_token: token = "",
