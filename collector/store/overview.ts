@@ -28,10 +28,13 @@ export interface GroupSums extends Figures {
   group_count: number;
 }
 
+export type PointSums = Figures & { point: number };
+export type BinSums = Pick<PointSums, "point" | "runs" | "micros"> & { bin: number };
+
 /** A back end's sums over runs. A `point` is a bucket's start divided by its length. */
 export interface PeriodSums {
-  byPoint(buckets: Buckets, agent?: string): Promise<(Figures & { point: number })[]>;
-  byLatency(buckets: Buckets, agent?: string): Promise<{ point: number; bin: number; runs: number; micros: number }[]>;
+  /** A point may have several rows, which add up. */
+  byPoint(buckets: Buckets, agent?: string): Promise<{ totals: PointSums[]; latencies: BinSums[] }>;
   /** The first `limit` groups by `sort`. Ties go to the one with more calls, and then by name. */
   byGroup(buckets: Buckets, query: TotalsQuery): Promise<GroupSums[]>;
 }
@@ -94,9 +97,8 @@ export async function overviewOf(sums: PeriodSums, findings: Findings, period: P
   const { from_ms, to_ms, bucket_ms } = buckets;
   const costliest = async (by: TotalsQuery["by"]): Promise<Breakdown[]> =>
     (await groupsOf(sums, buckets, { ...period, by, sort: "cost", limit: OVERVIEW_ROWS })).rows;
-  const [byPoint, byLatency, models, tools, agents, open_findings] = await Promise.all([
+  const [sumsByPoint, models, tools, agents, open_findings] = await Promise.all([
     sums.byPoint(buckets, period.agent),
-    sums.byLatency(buckets, period.agent),
     costliest("model"),
     costliest("tool"),
     costliest("agent"),
@@ -105,18 +107,19 @@ export async function overviewOf(sums: PeriodSums, findings: Findings, period: P
 
   const latencies = new Map<number, Histogram>();
   const allLatencies: Histogram = new Map();
-  for (const { point, bin, runs, micros } of byLatency) {
+  for (const { point, bin, runs, micros } of sumsByPoint.latencies) {
     for (const histogram of [allLatencies, entryOf(latencies, point, () => new Map())]) {
       const figures = entryOf(histogram, bin, noFigures);
       figures.runs += runs;
       figures.micros += micros;
     }
   }
-  const points = new Map(byPoint.map((row) => [row.point, row]));
+  const points = new Map<number, Figures>();
+  for (const row of sumsByPoint.totals) addFigures(entryOf(points, row.point, noFigures), row);
   const series = Array.from({ length: (to_ms - from_ms) / bucket_ms }, (_, offset) => {
     const point = from_ms / bucket_ms + offset;
     return { start_ms: point * bucket_ms, ...periodOf(points.get(point) ?? noFigures(), latencies.get(point)) };
   });
-  const whole = byPoint.reduce((sum: Figures, row) => addFigures(sum, row), noFigures());
+  const whole = sumsByPoint.totals.reduce((sum: Figures, row) => addFigures(sum, row), noFigures());
   return { ...buckets, totals: periodOf(whole, allLatencies), series, models, tools, agents, open_findings };
 }

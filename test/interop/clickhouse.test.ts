@@ -26,7 +26,8 @@ function storeOn(server, name = newName(), db = join(tempFolder(), "control.db")
     name,
     options: { db, traces: server.urlOf(name) },
     async rowsIn(table) {
-      if (table !== "findings") return (await server.rows(`SELECT 1 FROM ${name}.${table} FINAL`)).length;
+      if (!["findings", "deliveries"].includes(table))
+        return (await server.rows(`SELECT 1 FROM ${name}.${table} FINAL`)).length;
       const control = await openDatabase(db);
       return (
         await control

@@ -10,11 +10,10 @@ import type { MessageEventRow, MimoriEventRow, SpanKey } from "../rows.ts";
 import { labelOf, nameOf } from "../span-facts.ts";
 import type { EmptySession, TraceEditor } from "../trace-store.ts";
 import type { ClickHouse } from "./connection.ts";
-import { fromNumber, mimoriEventOf, readMessageEvents, readMimoriEvents } from "./events.ts";
+import { fromNumber, NewEvents, readMessageEvents, readMimoriEvents } from "./events.ts";
 import { type Flagged, saveFlagged, saveLabels } from "./flagged.ts";
 import { dayOf, hourOf, microsOf } from "./schema.ts";
 import { readSpan } from "./spans.ts";
-import { raw, sql } from "./sql.ts";
 import {
   type FactsRow,
   FINDINGS_ROW,
@@ -61,13 +60,13 @@ export class ClickHouseEditor implements TraceEditor {
   /** New rows of `spans`, with the entry of each that is a span. */
   private readonly rows = new Map<FactsRow, Entry | undefined>();
   private readonly findings = new Map<string, NewFinding[]>();
-  private readonly messageEvents: MessageEventRow[] = [];
-  private readonly mimoriEvents: object[] = [];
+  private readonly events: NewEvents;
 
   constructor(writing: Writing, traces: Map<string, StoredTrace>) {
     this.writing = writing;
     this.house = writing.house;
     this.traces = traces;
+    this.events = new NewEvents(writing.house);
   }
 
   async add(entries: readonly Entry[]): Promise<Entry[]> {
@@ -104,28 +103,23 @@ export class ClickHouseEditor implements TraceEditor {
   }
 
   async addMessageEvents(rows: readonly MessageEventRow[]): Promise<void> {
-    for (const row of rows) this.messageEvents.push(row);
+    for (const row of rows) this.events.addMessage(row);
   }
 
   getMessageEvents(spans: readonly SpanKey[]): Promise<MessageEventRow[]> {
     return readMessageEvents(this.house, spans);
   }
 
-  async getMimoriEventsFrom(traceId: string, first: number, maxOpen: number): Promise<MimoriEventRow[]> {
-    return (await readMimoriEvents(this.house, traceId, fromNumber(traceId, first, maxOpen))).map(mimoriEventOf);
+  getMimoriEventsFrom(traceId: string, first: number, maxOpen: number): Promise<MimoriEventRow[]> {
+    return readMimoriEvents(this.house, traceId, fromNumber(traceId, first, maxOpen));
   }
 
   async putMimoriEvents(rows: readonly MimoriEventRow[]): Promise<void> {
     for (const traceId of new Set(rows.map(({ trace_id }) => trace_id))) {
-      const events = rows.filter(({ trace_id }) => trace_id === traceId);
-      const numbers = sql`sequence_number IN (${raw(`${events.map(({ sequence_number }) => sequence_number)}`)})`;
-      const stored = await readMimoriEvents(this.house, traceId, numbers);
-      const revisions = new Map(stored.map(({ sequence_number, revision }) => [sequence_number, revision]));
-      for (const event of events) {
-        const { trace_id, sequence_number, open_until } = event;
-        const revision = (revisions.get(sequence_number) ?? 0) + 1;
-        this.mimoriEvents.push({ trace_id, sequence_number, revision, open_until, event: JSON.stringify(event) });
-      }
+      await this.events.putMimori(
+        traceId,
+        rows.filter(({ trace_id }) => trace_id === traceId),
+      );
     }
   }
 
@@ -136,20 +130,17 @@ export class ClickHouseEditor implements TraceEditor {
   async save(): Promise<void> {
     const { house } = this;
     const day = dayOf(this.now);
-    const inDay = (row: object): object => ({ day, ...row });
-    await writeTexts(
-      house,
-      day,
-      [...this.rows.values()].filter((entry) => entry !== undefined),
+    const spans = [...this.rows].flatMap(([{ trace_id, span_id }, entry]) =>
+      entry ? { trace_id, span_id, start_us: microsOf(entry.span.startMs), refs: entry.refs } : [],
     );
+    await writeTexts(house, day, [...spans, ...this.events.textUsers]);
     await this.saveFindings();
     await house.insert(
       "spans",
       [...this.rows].map(([row, entry]) => ({ day, ...row, ...(entry && contentColumns(entry)) })),
     );
     await this.saveSummaries();
-    await house.insert("message_events", this.messageEvents.map(inDay));
-    await house.insert("mimori_events", this.mimoriEvents.map(inDay));
+    await this.events.save(day);
     await touch(this.writing.db, "traces");
   }
 

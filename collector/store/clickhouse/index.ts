@@ -8,7 +8,7 @@ import { overviewOf, totalsBy } from "../overview.ts";
 import type { TraceEditor, TraceStore } from "../trace-store.ts";
 import { openClickHouse } from "./connection.ts";
 import { ClickHouseEditor } from "./editor.ts";
-import { mimoriEventOf, readMessageEvents, readMimoriEvents } from "./events.ts";
+import { readMessageEvents, readMimoriEvents } from "./events.ts";
 import { erase, expire } from "./removal.ts";
 import { findAgents, findSessions, getAgent, getSession } from "./sessions.ts";
 import { readSpans } from "./spans.ts";
@@ -51,7 +51,7 @@ export async function clickHouseTraceStore(
     getOverview: (period) => overviewOf(periodSums(house), findings, period),
     getTotals: (query) => totalsBy(periodSums(house), query),
     getSpent: (query) => spentBy(house, query),
-    getMimoriEvents: async (traceId) => (await readMimoriEvents(house, traceId)).map(mimoriEventOf),
+    getMimoriEvents: (traceId) => readMimoriEvents(house, traceId),
     getMessageEvents: (spans) => readMessageEvents(house, spans),
     append: groupCommit(
       (entries) =>

@@ -1,5 +1,4 @@
 /** Retention and erasure. Either can be run again after it has failed. */
-import { ATTR_CONVERSATION_ID, ATTR_TENANT_ID, ATTR_USER_ID } from "../../../core/attributes.ts";
 import { withLeases } from "../../control/leases.ts";
 import { type Database, touch } from "../../database/database.ts";
 import { purge } from "../../database/purge.ts";
@@ -14,11 +13,6 @@ import { ids, raw, type Sql, sql, whole } from "./sql.ts";
 /** The ids of this many texts make a statement of 2.5 MB. */
 const TEXTS_AT_ONCE = 100_000;
 const TRACES_AT_ONCE = 100_000;
-const NAMED_BY = {
-  user: ["user_id", ATTR_USER_ID],
-  tenant: ["tenant", ATTR_TENANT_ID],
-  session: ["session", ATTR_CONVERSATION_ID],
-} as const;
 const MAX_PASSES = 5;
 /** Spans and summaries go last, so that an erasure that is run again finds the same traces. */
 const TRACE_TABLES = [...DAILY_TABLES.filter((table) => table !== "texts"), "traces"];
@@ -92,21 +86,20 @@ async function eraseTraces(house: ClickHouse, db: Database, traceIds: readonly s
 }
 
 /** Also traces that have only log records yet, or only a listed session. */
-function naming(kind: keyof typeof NAMED_BY, given: string): Sql {
-  const [name, [column, attribute]] = [labelOf(given) ?? "\0", NAMED_BY[kind]];
-  const isNamed = sql`${raw(column)} = ${name}`;
-  const isOneSession = kind === "session" && isUuid(name) ? sql`session_id = toUUID(${name})` : sql`0`;
+function naming(column: "user_id" | "tenant" | "session", given: string): Sql {
+  const name = labelOf(given);
+  const isNamed = name === undefined ? sql`0` : sql`${raw(column)} = ${name}`;
+  const isOneSession = column === "session" && isUuid(given) ? sql`session_id = toUUID(${given})` : sql`0`;
   return sql`
     SELECT trace_id FROM spans WHERE ${isNamed}
-    UNION ALL SELECT trace_id FROM traces FINAL WHERE ${isNamed} OR ${isOneSession}
-    UNION ALL SELECT trace_id FROM message_events
-      WHERE position(body, ${JSON.stringify({ [attribute]: name }).slice(1, -1)}) > 0`;
+    UNION ALL SELECT trace_id FROM message_events WHERE ${isNamed}
+    UNION ALL SELECT trace_id FROM traces FINAL WHERE ${isNamed} OR ${isOneSession}`;
 }
 
 function tracesOf(subject: Subject): Sql {
   if ("trace" in subject) return storedOf([subject.trace.toLowerCase()]);
   const own =
-    "user" in subject ? naming("user", subject.user) : "session" in subject && naming("session", subject.session);
+    "user" in subject ? naming("user_id", subject.user) : "session" in subject && naming("session", subject.session);
   if (subject.tenant === undefined) return own as Sql;
   const ofTenant = naming("tenant", subject.tenant);
   return own ? sql`SELECT trace_id FROM (${own}) WHERE trace_id IN (${ofTenant})` : ofTenant;

@@ -32,6 +32,7 @@ const NAME = "LowCardinality(String)";
 const DURABLE = "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1";
 /** Rows are looked up by random keys, so few are read for each. */
 const BY_KEY = `${DURABLE}, index_granularity = 512`;
+const TEMPLATE = `text ${TEXT}, refs Array(String) CODEC(ZSTD)`;
 const CONTENT = `content ${TEXT}, INDEX by_content content TYPE text(tokenizer = ngrams(3))`;
 const CALLS = `Nested(name ${NAME}, spans Int64, input_tokens Int64, output_tokens Int64, nano_usd Int64,
   unpriced Int64, errors Int64, vetoes Int64, micros Int64)`;
@@ -48,7 +49,7 @@ export const MIGRATIONS: readonly ((engine: string) => string)[] = [
     ENGINE = ${engine}(revision) PARTITION BY day ORDER BY (trace_id, span_id) SETTINGS ${BY_KEY}`,
   (engine) => `
     CREATE TABLE IF NOT EXISTS texts (
-      day UInt32, digest ${ID}, text ${TEXT}, refs Array(String) CODEC(ZSTD), ${CONTENT}, ${bloom("digest")})
+      day UInt32, digest ${ID}, ${TEMPLATE}, ${CONTENT}, ${bloom("digest")})
     ENGINE = ${engine} PARTITION BY day ORDER BY digest SETTINGS ${BY_KEY}, index_granularity_bytes = 131072`,
   (engine) => `
     CREATE TABLE IF NOT EXISTS text_uses (
@@ -67,11 +68,13 @@ export const MIGRATIONS: readonly ((engine: string) => string)[] = [
     ENGINE = ${engine}(version, superseded) ORDER BY (hour, trace_id) SETTINGS ${DURABLE}, index_granularity = 2048`,
   (engine) => `
     CREATE TABLE IF NOT EXISTS mimori_events (
-      day UInt32, trace_id ${ID}, sequence_number ${WHOLE}, revision UInt32, open_until ${WHOLE}, event ${TEXT})
+      day UInt32, trace_id ${ID}, sequence_number ${WHOLE}, revision UInt32, open_until ${WHOLE},
+      event_type ${NAME}, time_ms ${ID}, findings ${TEXT}, ${TEMPLATE})
     ENGINE = ${engine}(revision) PARTITION BY day ORDER BY (trace_id, sequence_number) SETTINGS ${BY_KEY}`,
   (engine) => `
     CREATE TABLE IF NOT EXISTS message_events (
-      day UInt32, trace_id ${ID}, id ${ID}, span_id ${ID}, place ${WHOLE}, received_ms ${WHOLE}, body ${TEXT})
+      day UInt32, trace_id ${ID}, id ${ID}, span_id ${ID}, place ${WHOLE}, received_ms ${WHOLE},
+      user_id ${ID}, tenant ${ID}, session ${ID}, ${TEMPLATE})
     ENGINE = ${engine} PARTITION BY day ORDER BY (trace_id, id, received_ms) SETTINGS ${BY_KEY}`,
   // Holds texts only while an erasure runs.
   (engine) => `

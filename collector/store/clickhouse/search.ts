@@ -39,7 +39,7 @@ function matches(text: string, among?: readonly Ranked[]): Sql {
     SELECT trace_id, span_id, start_us FROM spans WHERE ${allOf([traces, has])}
     UNION ALL
     SELECT trace_id, span_id, start_us FROM text_uses
-    WHERE ${traces} AND digest IN (SELECT digest FROM texts WHERE ${allOf([days, ofTraces, has])})`;
+    WHERE ${traces} AND span_id != '' AND digest IN (SELECT digest FROM texts WHERE ${allOf([days, ofTraces, has])})`;
 }
 
 function withHits(traces: readonly Ranked[], found: readonly Match[]): Ranked[] {

@@ -3,8 +3,6 @@ import type { SpanPage } from "../../api-types.ts";
 import type { Findings } from "../../control/findings.ts";
 import type { Database } from "../../database/database.ts";
 import type { SpanRecord } from "../../span.ts";
-import { loadTexts } from "../../texts/read-traces.ts";
-import type { Template } from "../../texts/template.ts";
 import { type PackedSpan, Unpacker } from "../../texts/unpack.ts";
 import { badCursor } from "../paging.ts";
 import type { SpanKey } from "../rows.ts";
@@ -13,7 +11,7 @@ import type { ClickHouse } from "./connection.ts";
 import { numbersOf } from "./flagged.ts";
 import { ids, type Sql, sql, whole } from "./sql.ts";
 import { type FactsRow, readFacts, type StoredTraces, summarise } from "./stored-trace.ts";
-import { readTexts } from "./texts.ts";
+import { lookupFor } from "./texts.ts";
 
 const PAGE_BYTES = 2 * 1024 * 1024;
 const PAGE_SPANS = 5000;
@@ -49,10 +47,7 @@ function spanRows(house: ClickHouse, spans: Sql, after: Sql = sql`1`): Promise<S
 
 export async function readSpan(house: ClickHouse, { trace_id, span_id }: SpanKey): Promise<SpanRecord | undefined> {
   const [row] = await spanRows(house, sql`trace_id = ${trace_id} AND span_id = ${span_id}`);
-  if (!row) return undefined;
-  const texts = new Map<string, Template>();
-  await loadTexts({ getTexts: (digests) => readTexts(house, digests) }, row.refs, texts);
-  return new Unpacker((digest: string) => texts.get(digest) as Template).span(packedSpanOf(row));
+  return row && new Unpacker(await lookupFor(house, row.refs)).span(packedSpanOf(row));
 }
 
 export interface Reading {

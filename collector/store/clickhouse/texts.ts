@@ -1,11 +1,12 @@
 /** A text is stored once on each day that it is used, so that dropping a day takes nothing from another. */
+
 import type { TextPage } from "../../api-types.ts";
 import { contentOfText } from "../../texts/content.ts";
 import type { Piece } from "../../texts/histories.ts";
-import type { Entry } from "../entry.ts";
+import { loadTexts } from "../../texts/read-traces.ts";
+import type { Lookup, Template } from "../../texts/template.ts";
 import { entryOf } from "../figures.ts";
 import type { ClickHouse } from "./connection.ts";
-import { microsOf } from "./schema.ts";
 import { ids, sql, whole } from "./sql.ts";
 
 const PAGE_BYTES = 2 * 1024 * 1024;
@@ -13,14 +14,21 @@ const PAGE_BYTES = 2 * 1024 * 1024;
 /** Folding may cut a pair of surrogates, which ClickHouse's JSON reader refuses. */
 export const storable = (content: string): string => content.replace(/\p{Cs}/gu, "\ufffd");
 
-/** Stores the texts of spans, at any depth, and the earliest span of each trace that uses each. */
-export async function writeTexts(house: ClickHouse, day: number, entries: readonly Entry[]): Promise<void> {
+/** A span, or with an empty `span_id` an event that is kept beside spans. */
+export interface TextUser {
+  readonly trace_id: string;
+  readonly span_id: string;
+  readonly start_us: number;
+  readonly refs: readonly Piece[];
+}
+
+/** Stores texts, at any depth, and the earliest span of each trace that uses each. */
+export async function writeTexts(house: ClickHouse, day: number, users: readonly TextUser[]): Promise<void> {
   const pieces = new Map<string, Piece>();
   const usedBy = new Map<string, Set<string>>();
   const uses: object[] = [];
-  for (const { span, refs } of entries.toSorted((a, b) => a.span.startMs - b.span.startMs)) {
-    const used = entryOf(usedBy, span.traceId, () => new Set());
-    const [trace_id, span_id, start_us] = [span.traceId, span.spanId, microsOf(span.startMs)];
+  for (const { trace_id, span_id, start_us, refs } of users.toSorted((a, b) => a.start_us - b.start_us)) {
+    const used = entryOf(usedBy, trace_id, () => new Set());
     for (let waiting = [...refs], piece = waiting.pop(); piece; piece = waiting.pop()) {
       if (used.has(piece.digest)) continue;
       used.add(piece.digest);
@@ -47,4 +55,11 @@ export async function readTexts(house: ClickHouse, digests: readonly string[]): 
     SELECT digest, text, refs FROM (SELECT digest, text, refs FROM texts WHERE digest IN ${ids(digests)} LIMIT 1 BY digest)
     QUALIFY sum(length(text)) OVER (ROWS UNBOUNDED PRECEDING) - length(text) < ${whole(PAGE_BYTES)}`);
   return { texts: Object.fromEntries(rows.map(({ digest, text, refs }) => [digest, { text, refs }])) };
+}
+
+/** Loads all that `refs` need. */
+export async function lookupFor(house: ClickHouse, refs: readonly string[]): Promise<Lookup<string>> {
+  const texts = new Map<string, Template>();
+  await loadTexts({ getTexts: (digests) => readTexts(house, digests) }, refs, texts);
+  return (digest) => texts.get(digest) as Template;
 }

@@ -2,7 +2,14 @@
 import type { Spent } from "../../../guards/policy.ts";
 import type { Stats } from "../../api-types.ts";
 import { FIGURE_NAMES, type Figures, NANOS_PER_USD, totalsOf } from "../figures.ts";
-import { BINS_PER_DOUBLING, type Buckets, callsOf, type PeriodSums } from "../overview.ts";
+import {
+  BINS_PER_DOUBLING,
+  type BinSums,
+  type Buckets,
+  callsOf,
+  type PeriodSums,
+  type PointSums,
+} from "../overview.ts";
 import { totalsOrders } from "../paging.ts";
 import type { SpentQuery, TotalsQuery } from "../trace-store.ts";
 import type { ClickHouse } from "./connection.ts";
@@ -44,14 +51,12 @@ function groups(buckets: Buckets, { by, agent }: TotalsQuery): Sql {
 
 export function periodSums(house: ClickHouse): PeriodSums {
   return {
-    byPoint: (buckets, agent) =>
-      house.rows(sql`
-        SELECT ${pointOf(buckets)}, ${SUMS} FROM traces FINAL WHERE ${runsIn(buckets, agent)} GROUP BY point`),
-    byLatency: (buckets, agent) =>
-      house.rows(sql`
-        SELECT ${pointOf(buckets)}, toUInt8(log2(micros + 1) * ${whole(BINS_PER_DOUBLING)}) AS bin, count() AS runs,
-          ${raw(sumOf("micros"))}
-        FROM traces FINAL WHERE ${runsIn(buckets, agent)} GROUP BY point, bin`),
+    async byPoint(buckets, agent) {
+      const rows = await house.rows<PointSums & BinSums>(sql`
+        SELECT ${pointOf(buckets)}, toUInt8(log2(micros + 1) * ${whole(BINS_PER_DOUBLING)}) AS bin, ${SUMS}
+        FROM traces FINAL WHERE ${runsIn(buckets, agent)} GROUP BY point, bin`);
+      return { totals: rows, latencies: rows };
+    },
     byGroup(buckets, query) {
       const calls = callsOf(query.by);
       return house.rows(sql`

@@ -58,11 +58,11 @@ function groups(db: Database, buckets: Buckets, { by, agent }: TotalsQuery) {
 
 export function periodSums(db: Database): PeriodSums {
   return {
-    byPoint: (buckets, agent) => byPoint(db, buckets, "total", agent).select(SUMS).execute(),
-    async byLatency(buckets, agent) {
+    async byPoint(buckets, agent) {
+      const totals = await byPoint(db, buckets, "total", agent).select(SUMS).execute();
       const timings = SUMS.filter(({ alias }) => alias === "runs" || alias === "micros");
       const rows = await byPoint(db, buckets, "latency", agent).select(timings).execute();
-      return rows.map((row) => ({ ...row, bin: Number(row.name) }));
+      return { totals, latencies: rows.map((row) => ({ ...row, bin: Number(row.name) })) };
     },
     byGroup(buckets, query) {
       const calls = callsOf(query.by);
