@@ -1,5 +1,5 @@
 /**
- * What the collector asks of the store that holds spans. The suite in `conformance/` holds every back end to these comments.
+ * What the collector asks of the store that holds spans. `test/collector/conformance` holds every back end to these comments.
  *
  * Findings and their status, webhook deliveries and the live channel's revisions are in the control store, whichever
  * back end holds the spans. A trace store writes the findings of its spans there, and removes them with their traces.

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { openDatabase } from "../../collector/database/database.ts";
-import { expectRecovered, sendUntilCrash } from "../../collector/store/conformance/crashes.ts";
-import { conformance } from "../../collector/store/conformance/index.ts";
-import { ATTACK, run } from "../../collector/store/conformance/support.ts";
+import { expectRecovered, sendUntilCrash } from "../collector/conformance/crashes.ts";
+import { conformance } from "../collector/conformance/index.ts";
+import { ATTACK, run } from "../collector/conformance/support.ts";
 import { agentSpan, chatSpan, exportOf, messages, traceId, useCollector } from "../collector/support.ts";
 import { usePostgres } from "../support/services.ts";
 import { tempFolder } from "../support/temp.ts";

@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { expect } from "vitest";
+import { conformance } from "../../../test/collector/conformance/index.ts";
 import { PATIENTLY } from "../../../test/collector/support.ts";
 import { usePostgres } from "../../../test/support/services.ts";
 import { tempFolder } from "../../../test/support/temp.ts";
 import { openDatabase } from "../../database/database.ts";
-import { conformance } from "../conformance/index.ts";
 
 const postgres = usePostgres();
 

@@ -4,9 +4,9 @@ import { inflateRawSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { spansOf, turnsOf } from "../../../bench/collector/conversations.js";
 import { toJson } from "../../../bench/collector/load.js";
+import { ATTACK } from "../../../test/collector/conformance/support.ts";
 import { toolSpan, useCollector } from "../../../test/collector/support.ts";
 import { usePostgres } from "../../../test/support/services.ts";
-import { ATTACK } from "../conformance/support.ts";
 import { candidates, containing } from "./text-index.ts";
 
 const postgres = usePostgres();

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { allPages } from "../../../test/collector/conformance/support.ts";
 import { anyValue, chatSpan, span, spanId, toolSpan, traceId, useCollector } from "../../../test/collector/support.ts";
 import { usePostgres } from "../../../test/support/services.ts";
 import { fold, foldQuery } from "../../texts/fold.ts";
-import { allPages } from "../conformance/support.ts";
 import { indexText } from "./indexer.ts";
 import { candidates, containing } from "./text-index.ts";
 

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import pg from "pg";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { ATTACK } from "../../../test/collector/conformance/support.ts";
 import { agentSpan, exportOf, PATIENTLY, toolSpan, traceId, useCollector } from "../../../test/collector/support.ts";
 import { usePostgres } from "../../../test/support/services.ts";
-import { ATTACK } from "../conformance/support.ts";
 
 const postgres = usePostgres();
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect } from "vitest";
-import { chatSpan, spanId, T0, traceId } from "../../../test/collector/support.ts";
+import { chatSpan, spanId, T0, traceId } from "../support.ts";
 import { ATTACK, PERIOD, run } from "./support.ts";
 
 export function collectorsCases(test) {

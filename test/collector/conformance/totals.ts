@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { agentSpan, chatSpan, T0, traceId } from "../../../test/collector/support.ts";
+import { agentSpan, chatSpan, T0, traceId } from "../support.ts";
 import { PERIOD, run } from "./support.ts";
 
 export function totalsCases(test) {

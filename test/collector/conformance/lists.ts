@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { agentSpan, chatSpan, span, T0, toolSpan, traceId } from "../../../test/collector/support.ts";
+import { agentSpan, chatSpan, span, T0, toolSpan, traceId } from "../support.ts";
 import { ATTACK, allPages, run } from "./support.ts";
 
 export function listsCases(test) {

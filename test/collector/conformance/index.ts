@@ -1,7 +1,7 @@
 /** What every trace store must do. A back end faces each case, unless it names the case with a reason. */
 
 import { describe, expect, test } from "vitest";
-import { useCollector } from "../../../test/collector/support.ts";
+import { useCollector } from "../support.ts";
 import { collectorsCases } from "./collectors.ts";
 import { crashesCases } from "./crashes.ts";
 import { erasureCases } from "./erasure.ts";

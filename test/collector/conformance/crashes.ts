@@ -1,7 +1,7 @@
 import { expect } from "vitest";
-import { chatSpan, clientOf, toolSpan, traceId } from "../../../test/collector/support.ts";
-import { startServe } from "../../../test/support/process.ts";
-import { tempFolder } from "../../../test/support/temp.ts";
+import { startServe } from "../../support/process.ts";
+import { tempFolder } from "../../support/temp.ts";
+import { chatSpan, clientOf, toolSpan, traceId } from "../support.ts";
 import { ATTACK } from "./support.ts";
 
 const SPANS = 50;

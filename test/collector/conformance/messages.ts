@@ -1,8 +1,8 @@
 import { expect } from "vitest";
 import { DIALECTS, mimoriRequestOf, spansOf, turnsOf } from "../../../bench/collector/conversations.js";
 import { toJson, toProtobuf } from "../../../bench/collector/load.js";
-import { anyValue, chatSpan, span, spanId, traceId } from "../../../test/collector/support.ts";
-import { overHttp, readTraces } from "../../texts/read-traces.ts";
+import { overHttp, readTraces } from "../../../collector/texts/read-traces.ts";
+import { anyValue, chatSpan, span, spanId, traceId } from "../support.ts";
 import { ATTACK } from "./support.ts";
 
 const PROTOBUF = { "content-type": "application/x-protobuf" };

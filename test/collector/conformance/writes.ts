@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect } from "vitest";
-import { agentSpan, chatSpan, exportOf, span, spanId, T0, toolSpan, traceId } from "../../../test/collector/support.ts";
+import { agentSpan, chatSpan, exportOf, span, spanId, T0, toolSpan, traceId } from "../support.ts";
 import { ATTACK, PERIOD, run } from "./support.ts";
 
 export function writesCases(test) {

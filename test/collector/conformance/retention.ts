@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { span, traceId } from "../../../test/collector/support.ts";
+import { span, traceId } from "../support.ts";
 import { ATTACK, run } from "./support.ts";
 
 export function retentionCases(test) {

@@ -1,6 +1,6 @@
 import { expect, vi } from "vitest";
-import { anyValue, messages, spanId, toolSpan, traceId } from "../../../test/collector/support.ts";
-import { serve } from "../../../test/support/http.ts";
+import { serve } from "../../support/http.ts";
+import { anyValue, messages, spanId, toolSpan, traceId } from "../support.ts";
 import { ATTACK, PERIOD } from "./support.ts";
 
 const SHARED = "The terms that every customer has read. ".repeat(50);

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { chatSpan, messages, span, spanId, toolSpan, traceId } from "../../../test/collector/support.ts";
+import { chatSpan, messages, span, spanId, toolSpan, traceId } from "../support.ts";
 import { allPages } from "./support.ts";
 
 const PADDING = " Lorem ipsum dolor sit amet.".repeat(70);
