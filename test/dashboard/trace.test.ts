@@ -150,6 +150,7 @@ test("markup in anything captured stays text, on every page", async (context) =>
     // Not polled: markup that stood for only a moment would be a fault too.
     expect(await page.locator("[data-planted]").count(), path).toBe(0);
   }
+  await page.goto("/approvals");
   await shows("U+202E");
 });
 
