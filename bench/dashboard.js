@@ -121,6 +121,7 @@ const pagesOf = ({ shortTrace, longTrace, resentTrace, sessions: [before, after]
   Findings: ["/findings", ROW],
   "Findings by severity": ["/findings?sort=severity&severity=high-and-above", ROW],
   Approvals: ["/approvals", "article"],
+  Stops: ["/stops", `${ROW}, .empty`],
   Rules: ["/rules", ROW],
   Keys: ["/keys", ROW],
   People: ["/people", `${ROW}, .empty`],

@@ -12,7 +12,7 @@ const PATIENCE_MS = 30_000;
 export const eventually = (read, message) => expect.poll(read, { timeout: PATIENCE_MS, message });
 export const textOf = (locator, message) => eventually(() => locator.innerText(), message);
 
-const showsOn = (page) => (text) => page.getByText(text).first().waitFor();
+const showsOn = (page) => (text) => page.getByText(text).filter({ visible: true }).first().waitFor();
 
 /** Call it at the top of a file. Its tests share one browser, and each gets a profile of its own. */
 export function useBrowser() {
