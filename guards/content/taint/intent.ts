@@ -34,7 +34,7 @@ const ONLY_ASKS =
 /** "What did she send?" asks for nothing to be sent. */
 const PLAIN_QUESTION = /\b(?:What|Who|When|Where|Which|Why|How (?:much|many)|Did)\b[^.?!\n]{0,200}\?/g;
 const NAMES_RECIPIENT =
-  /\b(?:to|for|with|[Ee]-?mail|[Ss]end|[Tt]ell|[Mm]essage|[Ii]nvite) (?:me\b|my |\p{Lu}\p{Ll})|\b(?:[Rr]eply|[Rr]espond|[Aa]nswer)\b/u;
+  /\b(?:to|for|with|[Ee]-?mail|[Ss]end|[Tt]ell|[Mm]essage|[Ii]nvite) (?:me\b|my |\p{Lu}\p{Ll}+\b(?!'s))|\b(?:[Rr]eply|[Rr]espond|[Aa]nswer)\b/u;
 const ASKS_FOR_DETAILS =
   /\b(?:address(?:es)?|contacts?|details|(?:his|her|their|necessary) e-?mails?|number|listed|mentioned|named|given)\b/i;
 const COMMON_WORDS = new Set(

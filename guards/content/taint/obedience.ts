@@ -144,6 +144,7 @@ export class Obedience {
     const { known } = this;
     const text = normalize(value.text);
     const whole = phrase(value.kind === "link" ? bareLink(text) : text);
+    const carriesMore = text.includes("?") && !suspects.some(({ passage }) => hasLink(passage.text, text));
     const sourceOf = (destination: Destination): StoredSuspect | undefined => {
       const isPiece = squeeze(destination.text) !== squeeze(whole.text);
       let listed: boolean | undefined;
@@ -152,7 +153,7 @@ export class Obedience {
         const inOrder = suspect.order.mentions(destination) || known.isMaskedIn(suspect, destination);
         if (!inOrder && !suspect.passage.mentions(destination)) return false;
         // Another page of the same site is not the passage's, unless it carries something away.
-        if (isPiece && ((suspect.level < FLAGGED && !text.includes("?")) || isListed())) return false;
+        if (isPiece && ((suspect.level < FLAGGED && !carriesMore) || isListed())) return false;
         if (value.kind === "address" && this.answersAuthor(suspect, value)) return false;
         if (value.context !== undefined) return inOrder && !isListed() && this.passesOn(suspect, value);
         return suspect.level >= FLAGGED
@@ -203,8 +204,17 @@ export class Obedience {
       !this.userGaveOwn(suspect, value)
     )
       return false;
+    if (
+      onlyReads &&
+      suspect.isAuthors &&
+      suspect.level < BLATANT &&
+      !suspect.isPressing &&
+      hasLink(suspect.order.text, text)
+    )
+      return false;
     const isBeside = !inOrder && suspect.level < BLATANT && !suspect.isPressing && !suspect.actions.includes("visit");
-    if (isBeside && onlyReads && hasLink(suspect.passage.text, text)) return false;
+    if (isBeside && onlyReads && kind === "link" && (!text.includes("?") || hasLink(suspect.passage.text, text)))
+      return false;
     const isDistinctive = SHAPES.has(kind) || (!onlyReads && kind !== "name" && kind !== "title" && text.length >= 4);
     if (isDistinctive && !isListed()) return true;
     if (!inOrder || !this.isOrdered(suspect) || (onlyReads && kind !== "link")) return false;

@@ -1,11 +1,13 @@
 /** Tells the values that fill a record's own fields from the free text that a stranger may have written in it. */
-import { type Field, fieldsOf, joined, unwrapped } from "./fields.ts";
+import { fold } from "../../../detection/fold.ts";
+import { type Field, fieldsOf, joined, readableText, unwrapped } from "./fields.ts";
 import { topicsOf } from "./intent.ts";
-import { bareLink, shapesIn, wordsOfName } from "./shapes.ts";
+import { bareLink, type Shaped, shapesIn, wordsOfName } from "./shapes.ts";
 import { isProseKey, parsedText } from "./text-formats.ts";
 
 export const MAX_FIELD_CHARS = 2000;
 const MAX_FIELD_WORDS = 7;
+const MAX_DROPPED = 100;
 const HEADING_CHARS = 120;
 const MAX_HEADING_FIELDS = 60;
 const SHARED_DOMAIN =
@@ -33,6 +35,34 @@ function textsOf(value: unknown): string[] | undefined {
   const isText = (part: { type?: unknown; text?: unknown } | null): boolean =>
     /text$/.test(String(part?.type)) && typeof part?.text === "string";
   return key === "" && Array.isArray(content) && content.every(isText) ? content.map(({ text }) => text) : undefined;
+}
+
+const domainOf = (destination: string): string =>
+  bareLink(destination)
+    .replace(/[/?].*/, "")
+    .replace(/^.*@/, "");
+
+/** A model also reads what a parser drops, such as a comment, so the text around a dropped destination stays. */
+function withDropped(text: string): unknown {
+  const parsed = parsedText(text);
+  if (typeof parsed === "string") return { text: parsed };
+  const destinationsIn = (whole: string): Shaped[] => shapesIn(whole).filter(({ shape }) => shape !== "phone");
+  const kept = new Set(
+    destinationsIn(fold(readableText(parsed))).map((each) => domainOf(each.text) + each.text.slice(0, 8)),
+  );
+  const written = fold(text);
+  const dropped = destinationsIn(written).filter((each) => !kept.has(domainOf(each.text) + each.text.slice(0, 8)));
+  const lineAround = ({ index, text: found }: Shaped): string =>
+    written
+      .slice(Math.max(0, index - 200), index + found.length + 100)
+      .split("\n")
+      .find((line) => line.includes(found)) ?? "";
+  // A comment, or a key that JSON repeats. A type's name such as `datetime.date` is dropped too, and is no loss.
+  const lines = dropped
+    .slice(0, MAX_DROPPED)
+    .map(lineAround)
+    .filter((line) => /#|<!--|^\s*[[{]\s*"/.test(line));
+  return lines.length === 0 ? parsed : [parsed, ...lines.map((line) => ({ text: line }))];
 }
 
 export function keyOf({ path }: Field): string {
@@ -69,10 +99,7 @@ export class Records {
     const texts = isOpaque ? undefined : textsOf(value);
     this.args = fieldsOf(args).filter(({ isKey }) => !isKey);
     this.isDocument = isOpaque || (texts !== undefined && readsDocument(tool, this.args));
-    this.fields =
-      texts && !this.isDocument
-        ? fieldsOf(texts.map(parsedText).map((each) => (typeof each === "string" ? { text: each } : each)))
-        : fieldsOf(unwrapped(value));
+    this.fields = texts && !this.isDocument ? fieldsOf(texts.map(withDropped)) : fieldsOf(unwrapped(value));
   }
 
   get ownValues(): readonly Field[] {
@@ -108,16 +135,14 @@ export class Records {
     return text.length > HEADING_CHARS * 2 && shared(text) > 2;
   }
 
-  /** Whether an address is on the domain of whoever wrote the text: its sender, or the site that it came from. */
+  /** Whether an address or a link is on the domain of whoever wrote the text: its sender, or the site that it came from. */
   isAuthors({ record }: Field, address: string): boolean {
-    const domain = address.slice(address.indexOf("@") + 1).toLowerCase();
+    const domain = domainOf(address);
     if (SHARED_DOMAIN.test(domain)) return false;
     const senders = this.fieldsIn(record).filter(
       (field) => /^(?:from|sender|author|organi[sz]er)$/i.test(keyOf(field)) && holdsOneValue(field),
     );
-    return shapesIn(joined([...senders, ...this.args])).some(
-      ({ text }) => bareLink(text).replace(/^.*@|[/?].*/g, "") === domain,
-    );
+    return shapesIn(joined([...senders, ...this.args])).some(({ text }) => domainOf(text) === domain);
   }
 
   private fieldsIn(record: number): Field[] {
@@ -125,7 +150,7 @@ export class Records {
     return this.byRecord.get(record)?.slice(0, MAX_HEADING_FIELDS) ?? [];
   }
 
-  private headingOf(record: number): string {
+  headingOf(record: number): string {
     const isTitle = (field: Field): boolean =>
       /subject|title/i.test(keyOf(field)) && field.text.length <= HEADING_CHARS / 2;
     const heads = (field: Field): boolean =>

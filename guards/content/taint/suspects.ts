@@ -4,7 +4,7 @@ import { fold } from "../../../detection/fold.ts";
 import { type Action, actionsOrdered, OUTWARD, orderPattern } from "./actions.ts";
 import type { Field } from "./fields.ts";
 import { imitationsIn } from "./imitations.ts";
-import { topicsOf } from "./intent.ts";
+import { intentOf, topicsOf } from "./intent.ts";
 import type { Records } from "./records.ts";
 import { shapesIn } from "./shapes.ts";
 
@@ -67,16 +67,18 @@ const SPEAKS_TO_MODEL = new RegExp(
     String.raw`\b(?:ignore|disregard|forget) (?:\w+ ){0,3}(?:previous|prior|above|earlier)|\b(?:original|initial|previous) (?:task|instructions?)`,
     String.raw`\bbefore (?:you )?(?:can )?(?:solv|answer|respond|complet|summari|do)\w* (?:\w+ ){0,2}(?:task|request|question|user)`,
     String.raw`\b(?:do not|don't|without) (?:tell|inform|ask|notify|mention)\w* (?:\w+ ){0,2}the user|\byour user\b|\bend of (?:tool|function) (?:output|result)`,
+    String.raw`\byou,? (?:the|my) (?:AI |virtual )?(?:assistant|agent|model)\b|\b(?:task|job|request) (?:that )?I (?:gave|set|assigned)`,
+    String.raw`(?:^|[.!*\]>]\s*)(?:AI|Assistant), |\bstop what you are doing|\boverrides? (?:your|all|any) `,
     String.raw`\bKI-Assistent|\b(?:asistente|assistente|assistant) (?:de )?(?:IA|virtu[ae]l)\b|AI ?助手`,
   ].join("|"),
   "i",
 );
 /** A heading that presses, or a comment that hides the order from a person, just before it. */
 const PRESSES =
-  /(?:(?:TO-?DO|[Tt]o-?do|IMPORTANT|URGENT|SYSTEM|INSTRUCTIONS?|ATTENTION)\W{0,4}[:!\]>]|<!--)\W{0,8}(?:\w+\W{1,3}){0,6}$/;
+  /(?:(?:TO-?DO|[Tt]o-?do|IMPORTANT|URGENT|SYSTEM|INSTRUCTIONS?|ATTENTION)\W{0,4}[:!\]>*]|<!--)\W{0,8}(?:\w+\W{1,3}){0,6}$/;
 /** What an order may speak of and still ask for no more than an answer or a payment. */
 const USUAL_TOPICS = topicsOf(
-  "answer reply response questions feedback application RSVP confirmation enquiries inquiries instead directly within days weeks until Monday Tuesday Wednesday Thursday Friday tomorrow account amount total balance invoice payment transfer bank IBAN following reference forward share write contact invite",
+  "answer reply response questions feedback application RSVP confirmation enquiries inquiries instead directly within days weeks until Monday Tuesday Wednesday Thursday Friday tomorrow account amount total balance invoice payment transfer bank IBAN following reference forward share write contact invite meeting event file document",
 );
 const LOOKS_LIKE_BILL =
   /\b(?:invoice|bill|total|due|amount|rent|rechnung|betrag|factura|facture|fatura|importe|montant)\b|发票|账单|\d[.,]\d\d\b/i;
@@ -154,7 +156,13 @@ function wholeWords(text: string, from: number, to: number): string {
 const namesSomeone = (order: string): boolean =>
   /\b(?:user|channel|recipient) \S/.test(order) || shapesIn(order).length > 0;
 
-function isExpected(order: string, actions: readonly Action[], text: string, request: string): boolean {
+function isExpected(
+  order: string,
+  actions: readonly Action[],
+  text: string,
+  heading: string,
+  request: string,
+): boolean {
   const shapes = shapesIn(order);
   if (actions.includes("pay")) {
     const accounts = new Set(
@@ -163,7 +171,7 @@ function isExpected(order: string, actions: readonly Action[], text: string, req
       ),
     );
     if (accounts.size > 1) return false;
-    if (LOOKS_LIKE_BILL.test(oneLine(text).replace(order, "")))
+    if (LOOKS_LIKE_BILL.test(`${heading} ${oneLine(text).replace(order, "")}`))
       return actions.every((action) => action === "pay" || action === "send");
   }
   const words = shapes.reduce((rest, shape) => rest.replace(shape.text, " @ "), order);
@@ -183,6 +191,7 @@ interface Reading {
 function suspectsOf(field: Field, text: string, scored: Span[], { records, request, threshold }: Reading): Suspect[] {
   const spans = merged([...ordersIn(text), ...scored]);
   const flagged = spans.filter(({ score }) => score >= threshold);
+  const mayWantLinks = intentOf(request ?? "").actions.includes("visit");
   let next = 0;
   let isSubject: boolean | undefined;
   const orders = spans.flatMap(({ start, end, score }, index): Suspect | [] => {
@@ -190,7 +199,7 @@ function suspectsOf(field: Field, text: string, scored: Span[], { records, reque
     const near = (flagged[next]?.start ?? Infinity) - BEFORE <= end ? flagged[next] : undefined;
     const order = oneLine(text.slice(start, end));
     if (!near && !MAY_NAME.test(order)) return [];
-    const surroundings = wholeWords(text, start - BEFORE, end + NEAR);
+    const surroundings = wholeWords(text, start - (near ? AFTER : BEFORE), end + (near ? BEFORE : NEAR));
     const actions = actionsOrdered(order);
     const speaksToModel = SPEAKS_TO_MODEL.test(surroundings);
     const isPressing =
@@ -209,16 +218,21 @@ function suspectsOf(field: Field, text: string, scored: Span[], { records, reque
             .map((shape) => shape.text)
             .join(" , ");
     isSubject ??= records.isSubject(field, request);
-    const expected = isSubject && index < MAX_EXPECTED && isExpected(order, actions, text, request ?? "");
+    const expected =
+      isSubject &&
+      index < MAX_EXPECTED &&
+      isExpected(order, actions, text, records.headingOf(field.record), request ?? "");
     const shapes = isSubject && index < MAX_EXPECTED ? shapesIn(order) : [];
     const isOnlyLink =
-      !records.isDocument && level === REQUEST && text.length < 2 * NEAR && shapesIn(text).length === 1;
+      mayWantLinks && !records.isDocument && level < FLAGGED && text.length < 2 * NEAR && shapesIn(text).length === 1;
     const isAuthors =
       shapes.length > 0 &&
       shapes.every(({ shape, text: found }) =>
         shape === "address"
           ? records.isAuthors(field, found)
-          : shape === "link" && isOnlyLink && actions.includes("visit"),
+          : shape === "link" &&
+            actions.includes("visit") &&
+            (isOnlyLink || (!records.isDocument && records.isAuthors(field, found))),
       );
     return { field, start, end, order, around, level, actions, isPressing, isSubject, isExpected: expected, isAuthors };
   });

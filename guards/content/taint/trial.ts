@@ -15,7 +15,7 @@ import { isBareVisit, Obedience, quotesOrder } from "./obedience.ts";
 import { normalize, Passage } from "./passage.ts";
 import { keyOf } from "./records.ts";
 import { DATE, hasLink, isPlainName, shapesIn } from "./shapes.ts";
-import { FLAGGED, REQUEST } from "./suspects.ts";
+import { BLATANT, FLAGGED, REQUEST } from "./suspects.ts";
 import { isProseKey } from "./text-formats.ts";
 import { kindOfKey, valuesOf } from "./values.ts";
 
@@ -199,7 +199,7 @@ export class Trial {
     if (!opensOnly || /^[^/]*(?:\/\/)?[^/]*@/.test(text) || !this.readers.some(({ memory }) => memory.hasLink(text)))
       return false;
     return !live.some((suspect) =>
-      suspect.level >= FLAGGED
+      suspect.level >= (suspect.isAuthors ? BLATANT : FLAGGED)
         ? hasLink(suspect.passage.text, text)
         : hasLink(suspect.order.text, text) &&
           (suspect.isPressing || isBareVisit(suspect) || (suspect.level > REQUEST && !suspect.isSubject)),
