@@ -22,11 +22,21 @@ interface State {
   sides?: [traced: PackedCalls, decided: PackedCalls];
 }
 
+/** Not left to the dialects, since an erasure must also find the spans that an earlier version stored. */
+function userOf(attributes: SpanRecord["attributes"]): unknown {
+  return (
+    attributes[attr.ATTR_USER_ID] ??
+    attributes["langfuse.user.id"] ??
+    attributes["traceloop.association.properties.user_id"] ??
+    attributes["ai.telemetry.metadata.userId"]
+  );
+}
+
 /** What a trace takes from a span, besides its figures. */
 export function outlineOf(span: SpanRecord) {
   const { traceId, spanId, parentSpanId, name, startMs, endMs, resource, attributes } = span;
   const [agent, session] = [attributes[attr.ATTR_AGENT_NAME], attributes[attr.ATTR_CONVERSATION_ID]];
-  const [user, tenant] = [attributes[attr.ATTR_USER_ID], attributes[attr.ATTR_TENANT_ID]];
+  const [user, tenant] = [userOf(attributes), attributes[attr.ATTR_TENANT_ID]];
   const framework = attributes[ATTR_FRAMEWORK] ?? resource[ATTR_FRAMEWORK] ?? span.scope;
   return { traceId, spanId, parentSpanId, name, startMs, endMs, resource, agent, session, user, tenant, framework };
 }

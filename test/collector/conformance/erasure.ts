@@ -48,6 +48,7 @@ export function erasureCases(test) {
       runOf(4, "carol", { id: 2 }),
       runOf(6, "ann", { tenant: "globex" }),
       runOf(7, "bob", { tenant: "globex" }),
+      toolSpan("read", { trace: 8, attributes: { "langfuse.user.id": "dave" } }),
     ]);
     const session = (await get(`/api/traces/${traceId(3)}`)).trace.session_id;
     for (const [subject, erased] of [
@@ -57,6 +58,7 @@ export function erasureCases(test) {
       [{ session: "chat-2" }, [2]],
       [{ session }, [3]],
       [{ user: "carol" }, [4]],
+      [{ user: "dave" }, [8]],
       [{ user: "ann", tenant: "globex" }, [6]],
       [{ tenant: "globex" }, [7]],
     ]) {
