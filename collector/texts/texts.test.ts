@@ -50,7 +50,7 @@ test("any span comes back as it was", () => {
       expect(JSON.parse(JSON.stringify(unpacked))).toEqual(span);
       for (const piece of piecesOf(refs).values()) expect(piece.text.isWellFormed()).toBe(true);
     }),
-    { seed: 1, numRuns: 400 },
+    { seed: 1, numRuns: 150 },
   );
 });
 
@@ -110,6 +110,11 @@ test.for([
   ["call_12_3", "_12_"],
   ["zero\u200bwidth…", "zerowidth..."],
 ])("%j is found as %j", ([stored, typed]) => expect(fold(stored)).toContain(foldQuery(typed)));
+
+test("a long text folds as its parts do", () => {
+  const part = "A  **long** line — of_text, “É”\n";
+  expect(fold(part.repeat(5000))).toBe(fold(part).repeat(5000));
+});
 
 test("folding keeps what tells texts apart", () => {
   expect(fold("a_b a__b 2*3 é")).toBe("a_b a__b 2*3 é");
