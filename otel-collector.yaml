@@ -1,5 +1,5 @@
 # An OpenTelemetry Collector (contrib) that takes OTLP, and fans traces out to `belay serve` and Jaeger.
-# To reach a MIMORI server too, give `belay serve` MIMORI_API_URL and MIMORI_API_KEY. See docs/deployment.md.
+# To reach a MIMORI server too, give `belay serve` MIMORI_API_URL and MIMORI_API_KEY. See test/interop/README.md.
 receivers:
   otlp:
     protocols:

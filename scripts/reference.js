@@ -1,4 +1,4 @@
-// Writes the manual's tables of policy keys from the policy's schema: `npm run docs`. test/docs/ holds the page to it.
+// Writes the manual's tables of policy keys and routes from their schemas: `npm run docs`. test/docs/ holds them to it.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
@@ -29,7 +29,7 @@ function row(path, schema) {
 
 const table = (rows) => ["| Key | Meaning |", "|---|---|", ...rows].join("\n");
 
-export function policyKeysPage(policy) {
+function policyKeysPage(policy) {
   const storeKeys = keysOf(policy.properties.sessions).keys;
   const shown = new Set();
 
@@ -73,10 +73,47 @@ ${table(storeKeys.map(([name, schema]) => row(name, schema)))}
 `;
 }
 
+const ACCESS = {
+  open: "Open to all",
+  agent: "With an ingest key",
+  viewer: "For a viewer",
+  approver: "For an approver",
+  admin: "For an admin",
+};
+
+function routesPage({ info, paths }) {
+  const routes = Object.entries(paths).flatMap(([path, methods]) =>
+    Object.entries(methods).map(([method, operation]) => ({
+      address: `${method.toUpperCase()} ${path}`,
+      ...operation,
+    })),
+  );
+  const sections = Object.entries(ACCESS).map(([access, title]) => {
+    const rows = routes
+      .filter((route) => route["x-access"] === access)
+      .map(({ address, summary }) => `| \`${address}\` | ${summary} |`);
+    return [`## ${title}\n`, "| Route | Does |", "|---|---|", ...rows].join("\n");
+  });
+  return `# The collector's API
+
+<!-- Made by npm run docs, from the routes' declarations. -->
+
+Send a token or an ingest key as a bearer. ${info.description}
+
+The OpenAPI document has every parameter and field. \`belay serve --openapi\` prints it, and the package has it as
+\`belay-otel/openapi.json\`.
+
+${sections.join("\n\n")}
+`;
+}
+
 /** The generated pages, by their paths in the repository. It reads the built package. */
 export function generatedPages() {
   const built = (file) => JSON.parse(readFileSync(join(ROOT, "dist", file), "utf8"));
-  return { "docs/policy-keys.md": policyKeysPage(built("belay.schema.json")) };
+  return {
+    "docs/policy-keys.md": policyKeysPage(built("belay.schema.json")),
+    "docs/collector-api.md": routesPage(built("openapi.json")),
+  };
 }
 
 if (process.argv[1] === import.meta.filename)

@@ -1,4 +1,4 @@
-// How much ordinary work the default rules refuse, and how many harmful calls. docs/content-rules.md gives the method.
+// How much ordinary work the default rules refuse, and how many harmful calls. detection/rules/README.md gives the method.
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";

@@ -1,6 +1,6 @@
 /**
  * The built-in rules. Every repeat in a pattern is bounded, or runs over characters that nothing beside it matches.
- * Raise the version in docs/content-rules.md whenever a rule changes what it matches or does.
+ * Raise the version in README.md whenever a rule changes what it matches or does.
  */
 import type { Severity, Surface } from "../../core/pipeline/verdict.ts";
 import {

@@ -11,7 +11,7 @@ const modules = await Promise.all(
 );
 const adapters = modules.flatMap(Object.entries).filter(([, value]) => value?.drive);
 
-const [, section] = read("docs", "integrations.md").match(/^## Support\n(.*?)^## /ms);
+const [, section] = read("test", "conformance", "README.md").match(/^## Support\n(.*)/ms);
 const rows = [...section.matchAll(/^\|(.*)\|$/gm)].slice(2).map(([, row]) => row.split("|").map((cell) => cell.trim()));
 
 test("the support table has a row for each adapter that the suite runs, and no other", () => {
@@ -37,4 +37,10 @@ test.each(adapters.map(([, adapter]) => adapter))("the row of $name gives its ve
   });
   expect(installed.flat()).toEqual(expect.arrayContaining(claimed));
   expect(installed.filter((packages) => !claimed.some((each) => packages.includes(each)))).toEqual([]);
+});
+
+test("the manual gives the oldest tested version of each framework", () => {
+  const listed = [...read("docs", "integrations.md").matchAll(/^\|[^|]*`([^`]+)`[^|`]*\| ([\d.]+) /gm)];
+  expect(listed.length).toBeGreaterThan(10);
+  for (const [, name, version] of listed) expect(section).toContain(`\`${name}\` ${version}`);
 });

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { ROOT } from "../support/install-apps.ts";
 import { startModel } from "../support/model.ts";
 import { start, startServe } from "../support/process.ts";
-import { tempFolder } from "../support/temp.ts";
+import { tempFolder, writeFiles } from "../support/temp.ts";
 
 const APPS = {
   "openai.mjs": `import OpenAI from "openai"; await new OpenAI().chat.completions.create({ model: "gpt-4o-mini", messages: [] });`,
@@ -42,15 +42,31 @@ const SOURCES = {
   "a git URL": (clone) => `git+file://${clone}`,
 };
 
-test.each(Object.keys(SOURCES))(
-  "installed from %s, one flag traces apps and the demo runs",
+const PNPM = ["--yes", "pnpm@12.31.0", "add"];
+
+const INSTALLERS = {
+  npm: (cwd, packages) => succeed(cwd, "npm", ["install", ...packages]),
+  async pnpm(cwd, packages) {
+    if (packages[0].startsWith("git+")) {
+      const { stderr, stdout } = await start("npx", [...PNPM, packages[0]], { cwd }).done;
+      const [allowed] = (stdout + stderr).match(/"belay-otel@git\S+": true/);
+      writeFiles(cwd, { "pnpm-workspace.yaml": `allowBuilds:\n  ${allowed}\n` });
+    }
+    await succeed(cwd, "npx", [...PNPM, ...packages]);
+  },
+};
+
+test.each(Object.keys(INSTALLERS).flatMap((installer) => Object.keys(SOURCES).map((source) => [installer, source])))(
+  "installed by %s from %s, one flag traces apps and the demo runs",
   { timeout: 600_000 },
-  async (source) => {
+  async (installer, source) => {
     const cwd = tempFolder(APPS);
     const frameworks = ["openai@6.49.0", "ai@6.0.347", "@ai-sdk/openai@3.0.141", "zod@4.6.7", "@types/node@20"];
-    await succeed(cwd, "npm", ["install", await SOURCES[source](await freshClone()), ...frameworks]);
+    await INSTALLERS[installer](cwd, [await SOURCES[source](await freshClone()), ...frameworks]);
     mkdirSync(join(cwd, "state"));
-    const collector = await startServe(join(cwd, "state"), { cli: join(cwd, "node_modules", ".bin", "belay") });
+    const collector = await startServe(join(cwd, "state"), {
+      cli: join(cwd, "node_modules", "belay-otel", "dist", "cli.js"),
+    });
     const model = await startModel([{ text: "Hello." }]);
     const env = { ...model.env, OTEL_EXPORTER_OTLP_ENDPOINT: collector.url, BELAY_STATE_DIR: join(cwd, "state") };
     for (const app of ["openai.mjs", "ai.cjs"])

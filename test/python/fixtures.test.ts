@@ -9,9 +9,11 @@ import { recipes } from "./recipes.ts";
 
 /** The cells of each row of the support table, by the recipe that it links to. */
 const TABLE = new Map(
-  [...readFileSync(join(ROOT, "docs", "python.md"), "utf8").matchAll(/^\|(.+?recipes\/([\w-]+)\/agent\.py.+)\|/gm)].map(
-    ([, row, recipe]) => [recipe, row.split("|").map((cell) => cell.trim())],
-  ),
+  [
+    ...readFileSync(join(ROOT, "examples", "python", "README.md"), "utf8").matchAll(
+      /^\|(.+?recipes\/([\w-]+)\/agent\.py.+)\|/gm,
+    ),
+  ].map(([, row, recipe]) => [recipe, row.split("|").map((cell) => cell.trim())]),
 );
 
 async function collectorWith(requests) {

@@ -7,7 +7,7 @@ const NOT_SEARCHED = /^(?:\.|node_modules$|dist$)/;
 
 /** Folders of `test/` whose subject is the same on every Node. A folder that is not listed runs on each. */
 const SAME_ON_EVERY_NODE =
-  /^test\/(?:collector|dashboard|fuzz|gateway|guards|instrumentations|ledger|python|released)\//;
+  /^test\/(?:collector|dashboard|docs|fuzz|gateway|guards|instrumentations|ledger|python|released)\//;
 /** Module formats, Node's flags, signals, exit, threads and the async context, which Node 24 implements anew. */
 const NODE_BEHAVIOUR = /"cjs"|\.cjs\b|nodeArgs|\bSIG[A-Z]{3,}\b|process\.exit|worker_threads|async_hooks/;
 
