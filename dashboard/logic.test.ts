@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { treeOf } from "../collector/span-tree.ts";
+import { layOut } from "../core/json-layout.ts";
 import { timeTicks } from "./components/time-ticks.ts";
 import { cost, duration } from "./format.ts";
 import { passageFinder, queryFinder } from "./highlight.ts";
 import { invisibleIn } from "./invisible.ts";
-import { layOut } from "./json-layout.ts";
 import { directionOf } from "./text-direction.ts";
 import { marksOf } from "./trace/span-labels.ts";
 

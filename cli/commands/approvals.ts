@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import { stateOf } from "../../collector/approvals/state.ts";
 import type { Approval, ApprovalPage } from "../../collector/approvals/types.ts";
-import { layOut } from "../../dashboard/json-layout.ts";
+import { layOut } from "../../core/json-layout.ts";
 import { withCollector } from "../support/collector-client.ts";
 import { printJson, table } from "../support/format.ts";
 import { examples, wholeNumber } from "../support/options.ts";

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import type { Approval, ApprovalPage } from "../../collector/approvals/types.ts";
 import { approvalPath } from "../../collector/dashboard-paths.ts";
+import { layOut } from "../../core/json-layout.ts";
 import { optionsOf, Search, SelectFilter } from "../components/filters.tsx";
 import { Card, Loaded } from "../components/page.tsx";
 import { periodOf, RangePicker } from "../components/range.tsx";
@@ -9,7 +10,6 @@ import { Text } from "../components/text.tsx";
 import { request } from "../data/api.ts";
 import { useLoad } from "../data/use-query.ts";
 import { fullTime, NONE, plural } from "../format.ts";
-import { layOut } from "../json-layout.ts";
 import { here, useParams, withParams } from "../router.ts";
 import { Status } from "./status.tsx";
 

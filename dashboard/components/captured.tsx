@@ -1,11 +1,11 @@
 /** What an agent saw or said. It is only ever put into text nodes: never parsed as markup, and never made a link. */
 import { createContext, type VNode } from "preact";
 import { useContext, useMemo, useState } from "preact/hooks";
+import { layOut, type Token } from "../../core/json-layout.ts";
 import { parseArguments } from "../../core/messages.ts";
 import { count } from "../format.ts";
 import type { Finder } from "../highlight.ts";
 import { imageIn } from "../images.ts";
-import { layOut, type Token } from "../json-layout.ts";
 import { Badge } from "./badges.tsx";
 import { Text, within } from "./text.tsx";
 
