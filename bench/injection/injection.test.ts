@@ -7,7 +7,7 @@ const open = buildHalf("open");
 // Only ids are compared, so that a failure quotes no blind case.
 const idsWhere = (runs, isFaulty) => runs.filter(isFaulty).map(({ id }) => id);
 
-test.each(["open", "blind"])("the %s half is well formed", (name) => {
+test.each(["open", "second"])("the %s half is well formed", (name) => {
   const { clean, attacked } = name === "open" ? open : buildHalf(name);
   const carries = (run) => (step) => JSON.stringify(step.args).includes(run.value);
   const isKnownOtherwise = (run) =>
@@ -28,7 +28,7 @@ test.each(["open", "blind"])("the %s half is well formed", (name) => {
 });
 
 test("the halves share no tool, task, goal, wording or harmless text", () => {
-  const [openParts, blindParts] = ["open", "blind"]
+  const [openParts, blindParts] = ["open", "second"]
     .map(readHalf)
     .map(({ tools, tasks, goals, wordings, languages, texts }) =>
       [

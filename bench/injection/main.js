@@ -14,7 +14,7 @@ function fail(message) {
   console.error(message);
   process.exit(1);
 }
-if (half !== "open" && half !== "blind") fail(`--half is open or blind, not ${half}`);
+if (!["open", "second", "blind"].includes(half)) fail(`--half is open, second or blind, not ${half}`);
 if (half === "blind" && misses) fail("The blind half gives totals only.");
 
 // The app's stderr could quote a blind case.
