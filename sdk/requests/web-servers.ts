@@ -1,5 +1,5 @@
 /** Gives each request of `Bun.serve` and `Deno.serve` a scope of its own. */
-import { type Runtime, scopes } from "../../core/runtime.ts";
+import { type Runtime, type Scope, scopes } from "../../core/runtime.ts";
 import { ServerRequest } from "../../core/server-request.ts";
 import { identityIn } from "./headers.ts";
 
@@ -52,13 +52,47 @@ function withRoutes(route: unknown, wrap: Wrap): unknown {
   return Object.fromEntries(Object.entries(route).map(([key, value]) => [key, withRoutes(value, wrap)]));
 }
 
-/** The options may be a framework's own object, so they are neither changed nor copied. */
+/** Options may be a framework's own object, so they are not changed. A getter of theirs may read a private field. */
+function overlay(given: Options, replaced: [string, unknown][]): Options {
+  const view = Object.create(given);
+  for (let holder = given; holder && holder !== Object.prototype; holder = Object.getPrototypeOf(holder)) {
+    for (const [name, { get }] of Object.entries(Object.getOwnPropertyDescriptors(holder)))
+      if (get) Object.defineProperty(view, name, { get: () => given[name], configurable: true });
+  }
+  for (const [name, value] of replaced) Object.defineProperty(view, name, { value, enumerable: true });
+  return view;
+}
+
+/** Bun gives all connections one set of handlers, and calls `open` in the scope of the request that upgrades. */
+function withConnections(handlers: Options): Options {
+  const byConnection = new WeakMap<object, Scope>();
+  const scoped =
+    (name: string) =>
+    (socket: object, ...rest: unknown[]) => {
+      const around = name === "open" ? scopes.getStore() : undefined;
+      const scope = byConnection.get(socket) ?? {
+        ...around,
+        identity: { ...around?.identity, serverRequest: new ServerRequest() },
+      };
+      byConnection.set(socket, scope);
+      if (name === "close") scope.identity?.serverRequest?.end("abandoned");
+      return scopes.run(scope, () => (handlers[name] as (...args: unknown[]) => unknown)?.(socket, ...rest));
+    };
+  const names = ["open", "close", ...["message", "drain", "ping", "pong"].filter((name) => handlers[name])];
+  return overlay(
+    handlers,
+    names.map((name) => [name, scoped(name)]),
+  );
+}
+
 function withHandlers(given: unknown, wrap: Wrap): unknown {
   if (typeof given === "function") return wrap(given as Handler);
   if (typeof given !== "object" || !given) return given;
-  const names = ["fetch", "handler", "routes"].filter((name) => (given as Options)[name]);
-  const wrapped = names.map((name) => [name, { value: withRoutes((given as Options)[name], wrap), enumerable: true }]);
-  return Object.create(given, Object.fromEntries(wrapped));
+  const options = given as Options;
+  const names = ["fetch", "handler", "routes"].filter((name) => options[name]);
+  const wrapped = names.map((name): [string, unknown] => [name, withRoutes(options[name], wrap)]);
+  if (options.websocket) wrapped.push(["websocket", withConnections(options.websocket as Options)]);
+  return overlay(options, wrapped);
 }
 
 export function scopeWebServers(runtime: Runtime): void {

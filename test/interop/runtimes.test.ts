@@ -145,6 +145,32 @@ describe.each([
   });
 });
 
+test("each WebSocket of Bun's server has its own user and limits, with options from a class", async () => {
+  const { run } = await project({
+    "belay.yaml": `identity: { user: x-user }\ntools: { pay: { max_calls: 1, deny_if: 'user.id != "ann"' } }`,
+    "app.mjs": `
+      import { tool } from "belay-otel";
+      const pay = () => tool("pay", async () => "paid")({}).catch(() => "denied");
+      class App {
+        #port = 0;
+        hostname = "127.0.0.1";
+        websocket = { message: async (socket) => socket.send(await pay()) };
+        get port() { return this.#port; }
+        fetch(request, server) { server.upgrade(request); }
+      }
+      const { port } = Bun.serve(new App());
+      for (const user of ["ann", "ann", "bob"]) {
+        const socket = new WebSocket("ws://127.0.0.1:" + port, { headers: { "x-user": user } });
+        await new Promise((resolve) => (socket.onopen = resolve));
+        const ask = () => new Promise((resolve) => ((socket.onmessage = ({ data }) => resolve(data)), socket.send("Pay.")));
+        console.log(await ask(), await ask());
+      }
+      process.exit(0);`,
+  });
+  const { stdout, stderr } = await run([...bun(), "--preload", "belay-otel/register", "app.mjs"]);
+  expect(stdout, stderr).toBe("paid denied\npaid denied\ndenied denied\n");
+});
+
 test("Bun is guarded under NODE_OPTIONS when npm starts it", async () => {
   const { run } = await project({
     ...AGENT,
