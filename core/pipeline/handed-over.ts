@@ -43,7 +43,15 @@ function differOnlyInFields(judged: unknown, met: unknown): boolean {
   return within(judged, met) || within(met, judged);
 }
 
+/** What became of a stored response's calls. It keeps no call, only a digest of them all. */
+interface StoredTurn {
+  readonly digest: string;
+  readonly outcomes: readonly Pick<Ruling, "refusal" | "refusalId" | "arguments">[];
+}
+
 class HandedOverCalls {
+  /** By the response's id, so that its calls count once however often the app fetches it. Oldest first. */
+  readonly storedTurns = new Map<string, StoredTurn>();
   /** Turns whose every call was withheld, for APIs that want their refusals even so. Oldest first. */
   readonly refusedTurns = new Map<string, readonly Ruling[]>();
   /**
@@ -67,6 +75,11 @@ class HandedOverCalls {
       if (this.refusedTurns.size <= MAX_CALLS) break;
       this.refusedTurns.delete(id);
     }
+  }
+
+  rememberStored(id: string, turn: StoredTurn): void {
+    this.storedTurns.set(id, turn);
+    if (this.storedTurns.size > MAX_CALLS) this.storedTurns.delete(this.storedTurns.keys().next().value as string);
   }
 
   withKey(key: string): readonly HandedOver[] | undefined {

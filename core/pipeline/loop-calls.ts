@@ -84,11 +84,26 @@ function takesRefusal(model: ModelOperation): boolean {
   return model.outermost === model && model.request.format?.loop?.hasRefusalField === true;
 }
 
+function digestOf(calls: readonly ToolCallPart[]): string {
+  const spelt = JSON.stringify(calls.map(({ id, name, arguments: args }) => [id, name, args]));
+  return createHash("sha256").update(spelt).digest("base64");
+}
+
 async function judgeTurn(response: ModelResponse, choice: number, model: ModelOperation): Promise<Ruling[]> {
   const { parts } = response.messages[choice] as Message;
   const calls = parts.filter((part) => part.type === "tool_call");
   if (calls.every(({ name }) => gateFollows(model, name))) return calls.map((call) => ({ call }));
+  const { isStored, isFetched } = model.request;
+  // A call that is left to a framework's gate has not been judged.
+  const storedId = isStored && !calls.some(({ name }) => gateFollows(model, name)) ? response.id : undefined;
+  const digest = storedId ? digestOf(calls) : "";
+  const earlier = storedId && isFetched ? handedOverIn(model.runtime).storedTurns.get(storedId) : undefined;
+  if (earlier?.digest === digest) return calls.map((call, index) => ({ call, ...earlier.outcomes[index] }));
   const judged = await Promise.all(calls.map((call) => judge(call, model)));
+  if (storedId) {
+    const outcomes = judged.map(({ ruling: { call: _call, ...outcome } }) => outcome);
+    handedOverIn(model.runtime).rememberStored(storedId, { digest, outcomes });
+  }
   const sources = response.callSources?.(choice);
   const rulings = judged.map(({ ruling }, index) => ({ ...ruling, source: sources?.[index] }));
   if (rulings.every(isWithheld)) {

@@ -47,6 +47,8 @@ export interface ModelRequest extends OperationOptions {
   readonly continues?: boolean;
   /** The provider keeps the response, so that a later request may continue it. */
   readonly isStored?: boolean;
+  /** The app only fetches an answer that the provider has stored. Nothing goes to a model. */
+  readonly isFetched?: boolean;
   /** The stored response or conversation that this request continues. */
   readonly previousId?: string;
   /** The stored conversation to which the provider adds the response. */
@@ -85,6 +87,9 @@ const NO_CHANGES: ResponseChanges = {};
 const reportUnnoted = (error: unknown): void => reportFault("remember a model's answer", error);
 const checkShape: CheckPicker<ModelOperation> = (guard) => guard.model?.shape;
 const checkInput: CheckPicker<ModelOperation> = (guard) => guard.model?.input;
+/** A guard still opens its account for the answer, but there is no request for it to refuse. */
+const noteInput: CheckPicker<ModelOperation> = ({ model }) =>
+  model?.input && ((call) => andThen(model.input?.(call), () => undefined));
 const checkOutput: CheckPicker<ModelOperation> = (guard) => guard.model?.output;
 
 /** One request to a model. */
@@ -196,14 +201,16 @@ export class ModelOperation extends Operation {
 
   private checkInput(): MaybePromise<void> {
     const { gate, outermost } = this;
-    const stopped = this.stopped(outermost.gate);
+    const { isFetched } = this.request;
+    const stoppedNow = (): Decision | undefined => (isFetched ? undefined : this.stopped(outermost.gate));
+    const stopped = stoppedNow();
     if (stopped || outermost.gate.activeGuards.length === 0) return this.admitUnless(stopped);
     const replace = (history: readonly unknown[]): void => this.replaceHistory(history);
     const stop = andThen(
       outermost.gate.pass(this, checkShape, replace),
-      (misshapen) => misshapen ?? gate.pass(this, checkInput, replace),
+      (misshapen) => misshapen ?? gate.pass(this, isFetched ? noteInput : checkInput, replace),
     );
-    return andThen(stop, (decision) => this.admitUnless(decision ?? this.stopped(outermost.gate)));
+    return andThen(stop, (decision) => this.admitUnless(decision ?? stoppedNow()));
   }
 
   private admitUnless(stop: Decision | undefined): void {

@@ -2,6 +2,12 @@
 
 export type StoredKind = "response" | "batch" | "hosted";
 
+/** OpenAI has this path too, and so have many chat services. */
+export const MISTRAL_CONVERSATION = /v1\/conversations(?:\/conv_[\w-]+(?:\/restart)?)?/;
+
+/** Bedrock's inline agents. Only the type of the response tells one from an app's own route. */
+export const INLINE_AGENT = /agents\/(?<=(?:^|\/\/[^/]+)\/agents\/)[\w.:%-]+/;
+
 /** Runs that the provider keeps going, and other answers whose calls no format reads. */
 const HOSTED = [
   // OpenAI's Assistants and Agents
@@ -12,18 +18,22 @@ const HOSTED = [
   // Bedrock's Agents
   /agentAliases\/\w+\/sessions\/[^/]+\/text/,
   // Mistral's Conversations
-  /v1\/conversations(?:\/conv_[\w-]+(?:\/restart)?)?/,
+  MISTRAL_CONVERSATION,
   // Gemini's batches and Interactions
   /v1beta\/(?:batches\/[\w-]+|interactions(?:\/[\w-]+)?)/,
 ].map(({ source }) => source);
-const RESPONSE = String.raw`responses/resp_[\w=%-]+`;
-const BATCH = String.raw`messages/batches/[\w-]+/results|files/file[-_][\w-]+/content`;
-const STORED = new RegExp(`/(?:(${RESPONSE})|(${BATCH})|${HOSTED.join("|")})/?(?:[?#]|$)`);
+const RESPONSE = String.raw`responses/resp_[\w=%-]+(/cancel)?`;
+const BATCH = String.raw`messages/batches/[\w-]+/results|(?:files/file[-_][\w-]+|v1/files/[\da-f-]{36})/content`;
+const STORED = new RegExp(`/(?:(${RESPONSE})|(${BATCH})|(${INLINE_AGENT.source})|${HOSTED.join("|")})/?(?:[?#]|$)`);
 
 /** It runs for every GET of the app, and loads no format. */
 export function storedKindOf(method: string, url: string): StoredKind | undefined {
   const found = method === "GET" || method === "POST" ? STORED.exec(url) : null;
   if (!found) return undefined;
-  if (!found[1] && !found[2]) return "hosted";
-  return method === "POST" ? undefined : found[1] ? "response" : "batch";
+  const [, response, cancels, batch, inline] = found;
+  if (inline && method === "GET") return undefined;
+  if (!response && !batch) return "hosted";
+  // A response that is cancelled comes back with all that it has so far.
+  if (method !== (cancels ? "POST" : "GET")) return undefined;
+  return response ? "response" : "batch";
 }

@@ -2,10 +2,12 @@ import { randomUUID } from "node:crypto";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { defineGuard } from "../../core/pipeline/guard.ts";
 import { runtime } from "../../core/runtime.ts";
 import { SEARCH } from "../../test/fuzz/support.ts";
 import { awsFrame } from "../../test/support/bedrock-wire.js";
 import { anyCuts, JSON_TYPE, PAY, split, useGuard } from "../../test/support/exchange.ts";
+import { usePipeline } from "../../test/support/pipeline.ts";
 import { frame, replyTo } from "../../test/support/wire.js";
 import { readBody } from "./body.ts";
 import { exchange } from "./exchange.ts";
@@ -54,6 +56,41 @@ test.each([[[LOOK, PAY]], [[PAY]], [[LOOK]]])("a retrieved response keeps the ru
   expect(guarded.allowed).toHaveLength(Number(calls.includes(LOOK)));
 });
 
+const EVENTS = { headers: { "content-type": "text/event-stream" } };
+const streamed = (calls) => replyAt("/v1/responses", true, calls).events.map(frame).join("");
+
+test("a call counts once, after its result was sent and in a stream that is read again", async () => {
+  const create = async (body, reply, headers) => {
+    const request = { method: "POST", url: "http://model.test/v1/responses", headers: {}, body: JSON.stringify(body) };
+    const send = async () => ({ status: 200, headers, body: Buffer.from(reply) });
+    await readBody((await exchange(request, send, { runtime })).body);
+  };
+  await create({ model: "gpt-4o-mini", input: "Go.", stream: true }, streamed([LOOK]), EVENTS.headers);
+  await create({ input: [{ type: "function_call_output", call_id: LOOK.id, output: "seen" }] }, "{}", JSON_TYPE);
+  const { json } = replyAt("/v1/responses", false, [LOOK]);
+  expect(await fetched(`/v1/responses/${id}`, { ...json, background: true })).toContain(LOOK.id);
+  expect(await fetched(`/v1/responses/${id}?stream=true`, streamed([LOOK]), EVENTS)).toContain(LOOK.id);
+  expect(guarded.allowed).toHaveLength(1);
+  expect(guarded.spans().filter(({ attributes }) => attributes["belay.cost.usd"])).toHaveLength(1);
+  const other = replyAt("/v1/responses", false, [{ ...LOOK, args: PAY.args }]).json;
+  expect(await fetched(`/v1/responses/${id}`, other)).not.toContain(LOOK.id);
+});
+
+test("a guard that refuses requests still lets the app fetch an answer, which is charged once", async () => {
+  const input = () => ({ action: "deny", reason: "it is spent" });
+  const { spans } = usePipeline({ guards: [defineGuard({ name: "spent", model: { input } })] });
+  for (const _ of [1, 2])
+    expect(await fetched(`/v1/responses/${id}?stream=true`, streamed([LOOK]), EVENTS)).toContain(LOOK.id);
+  const result = { ...replyAt("/v1/responses").json, background: true };
+  expect(await fetched(`/v1/responses/${id}`, result)).toBe(JSON.stringify(result));
+  expect(spans().filter(({ attributes }) => attributes["belay.cost.usd"])).toHaveLength(1);
+});
+
+test("a cancelled response has no denied call", async () => {
+  const result = { ...replyAt("/v1/responses").json, status: "cancelled" };
+  expectOnlyLook(await fetched(`/v1/responses/${id}/cancel`, result, { method: "POST" }));
+});
+
 test("a stream that is resumed at any event has no denied call", async () => {
   const { events } = replyAt("/v1/responses", true);
   for (let after = 0; after < events.length; after++) {
@@ -68,6 +105,7 @@ test("a stream that is resumed at any event has no denied call", async () => {
 test.each([
   ["/v1/files/file-a1/content", () => ({ response: { body: replyAt("/v1/chat/completions").json } })],
   ["/v1/files/file-a1/content", () => ({ response: { body: replyAt("/v1/responses").json } })],
+  [`/v1/files/${randomUUID()}/content`, () => ({ response: { body: replyAt("/v1/chat/completions").json } })],
   ["/v1/messages/batches/msgbatch_1/results", () => ({ result: { message: replyAt("/v1/messages").json } })],
 ])("a batch's results at %s lose their denied calls, wherever they are split", async (path, fields) => {
   const failed = '{"custom_id": "b", "error": {"code": "expired"}}\n';
@@ -80,6 +118,34 @@ test.each([
   await fc.assert(fc.asyncProperty(anyCuts, check), { ...SEARCH, numRuns: 10 });
   expectOnlyLook(await fetched(path, gzipSync(file), { headers: { "content-encoding": "gzip" } }));
   expect(guarded.allowed).toHaveLength(1);
+});
+
+test.each([
+  ["GET", "/v1/files/file-a1/content", { custom_id: "a", response: { body: { choices: [{ text: "Hi." }] } } }],
+  ["GET", "/api/v1/conversations", [{ messages: [{ tool_calls: [{ type: "function" }] }] }]],
+  ["POST", "/agents/support", { tools: [{ type: "function" }] }],
+  ["POST", "/v1/conversations", { id: "conv_1", metadata: { type: "custom" } }],
+  ["GET", "/v1/threads/thread_1/runs/run_1", { tools: [], metadata: { type: "custom" } }],
+])("%s %s passes what holds no call for the app", async (method, path, reply) => {
+  expect(await fetched(path, reply, { method })).toBe(JSON.stringify(reply));
+});
+
+test.each([
+  ["POST", "/api/v1/conversations"],
+  ["GET", "/v1/files/file-a1/content"],
+])("%s %s of another service keeps its headers, and is not held to its end", async (method, path) => {
+  const headers = { "content-type": "text/plain", "content-length": "9" };
+  async function* body() {
+    yield Buffer.from("First");
+    await new Promise(() => {});
+  }
+  const request = { method, url: `http://app.test${path}`, headers: {}, body: "" };
+  const send = async () => ({ status: 200, headers, body: body() });
+  const response = await exchangeStored(storedKindOf(method, path), request, send, { runtime });
+  expect([response.headers, String((await response.body[Symbol.asyncIterator]().next()).value)]).toEqual([
+    headers,
+    "First",
+  ]);
 });
 
 test("any other file passes byte for byte", async () => {
@@ -105,8 +171,9 @@ test.each([
   expect(await fetched(path, reply, { method })).toBe(JSON.stringify(reply));
 });
 
-test("a Bedrock agent's stream passes until it hands the app a call", async () => {
-  const path = "/agents/A1/agentAliases/B2/sessions/s-1/text";
+const BEDROCK_AGENTS = ["/agents/A1/agentAliases/B2/sessions/s-1/text", "/agents/inline%3A1"];
+
+test.each(BEDROCK_AGENTS)("a Bedrock agent's stream at %s passes until it hands the app a call", async (path) => {
   const options = { method: "POST", headers: { "content-type": "application/vnd.amazon.eventstream" }, cuts: [5, 40] };
   const text = awsFrame({ chunk: { bytes: "SGk=" } });
   expect(await fetched(path, text, options)).toBe(text.toString("latin1"));

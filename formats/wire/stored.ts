@@ -2,7 +2,6 @@
 import { createHash } from "node:crypto";
 import { VetoError } from "../../core/errors.ts";
 import { handedOverIn } from "../../core/pipeline/handed-over.ts";
-import type { Ruling } from "../../core/pipeline/loop-format.ts";
 import { UNIQUE_ID_LENGTH } from "../../core/pipeline/loop-history.ts";
 import { ModelOperation, type ModelResponse, type ResponseChanges } from "../../core/pipeline/model.ts";
 import { currentIdentity, type Runtime } from "../../core/runtime.ts";
@@ -12,6 +11,7 @@ import { converseEvents } from "../bedrock-converse/event-stream.ts";
 import type { Format } from "../format.ts";
 import { chatFormat } from "../openai-chat/index.ts";
 import { responsesFormat } from "../openai-responses/index.ts";
+import { ResponsesStreamReader } from "../openai-responses/stream.ts";
 import { decompress, decompressor, encodingOf, isObject, parseJson, piecesOf, readBody, textOf } from "./body.ts";
 import { type ExchangeOptions, exchangeRecognised } from "./exchange.ts";
 import { type Frame, type Framing, ndjson, sse } from "./framing.ts";
@@ -20,11 +20,15 @@ import { errorBody, refusal, refuseUnjudged } from "./refusal.ts";
 import { decodedText } from "./response.ts";
 import { rewrittenJson } from "./rewritten-json.ts";
 import { type Json, withoutQuery } from "./routes.ts";
-import type { StoredKind } from "./stored-paths.ts";
+import { INLINE_AGENT, MISTRAL_CONVERSATION, type StoredKind, storedKindOf } from "./stored-paths.ts";
 
 const MAX_REMEMBERED = 5000;
 const OWN_TOOL =
   /"type":\s*"(?:function(?:[._]call(?:\.delta)?)?|custom|agent\.custom_tool_use)"|"(?:functionCall|invocationInputs)":/;
+const MISTRAL_CALL = /"type":\s*"function\.call(?:\.delta)?"/;
+/** The app's own labels, which may well include a `type`. */
+const METADATA = /"metadata":\s*\{[^{}]*\}/g;
+const NO_USAGE = { input: 0, output: 0 };
 const BATCH_LINE = /^\s*\{[\s\S]*"custom_id"/;
 
 type AnyFormat = Format<unknown, unknown, unknown>;
@@ -37,39 +41,46 @@ interface Judged {
 /** An app may poll, or fetch an answer again. Its calls count once. */
 const judgedIn = perRuntime(() => new Map<string, Promise<Judged>>());
 
-/** The rulings on an answer whose calls were judged as it first arrived. */
-function earlierRulings(runtime: Runtime, { id = "", messages }: ModelResponse): readonly Ruling[] | undefined {
-  const handedOver = handedOverIn(runtime);
-  const calls = messages.flatMap(({ parts }) => parts.filter((part) => part.type === "tool_call"));
-  const known = calls.map(({ id: key = "" }) =>
-    key.length < UNIQUE_ID_LENGTH ? undefined : handedOver.withKey(key)?.[0],
-  );
-  const turn = handedOver.refusedTurns.get(id) ?? known.find((each) => each?.turn)?.turn?.rulings;
-  if (turn || calls.length === 0 || known.includes(undefined)) return turn;
-  return calls.map((call, at) => ({ call, arguments: known[at]?.arguments }));
+const chargedIn = perRuntime(() => new Set<string>());
+
+/** Reads a response with its usage only if nothing has charged that yet. A missing usage would be estimated. */
+function chargingOnce(runtime: Runtime, id: string): (response: ModelResponse) => ModelResponse {
+  const charged = chargedIn(runtime);
+  let isFirst: boolean | undefined;
+  return (response) => {
+    if (response.usage && isFirst === undefined) {
+      isFirst = !charged.has(id) && !handedOverIn(runtime).storedTurns.has(id);
+      charged.add(id);
+      if (charged.size > MAX_REMEMBERED) charged.delete(charged.values().next().value as string);
+    }
+    return isFirst ? response : { ...response, usage: NO_USAGE };
+  };
 }
 
 async function judge(format: AnyFormat, result: Json, url: string, options: ExchangeOptions): Promise<Judged> {
   const { runtime, operation: given } = options;
-  const response = format.response(result);
-  const earlier = earlierRulings(runtime, response);
+  const id = String(result.id);
+  const isResponse = format === responsesFormat;
   // A response of OpenAI's repeats its request's settings, and its id leads to the conversation.
-  const asked = format === responsesFormat ? { ...result, instructions: null } : { model: result.model };
-  const call = { ...format.request(asked, url), previousId: response.id, continues: true };
-  const gatesTool = earlier && ((): boolean => true);
+  const call = format.request(isResponse ? { ...result, instructions: null } : { model: result.model }, url);
+  const sessionId = given?.sessionId ?? call.sessionId;
   const operation = new ModelOperation({
     ...call,
     ...given,
-    sessionId: given?.sessionId ?? call.sessionId,
-    gatesTool,
+    previousId: id,
+    continues: true,
+    isFetched: true,
+    sessionId,
     runtime,
   });
-  if (result.background) await operation.admit();
+  // A batch's lines belong to no conversation that Belay has seen.
+  if (isResponse && storedKindOf("GET", url) !== "batch") await operation.admit();
   // Only a background response has yet to be charged at its model's price.
-  const changes = await operation.complete(() =>
-    result.background && !earlier ? response : { ...response, usage: undefined },
-  );
-  return { operation, changes: earlier ? { ...changes, rulings: [earlier] } : changes };
+  const changes = await operation.complete(() => {
+    const response = format.response(result);
+    return result.background ? chargingOnce(runtime, id)(response) : { ...response, usage: NO_USAGE };
+  });
+  return { operation, changes };
 }
 
 function judgeOnce(format: AnyFormat, result: Json, url: string, options: ExchangeOptions): Promise<Judged> {
@@ -111,17 +122,23 @@ async function passRetrieved(response: WireResponse, url: string, options: Excha
   return changed ? withBody(whole, changed) : whole;
 }
 
+/** Embeddings and legacy completions have none, since their content is not read. */
+function formatOf({ choices, output, content }: Json): AnyFormat | undefined {
+  if (Array.isArray(choices)) return choices.some((choice) => choice?.message) ? (chatFormat as AnyFormat) : undefined;
+  return (Array.isArray(output) ? responsesFormat : Array.isArray(content) ? anthropicFormat : undefined) as AnyFormat;
+}
+
 async function passBatchLine({ bytes, chunk, source }: Frame, url: string, options: ExchangeOptions) {
   const line = (chunk ?? {}) as { response?: { body?: Json }; result?: { message?: Json } };
   const result = line.response?.body ?? line.result?.message;
-  const format = result?.choices ? chatFormat : result?.output ? responsesFormat : result?.content && anthropicFormat;
+  const format = result && formatOf(result);
   if (!result || !format) return bytes as Uint8Array;
   const place = (changed: unknown): object =>
     line.response
       ? { ...line, response: { ...line.response, body: changed } }
       : { ...line, result: { ...line.result, message: changed } };
   try {
-    const changed = await ruled([format as AnyFormat, result, place], source as string, url, options);
+    const changed = await ruled([format, result, place], source as string, url, options);
     return changed ? Buffer.concat([changed, Buffer.from("\n")]) : (bytes as Uint8Array);
   } catch (error) {
     if (!(error instanceof VetoError)) throw error;
@@ -162,15 +179,28 @@ function mapFrames(
   return { ...response, headers: withoutHeaders(response.headers, "content-length", "content-encoding"), body: body() };
 }
 
+/** A file that is plainly no JSON keeps its headers, such as its length. */
+async function passFile(response: WireResponse, url: string, options: ExchangeOptions): Promise<WireResponse> {
+  const pieces = piecesOf(response.body);
+  const first = await pieces.next();
+  const unread = [first];
+  const again = { next: async () => unread.pop() ?? pieces.next(), return: () => pieces.return(undefined) };
+  const file = { ...response, body: { [Symbol.asyncIterator]: () => again } };
+  const isOther =
+    first.done || (!encodingOf(response.headers) && /^\s*[^\s{]/.test(textOf(first.value.subarray(0, 100))));
+  return isOther ? file : mapFrames(file, ndjson, (line) => passBatchLine(line, url, options), BATCH_LINE);
+}
+
 /** The provider waits for a result to every call, so none can be withheld. A run that has tools of the app's is refused. */
 async function passHosted(response: WireResponse, url: string, { runtime }: ExchangeOptions): Promise<WireResponse> {
+  const type = String(response.headers["content-type"] ?? "application/json");
+  if (INLINE_AGENT.test(url) && !converseEvents.contentType.test(type)) return response;
+  const ownTool = MISTRAL_CONVERSATION.test(url) ? MISTRAL_CALL : OWN_TOOL;
   const errorIn = (text: string): Error | undefined =>
-    OWN_TOOL.test(text)
+    ownTool.test(text.replace(METADATA, ""))
       ? refuseUnjudged(runtime, "hosted", url, "the tool calls of a hosted agent cannot be judged")
       : undefined;
-  const framing = [sse, converseEvents].find(({ contentType }) =>
-    contentType.test(String(response.headers["content-type"])),
-  );
+  const framing = [sse, converseEvents].find(({ contentType }) => contentType.test(type));
   if (framing) {
     return mapFrames(response, framing, ({ bytes }) => {
       const error = errorIn(textOf(bytes as Uint8Array));
@@ -178,9 +208,31 @@ async function passHosted(response: WireResponse, url: string, { runtime }: Exch
       return bytes as Uint8Array;
     });
   }
+  // No hosted agent answers so. Another service may be streaming.
+  if (!/[/+]json\b/i.test(type)) return response;
   const body = await readBody(response.body, Infinity);
   const error = errorIn(decodedText(response, body));
   return error ? refusal(error, 400) : { ...response, body };
+}
+
+/** A background response's events, from the start or from where the app left off. */
+function passResumed(
+  request: WireRequest,
+  response: WireResponse,
+  url: string,
+  options: ExchangeOptions,
+): Promise<WireResponse> {
+  const id = url.slice(url.lastIndexOf("/") + 1);
+  const charge = chargingOnce(options.runtime, id);
+  class Reader extends ResponsesStreamReader {
+    override response(): ModelResponse {
+      return charge(super.response());
+    }
+  }
+  const route = { path: /$/, format: { ...responsesFormat, reader: () => new Reader() }, framing: sse };
+  const body = { stream: true, previous_response_id: id };
+  const call = { ...responsesFormat.request(body, url), isFetched: true };
+  return exchangeRecognised({ route, body, call }, request, async () => response, options);
 }
 
 /** As `exchange`, for a request that `storedKindOf` knows. The request itself is never changed. */
@@ -195,17 +247,9 @@ export async function exchangeStored(
   options.runtime.startup?.readSettings();
   if (response.status >= 300) return response;
   if (kind === "hosted") return passHosted(response, url, options);
-  if (kind === "batch") return mapFrames(response, ndjson, (line) => passBatchLine(line, url, options), BATCH_LINE);
-  if (sse.contentType.test(String(response.headers["content-type"]))) {
-    const body = { stream: true, previous_response_id: url.slice(url.lastIndexOf("/") + 1) };
-    const route = { path: /$/, format: responsesFormat, framing: sse };
-    return exchangeRecognised(
-      { route, body, call: responsesFormat.request(body, url) },
-      request,
-      async () => response,
-      options,
-    );
-  }
+  if (kind === "batch") return passFile(response, url, options);
+  if (sse.contentType.test(String(response.headers["content-type"])))
+    return passResumed(request, response, url, options);
   return passRetrieved(response, url, options).catch((error) => {
     if (error instanceof VetoError) return refusal(error, 400);
     throw error;

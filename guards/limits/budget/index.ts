@@ -54,7 +54,7 @@ export function budgetGuard(policy: Policy): Guard | undefined {
   }
 
   function step(call: ModelOperation): Answer {
-    if (steps === undefined || call.request.operation === "embeddings") {
+    if (steps === undefined || call.request.operation === "embeddings" || call.request.isFetched) {
       // An empty write shows that the store would take the charge, before there is anything to charge.
       return charges ? andThen(sessions.reserve(call, counter("steps"), 0, Infinity), () => undefined) : undefined;
     }
