@@ -72,7 +72,7 @@ async function expectRuns({ search }, q, count) {
   if (length !== count) throw new Error(`A search for "${q}" found ${length} runs, and not ${count}.`);
 }
 
-/** The first pass meets a collector that has just started. Only Belay's own dialect gets a second, to save time. */
+/** The first pass meets a collector that has just started. To save time, not every dialect gets a second or the other build. */
 async function conversations(dialect, store = "sqlite") {
   const isMimori = dialect === "MIMORI";
   const encode = (all) =>
@@ -88,7 +88,9 @@ async function conversations(dialect, store = "sqlite") {
   const how = isMimori ? { type: "application/json", path: "/api/ingest/event" } : {};
   const spans = CONVERSATIONS * TURNS * 2;
   const rows = {};
-  for (const build of options.against && !isMimori ? [undefined, options.against] : [undefined]) {
+  for (const build of options.against && /^(Belay|OpenInference)$/.test(dialect)
+    ? [undefined, options.against]
+    : [undefined]) {
     const measure = async (server) => {
       const row = {};
       for (const [pass, bodies] of passes.entries()) {

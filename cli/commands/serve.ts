@@ -27,7 +27,7 @@ function boundHeap(policyFile = ""): void {
     execve(execPath, [execPath, "--max-semi-space-size=8", ...execArgv, ...argv.slice(1)], env);
   }
   // The old one grows to four times what is in use before it is collected.
-  setFlagsFromString("--heap-growing-percent=100");
+  setFlagsFromString("--heap-growing-percent=50");
 }
 
 async function printOpenApi(): Promise<void> {

@@ -1,3 +1,4 @@
+import { MessageChannel } from "node:worker_threads";
 import { createGunzip, createInflate, gunzipSync, inflateSync } from "node:zlib";
 import type { Context } from "hono";
 import { Refusal, tooLarge } from "../http.ts";
@@ -46,21 +47,26 @@ type Resizable = ArrayBuffer & { maxByteLength: number; resize(length: number): 
 class LargeBody {
   length = 0;
   private readonly memory: Resizable;
+  private readonly bin = new MessageChannel().port1;
 
   constructor(maxByteLength: number) {
     this.memory = Reflect.construct(ArrayBuffer, [0, { maxByteLength }]);
+    this.bin.close();
   }
 
   get bytes(): Buffer {
     return Buffer.from(this.memory, 0, this.length);
   }
 
+  /** The piece cannot be used afterwards. */
   append(piece: Buffer): void {
     const start = this.length;
     this.length += piece.length;
     const { byteLength, maxByteLength } = this.memory;
     if (this.length > byteLength) this.memory.resize(Math.min(this.length + MIB, maxByteLength));
     piece.copy(this.bytes, start);
+    // Reading makes little other garbage, so tens of megabytes of pieces would pile up. A closed port frees them.
+    if (piece.length === piece.buffer.byteLength) this.bin.postMessage(null, [piece.buffer as ArrayBuffer]);
   }
 
   free(): void {
