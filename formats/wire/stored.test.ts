@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
-import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { defineGuard } from "../../core/pipeline/guard.ts";
 import { runtime } from "../../core/runtime.ts";
 import { SEARCH } from "../../test/fuzz/support.ts";
@@ -84,6 +84,28 @@ test("a guard that refuses requests still lets the app fetch an answer, which is
   const result = { ...replyAt("/v1/responses").json, background: true };
   expect(await fetched(`/v1/responses/${id}`, result)).toBe(JSON.stringify(result));
   expect(spans().filter(({ attributes }) => attributes["belay.cost.usd"])).toHaveLength(1);
+});
+
+test("an unfinished response shows no call where only a guard added in code enforces", async () => {
+  const result = { ...replyAt("/v1/responses").json, status: "in_progress" };
+  runtime.enforcement = { mode: "audit", modeIsDefault: true, guards: [] };
+  expect(await fetched(`/v1/responses/${id}`, result)).toContain(PAY.id);
+  runtime.addedGuards = [defineGuard({ name: "added" })];
+  onTestFinished(() => {
+    runtime.addedGuards = [];
+  });
+  expect(await fetched(`/v1/responses/${id}`, result)).not.toContain(PAY.id);
+});
+
+test("fetching answers takes no step of a budget, and a batch spends none of it", async () => {
+  usePipeline({ policy: "mode: block\nbudget: { max_steps: 1, max_tokens: 20 }" });
+  const { json } = replyAt("/v1/responses");
+  await fetched("/v1/files/file-a1/content", { custom_id: "a", response: { body: { ...json, id: `${id}b` } } });
+  await fetched(`/v1/responses/${id}`, json);
+  const request = { method: "POST", url: "http://model.test/v1/responses", headers: {}, body: '{"input":"Go."}' };
+  const send = async () => ({ status: 200, headers: JSON_TYPE, body: Buffer.from("{}") });
+  const create = async () => (await exchange(request, send, { runtime })).status;
+  expect([await create(), await create()]).toEqual([200, 400]);
 });
 
 test("a cancelled response has no denied call", async () => {

@@ -109,13 +109,17 @@ async function ruled(
   return rewrittenJson(operation, place(format.apply?.(result, changes, {})), text);
 }
 
+function mayEnforce({ enforcement: { mode, modeIsDefault }, addedGuards }: Runtime): boolean {
+  return mode === "block" || addedGuards.some(({ binding }) => binding || modeIsDefault);
+}
+
 async function passRetrieved(response: WireResponse, url: string, options: ExchangeOptions): Promise<WireResponse> {
   const whole = { ...response, body: await readBody(response.body) };
   const text = decodedText(whole, whole.body);
   const result = parseJson(text);
   if (!isObject(result) || !Array.isArray(result.output)) return whole;
   if (result.status === "queued" || result.status === "in_progress") {
-    const isEarly = result.output.length > 0 && options.runtime.enforcement.mode === "block";
+    const isEarly = result.output.length > 0 && mayEnforce(options.runtime);
     return isEarly ? withBody(whole, Buffer.from(JSON.stringify({ ...result, output: [] }))) : whole;
   }
   const changed = await ruled([responsesFormat, result, (same) => same], text, url, options);
