@@ -3,6 +3,7 @@
 import type { Context } from "hono";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { z } from "zod";
+import { REDACTED } from "../core/redaction/index.ts";
 import { nearest } from "../policy/nearest.ts";
 import type { ApiError } from "./api-types.ts";
 import { issueText } from "./issue-text.ts";
@@ -93,3 +94,9 @@ export async function jsonOf<Value>(c: Context, schema: z.ZodType<Value>): Promi
 
 /** Text that both databases can hold and compare. */
 export const plainText = z.string().regex(/^[^\0]*$/, "must not hold a null character");
+
+/** An earlier version, or a sender, may have put one mask in place of many people's ids. */
+export function refuseBareMask(id: string): void {
+  if (id.includes(REDACTED))
+    throw new Refusal(400, "invalid_request", `${REDACTED} is a mask that many ids share. Give the real id.`);
+}

@@ -31,6 +31,7 @@ import { parseThreshold, reached, type Threshold } from "./notices/thresholds.ts
 import type { CollectorOptions, Services } from "./services.ts";
 import { Stops } from "./stops/store.ts";
 import { openTraceStore } from "./store/open.ts";
+import { withMaskedIds } from "./store/with-masked-ids.ts";
 import { type Webhooks, webhooksFor } from "./webhooks.ts";
 
 const STOP_GRACE_MS = 5000;
@@ -133,7 +134,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     const control = controlStore(db, tracesUrl === undefined ? "traces" : "flagged_traces");
     const webhooks = webhooksFor(db, control.findings, options.webhook);
     const stored = await openTraceStore(tracesUrl, db, control.findings, webhooks?.enqueue.bind(webhooks));
-    const traces = withFeedback(stored, control.feedback);
+    const traces = withFeedback(withMaskedIds(stored), control.feedback);
     const ingest = new Ingest({ traces, control }, policy?.rules ?? {}, webhooks?.noticeLimits.bind(webhooks));
     const approvals = new Approvals(db, webhooks);
     const stops = new Stops(db);

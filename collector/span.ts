@@ -1,4 +1,10 @@
-import { ATTR_ERROR_TYPE, ATTR_GUARD_ACTION, ATTR_OPERATION, ATTR_TOOL_NAME } from "../core/attributes.ts";
+import {
+  ATTR_ERROR_TYPE,
+  ATTR_GUARD_ACTION,
+  ATTR_OPERATION,
+  ATTR_TOOL_NAME,
+  ATTR_USER_ID,
+} from "../core/attributes.ts";
 import { parseArguments } from "../core/messages.ts";
 
 export type Attributes = Record<string, unknown>;
@@ -95,3 +101,11 @@ export function objectsIn(value: unknown): Attributes[] {
 export function stringOf(value: unknown): string | undefined {
   return typeof value === "string" && value !== "" ? value : undefined;
 }
+
+/** Not left to the dialects, since an erasure must also find the spans that an earlier version stored. */
+export const USER_ATTRIBUTES = [
+  ATTR_USER_ID,
+  "langfuse.user.id",
+  "traceloop.association.properties.user_id",
+  "ai.telemetry.metadata.userId",
+];

@@ -1,6 +1,6 @@
 import { Command } from "commander";
-import { describeStop } from "../../collector/stops/describe.ts";
-import type { Stop } from "../../collector/stops/types.ts";
+import { describeStop, doubtOf } from "../../collector/stops/describe.ts";
+import type { AddedStop, Stop } from "../../collector/stops/types.ts";
 import { type CollectorClient, withCollector } from "../support/collector-client.ts";
 import { printable, printJson, table, utcTime } from "../support/format.ts";
 import { examples, identifier } from "../support/options.ts";
@@ -30,12 +30,13 @@ async function stop(client: CollectorClient, { json, ...request }: Options): Pro
   }
   if (client.temporary)
     throw new Error("no collector is running, so no agent would hear of a stop. Set BELAY_COLLECTOR_URL to theirs.");
-  const added = await client.request<Stop>("/api/stops", "POST", request);
+  const added = await client.request<AddedStop>("/api/stops", "POST", request);
   if (json) return printJson(added);
   const everywhere = added.tenant === null && added.kind !== "tenant" ? ", in every tenant" : "";
   console.log(
     `Stopped ${named(added)}${everywhere}. This holds in each app whose BELAY_COLLECTOR_URL names this collector.`,
   );
+  if (!added.has_runs) console.error(doubtOf(added));
 }
 
 /** With no tenant, the stops of that user, session or agent in any tenant. */

@@ -1,4 +1,5 @@
 import { ATTR_TENANT_ID, ATTR_USER_ID } from "../../core/attributes.ts";
+import { storedIds } from "../ingest/scrub.ts";
 import type { SpanRecord } from "../span.ts";
 import type { TraceReader } from "../store/trace-store.ts";
 import type { Approval, ConversationSoFar } from "./types.ts";
@@ -15,7 +16,7 @@ export async function conversationOf(
   { trace_id, session_id, user_id, tenant, decided_ms, expires_ms }: Approval,
 ): Promise<ConversationSoFar> {
   const to = decided_ms ?? expires_ms;
-  const owner = { user: user_id ?? undefined, tenant: tenant ?? undefined };
+  const owner = storedIds({ user: user_id ?? undefined, tenant: tenant ?? undefined });
   const runs = session_id
     ? await store.findTraces({ session: session_id, ...owner, to }, { limit: MAX_RUNS })
     : undefined;
@@ -23,8 +24,8 @@ export async function conversationOf(
   // A worker may serve many users in one trace, and two users may have the same session id.
   const belongs = ({ startMs, attributes }: SpanRecord): boolean =>
     startMs < to &&
-    (attributes[ATTR_USER_ID] ?? user_id) === user_id &&
-    (attributes[ATTR_TENANT_ID] ?? tenant) === tenant;
+    (attributes[ATTR_USER_ID] ?? owner.user) === owner.user &&
+    (attributes[ATTR_TENANT_ID] ?? owner.tenant) === owner.tenant;
   const traces = (await store.getTraces([...ids]))
     .map((detail) => ({ ...detail, spans: detail.spans.filter(belongs) }))
     .filter(({ spans }) => spans.length > 0)

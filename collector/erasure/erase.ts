@@ -8,7 +8,8 @@ import { among } from "../database/bulk.ts";
 import { type Database, touch } from "../database/database.ts";
 import { purge } from "../database/purge.ts";
 import { feedbackIn } from "../feedback/store.ts";
-import { Refusal } from "../http.ts";
+import { Refusal, refuseBareMask } from "../http.ts";
+import { storedIds } from "../ingest/scrub.ts";
 import type { Notice } from "../notices/notice.ts";
 import type { Services } from "../services.ts";
 import type { Subject, TraceReader } from "../store/trace-store.ts";
@@ -34,6 +35,9 @@ const WITHDRAWN = {
 
 /** What a row of the control store, or a notice, must have to be the subject's. */
 type Fields = readonly (readonly [column: (typeof COLUMNS)[keyof typeof COLUMNS], value: string])[];
+
+const fieldsOf = (subject: Subject): Fields =>
+  Object.entries(subject).map(([kind, value]) => [COLUMNS[kind as "user"], value]);
 
 async function runsOf(traces: TraceReader, subject: Subject): Promise<{ ids: string[]; sessions: Set<string> }> {
   const [ids, sessions] = [[] as string[], new Set<string>()];
@@ -87,17 +91,18 @@ function eraseControl(db: Database, fields: Fields, traceIds: readonly string[])
 }
 
 export async function erase({ db, traces, ingest, decisions, options }: Services, subject: Subject): Promise<Erased> {
-  const fields = Object.entries(subject).map(([kind, value]) => [COLUMNS[kind as "user"], value] as const);
+  for (const id of Object.values(subject)) refuseBareMask(id);
   // A call that is still open would write its span again when its result came.
   const target = new Target(subject);
   decisions.forget(target);
   await decisions.spans.forceFlush();
   const { ids, sessions } = await runsOf(traces, subject);
   // Rows that only a trace ties to the subject go first, so that an erasure which is cut short can still find them.
-  let [approvals, feedback] = await eraseControl(db, fields, ids);
+  let [approvals, feedback] = await eraseControl(db, fieldsOf(subject), ids);
   const { traces: erased } = await traces.erase(subject);
   ingest.forget();
-  const [moreApprovals, moreFeedback] = await eraseControl(db, fields, erased);
+  // Feedback has its ids masked, as traces do.
+  const [moreApprovals, moreFeedback] = await eraseControl(db, fieldsOf(storedIds(subject)), erased);
   approvals += moreApprovals;
   feedback += moreFeedback;
   // A trace store in the same file has just purged it.

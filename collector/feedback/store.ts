@@ -11,6 +11,7 @@ import { among } from "../database/bulk.ts";
 import { type Database, touch } from "../database/database.ts";
 import { Refusal } from "../http.ts";
 import { derivedId } from "../ids.ts";
+import { storedId } from "../ingest/scrub.ts";
 import type { Attributes, LogRecord, SpanRecord } from "../span.ts";
 import { labelOf, nameOf } from "../store/span-facts.ts";
 import type { FeedbackFilter, RunFeedback } from "./types.ts";
@@ -39,8 +40,12 @@ function rowOf(traceId: string, source: unknown, attributes: Attributes, time_ms
     const value = attributes[key];
     return labelOf(typeof value === "string" ? redact(value) : value, maxChars) ?? null;
   };
+  const id = (key: string): string | null => {
+    const value = attributes[key];
+    return labelOf(typeof value === "string" ? storedId(value, key) : value) ?? null;
+  };
   const name = nameOf(text(evaluation.ATTR_EVALUATION_NAME)) ?? "feedback";
-  const [user_id, tenant] = [text(attr.ATTR_USER_ID), text(attr.ATTR_TENANT_ID)];
+  const [user_id, tenant] = [id(attr.ATTR_USER_ID), id(attr.ATTR_TENANT_ID)];
   const score = attributes[evaluation.ATTR_EVALUATION_SCORE];
   return {
     trace_id: traceId,
@@ -52,7 +57,7 @@ function rowOf(traceId: string, source: unknown, attributes: Attributes, time_ms
     comment: text(evaluation.ATTR_EVALUATION_COMMENT, MAX_COMMENT_CHARS),
     user_id,
     tenant,
-    session_id: text(attr.ATTR_CONVERSATION_ID),
+    session_id: id(attr.ATTR_CONVERSATION_ID),
     time_ms,
   };
 }

@@ -1,6 +1,8 @@
 import { LRUCache } from "lru-cache";
+import * as attr from "../../core/attributes.ts";
+import { isMaskedId, maskedId } from "../../core/redaction/ids.ts";
 import { isSensitiveField, mayBeSensitiveField, REDACTED, redact } from "../../core/redaction/index.ts";
-import { type Attributes, isObject, type SpanRecord } from "../span.ts";
+import { type Attributes, isObject, type SpanRecord, USER_ATTRIBUTES } from "../span.ts";
 import type { Mask } from "./masker.ts";
 
 /** Names with their secrets masked, remembered because the same few come with every span. */
@@ -38,6 +40,24 @@ export function scrubFields(fields: Attributes, mask: Mask = redact): Attributes
   return fields;
 }
 
+const ID_ATTRIBUTE_OF = { user: attr.ATTR_USER_ID, tenant: attr.ATTR_TENANT_ID, session: attr.ATTR_CONVERSATION_ID };
+const ID_ATTRIBUTES = [...USER_ATTRIBUTES, attr.ATTR_TENANT_ID, attr.ATTR_CONVERSATION_ID];
+
+/** A user's, tenant's or session's id as it is stored. */
+export function storedId(id: string, attribute: string): string {
+  return isMaskedId(id) || scrubValue(id, attribute) === id ? id : maskedId(id);
+}
+
+/** Answers with the same object if none of its ids is masked. */
+export function storedIds<Ids extends object>(ids: Ids): Ids {
+  let stored = ids;
+  for (const [kind, attribute] of Object.entries(ID_ATTRIBUTE_OF)) {
+    const id = ids[kind as keyof Ids];
+    if (typeof id === "string" && storedId(id, attribute) !== id) stored = { ...stored, [kind]: maskedId(id) };
+  }
+  return stored;
+}
+
 const scrubbedResources = new WeakSet<Attributes>();
 
 /** Masks the secrets in every text of a span. */
@@ -45,7 +65,12 @@ export function scrub(span: SpanRecord, mask: Mask): void {
   span.name = redact(span.name);
   span.scope &&= redact(span.scope);
   span.status.message &&= redact(span.status.message);
+  const ids = ID_ATTRIBUTES.map((name) => span.attributes[name]);
   scrubFields(span.attributes, mask);
+  ID_ATTRIBUTES.forEach((name, at) => {
+    const id = ids[at];
+    if (span.attributes[name] !== id && typeof id !== "object") span.attributes[name] = storedId(String(id), name);
+  });
   for (const event of span.events) {
     event.name = redact(event.name);
     scrubFields(event.attributes, mask);

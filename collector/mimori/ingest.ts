@@ -1,13 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
-import { ATTR_SERVICE_NAME } from "../../core/attributes.ts";
+import { ATTR_CONVERSATION_ID, ATTR_SERVICE_NAME } from "../../core/attributes.ts";
 import type { Severity } from "../../core/pipeline/verdict.ts";
 import { redact } from "../../core/redaction/index.ts";
 import { EVENT_TYPES } from "../../exporter/mimori/events.ts";
 import { derivedId, sessionIdOf } from "../ids.ts";
 import { isTooDeep } from "../ingest/limits.ts";
 import { normalise } from "../ingest/normalise.ts";
-import { scrubFields } from "../ingest/scrub.ts";
+import { scrubFields, storedId } from "../ingest/scrub.ts";
 import type { Services } from "../services.ts";
 import { type Attributes, isObject, type SpanRecord } from "../span.ts";
 import type { Entry } from "../store/entry.ts";
@@ -64,7 +64,7 @@ export async function ingestEvents(
   const session: MimoriSession = {
     traceId: derivedId(32, "mimori", envelope.agent_name, sessionName),
     agent,
-    session: labelOf(redact(sessionName)) as string,
+    session: labelOf(storedId(sessionName, ATTR_CONVERSATION_ID)) as string,
     framework: envelope.framework && nameOf(redact(envelope.framework)),
   };
   await ingest.detector.refresh();

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { STOP_KINDS } from "../../core/pipeline/stops.ts";
-import { plainText, Refusal } from "../http.ts";
+import { plainText, Refusal, refuseBareMask } from "../http.ts";
 import type { Routes } from "../route.ts";
-import { Stop } from "./types.ts";
+import { AddedStop, Stop } from "./types.ts";
 
 const id = plainText.min(1).max(1000).optional();
 const stopRequest = z.strictObject({
@@ -57,7 +57,7 @@ export const stopRoutes: Routes = (route, { stops, traces, stopping }) => {
       summary: "Deny the model and tool calls of a user, session, agent or tenant",
       logs: "stop.create",
       body: stopRequest,
-      answer: Stop,
+      answer: AddedStop,
       status: 201,
     },
     async ({ body, log }, c) => {
@@ -69,7 +69,13 @@ export const stopRoutes: Routes = (route, { stops, traces, stopping }) => {
       const session = kind === "session" ? await traces.getSession(given).catch(() => undefined) : undefined;
       const subject = session?.external_session_id ?? given;
       const tenant = kind === "tenant" ? null : (body.tenant ?? null);
-      return stops.add({ kind, subject, tenant, reason: body.reason || null, stopped_by: c.get("operator").name }, log);
+      for (const each of [subject, tenant ?? ""]) refuseBareMask(each);
+      const request = { kind, subject, tenant, reason: body.reason || null, stopped_by: c.get("operator").name };
+      const stop = await stops.add(request, log);
+      // The stop holds even while the trace store is down.
+      const filter = { tenant: tenant ?? undefined, [kind]: subject, all: true };
+      const runs = await traces.findTraces(filter, { limit: 1 }).catch(() => undefined);
+      return { ...stop, has_runs: runs?.traces.length !== 0 };
     },
   );
 

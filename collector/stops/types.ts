@@ -11,3 +11,8 @@ export const Stop = z.object({
   created_ms: z.number(),
 });
 export type Stop = z.infer<typeof Stop>;
+
+export const AddedStop = Stop.extend({
+  has_runs: z.boolean().describe("False where no stored run has this id or name, which may then be misspelt"),
+});
+export type AddedStop = z.infer<typeof AddedStop>;

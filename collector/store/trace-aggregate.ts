@@ -1,6 +1,6 @@
 import * as attr from "../../core/attributes.ts";
 import { sessionIdOf } from "../ids.ts";
-import type { SpanRecord } from "../span.ts";
+import { type SpanRecord, USER_ATTRIBUTES } from "../span.ts";
 import { addFigures, entryOf, FIGURE_NAMES, type Figures, noFigures, type Sign } from "./figures.ts";
 import type { TraceRow } from "./rows.ts";
 import { labelOf, nameOf, type SpanFacts } from "./span-facts.ts";
@@ -22,14 +22,8 @@ interface State {
   sides?: [traced: PackedCalls, decided: PackedCalls];
 }
 
-/** Not left to the dialects, since an erasure must also find the spans that an earlier version stored. */
 function userOf(attributes: SpanRecord["attributes"]): unknown {
-  return (
-    attributes[attr.ATTR_USER_ID] ??
-    attributes["langfuse.user.id"] ??
-    attributes["traceloop.association.properties.user_id"] ??
-    attributes["ai.telemetry.metadata.userId"]
-  );
+  return USER_ATTRIBUTES.map((name) => attributes[name]).find((id) => id != null);
 }
 
 /** What a trace takes from a span, besides its figures. */

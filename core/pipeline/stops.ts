@@ -1,5 +1,6 @@
 /** The users, sessions and agents that an operator has stopped. A stop is no part of a policy, so it holds in every mode. */
 import { digest } from "../digest.ts";
+import { maskedId } from "../redaction/ids.ts";
 import type { AgentOperation } from "./agent.ts";
 import type { Operation } from "./operation.ts";
 import { type Decision, deny } from "./verdict.ts";
@@ -22,6 +23,9 @@ function agentsOf(call: Operation, service: string | undefined): (string | undef
   }
   return names.length > 0 ? names : [service];
 }
+
+/** The dashboard's button names an id as the collector stored it, which may be masked. */
+const formsOf = (id: string | undefined): string[] => (id === undefined ? [] : [id, maskedId(id)]);
 
 export class StopList {
   /** Set while a process that has just started waits for its first list. */
@@ -65,10 +69,9 @@ export class StopList {
   private find(call: Operation): Decision | undefined {
     const { user, sessionId, tenant } = call;
     const ids = { user: [user?.id], session: [sessionId], agent: agentsOf(call, this.service), tenant: [tenant] };
+    const tenants = [null, ...formsOf(tenant)];
     const isListed = (kind: StopKind, id: string | undefined): boolean =>
-      id !== undefined &&
-      (this.digests.has(stopDigest(kind, id)) ||
-        (tenant !== undefined && this.digests.has(stopDigest(kind, id, tenant))));
+      formsOf(id).some((form) => tenants.some((within) => this.digests.has(stopDigest(kind, form, within))));
     const kind = STOP_KINDS.find((each) => ids[each].some((id) => isListed(each, id)));
     if (!kind) return undefined;
     const verdict = deny(`an operator has stopped this ${kind}`, "Do not try again or another way; tell the user.");

@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
-import { describeStop } from "../../collector/stops/describe.ts";
-import type { Stop } from "../../collector/stops/types.ts";
+import { describeStop, doubtOf } from "../../collector/stops/describe.ts";
+import type { AddedStop, Stop } from "../../collector/stops/types.ts";
 import { onSubmit } from "../components/form.ts";
 import { Empty, Loaded, PageHeader, Problem } from "../components/page.tsx";
 import { CREATED_COLUMN } from "../components/secrets.tsx";
 import { type Column, Table } from "../components/table.tsx";
 import { Text } from "../components/text.tsx";
-import { offerUndo } from "../components/toast.tsx";
+import { announce, offerUndo } from "../components/toast.tsx";
 import { post, request } from "../data/api.ts";
 import { may } from "../data/login.ts";
 import { useAction } from "../data/use-action.ts";
@@ -15,7 +15,7 @@ import { useQuery } from "../data/use-query.ts";
 const KINDS: Stop["kind"][] = ["user", "session", "agent", "tenant"];
 
 const add = ({ kind, subject, tenant, reason }: Pick<Stop, "kind" | "subject" | "tenant" | "reason">) =>
-  post("/api/stops", { tenant: tenant || undefined, reason: reason || undefined, [kind]: subject });
+  post<AddedStop>("/api/stops", { tenant: tenant || undefined, reason: reason || undefined, [kind]: subject });
 
 const COLUMNS: Column<Stop>[] = [
   {
@@ -43,7 +43,8 @@ function NewStop(): VNode {
     onSubmit(({ kind, subject = "", tenant = "", reason = "" }) =>
       run(async () => {
         // A pasted id often has a space after it, and would then stop nobody.
-        await add({ kind: kind as Stop["kind"], subject: subject.trim(), tenant: tenant.trim(), reason });
+        const added = await add({ kind: kind as Stop["kind"], subject: subject.trim(), tenant: tenant.trim(), reason });
+        announce(`Stopped ${describeStop(added)}.${added.has_runs ? "" : ` ${doubtOf(added)}`}`);
         (event.target as HTMLFormElement).reset();
       }),
     )(event);

@@ -30,6 +30,9 @@ test("an approver stops a run's user within their tenant, resumes them, and cann
   await button(page, "Stop").click();
   await button(page, "Resume").waitFor();
   expect(await action("globex")).toBe("deny");
+  await page.getByLabel("Id or name").fill("Ann");
+  await button(page, "Stop").click();
+  await shows("Stopped user Ann. No stored run is that user's, so this may stop nothing. Check its spelling and case.");
 });
 
 test("an admin erases a run's user", async (context) => {
