@@ -9,6 +9,7 @@ import { lateDecision } from "./approvals/notices.ts";
 import { statusOf, tableIn } from "./approvals/rows.ts";
 import { addDeliveries, claimDeliveries, type Delivery, removeDelivery, retryDelivery } from "./control/deliveries.ts";
 import type { Findings } from "./control/findings.ts";
+import { approvalPath, tracePath } from "./dashboard-paths.ts";
 import type { Database } from "./database/database.ts";
 import type { FindingRow } from "./database/tables.ts";
 import { derivedId } from "./ids.ts";
@@ -97,14 +98,19 @@ export class Webhooks {
       return (
         approval && {
           type: "approval",
-          text: `Belay: a call to ${inert(approval.tool)} was ${approval.status}`,
+          text: `Belay: a call to ${inert(approval.tool)} was ${approval.status}. ${dashboardUrl}${approvalPath(approval.id)}`,
           approval,
         }
       );
     }
     const [finding] = (await this.findings.find({ ids: [delivery.finding] }, { limit: 1 })).findings;
-    const text = `Belay: ${finding?.severity} finding in trace ${finding?.trace_id}`;
-    return finding && { type: "finding", text, finding };
+    if (!finding) return undefined;
+    const link = dashboardUrl + tracePath(finding.trace_id, finding.span_id);
+    return {
+      type: "finding",
+      text: `Belay: ${finding.severity} finding in trace ${finding.trace_id}. ${link}`,
+      finding,
+    };
   }
 
   private async isPending(approval: string): Promise<boolean> {

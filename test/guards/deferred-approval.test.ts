@@ -356,7 +356,11 @@ test("the decision endpoint defers across collectors, and a webhook tells of the
   await b.operate("POST", `/api/approvals/${id}/approve`, {});
   await vi.waitUntil(() => posts.length > 1, SOON);
   expect(posts.filter(({ type }) => type !== "held")).toMatchObject([
-    { type: "approval", approval: { id, status: "approved", session_id: "thread" } },
+    {
+      type: "approval",
+      text: expect.stringContaining(`/approvals/${id}`),
+      approval: { id, status: "approved", session_id: "thread" },
+    },
   ]);
   expect(JSON.stringify(posts)).not.toContain("amount");
   const answers = await Promise.all([a, b, a, b, a, b].map((collector) => ask(collector)));
