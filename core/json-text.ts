@@ -32,16 +32,25 @@ export function mapJsonText(
 ): string {
   let field = { key: "", marked: false };
   const enclosing: (typeof field)[] = [];
-  return json.replace(TOKEN, (token: string, colon: string | undefined) => {
+  let [mapped, copied] = ["", 0];
+  // `replace` would hold every match at once, which for a table of numbers is a hundred times the text.
+  for (let at = 0; ; ) {
+    TOKEN.lastIndex = at;
+    const match = TOKEN.exec(json);
+    if (!match) return mapped + json.slice(copied);
+    const { 0: token, 1: colon, index } = match;
+    at = index + token.length;
     if ("[]{}".includes(token)) {
       if ("[{".includes(token)) enclosing.push(field);
       else field = enclosing.pop() ?? field;
-      return token;
+      continue;
     }
     const isNumber = token[0] !== '"';
     const text: string = isNumber ? token : token.includes("\\") ? JSON.parse(token) : token.slice(1, -1);
     if (colon) field = { key: text, marked: enclosing.at(-1)?.marked || (marks?.(text) ?? false) };
     const changed = change(text, { key: colon ? undefined : field.key, isNumber, marked: field.marked && !colon });
-    return changed === text ? token : JSON.stringify(changed);
-  });
+    if (changed === text) continue;
+    mapped += json.slice(copied, index) + JSON.stringify(changed);
+    copied = at;
+  }
 }

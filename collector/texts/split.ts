@@ -20,9 +20,30 @@ const RUN_LENGTH = 4;
 const MAX_RUN_LENGTH = 16;
 const DIGEST_CHARS = 21;
 
-interface Draft {
-  text: string;
-  refs: Piece[];
+/** A template that grows at its end. */
+class Draft {
+  readonly refs: Piece[] = [];
+  length = 0;
+  private readonly parts: string[] = [];
+
+  add(text: string, refs: readonly Piece[] = []): void {
+    this.parts.push(text);
+    this.length += text.length;
+    for (const ref of refs) this.refs.push(ref);
+  }
+
+  /** Takes out all that follows the first `length` characters and the first `refCount` refs. */
+  cut(length: number, refCount: number): Template<Piece> {
+    const taken: string[] = [];
+    while (this.length > length) {
+      const part = this.parts.pop() as string;
+      const kept = Math.max(0, part.length - (this.length - length));
+      if (kept > 0) this.parts.push(part.slice(0, kept));
+      taken.push(part.slice(kept));
+      this.length -= part.length - kept;
+    }
+    return { text: detached(taken.reverse().join("")), refs: this.refs.splice(refCount) };
+  }
 }
 
 /** UTF-8 cannot hold half of a surrogate pair, which JSON can. */
@@ -86,26 +107,26 @@ export class Splitter {
   /** Answers with nothing if the text is not JSON. JSON that is cut short is split as far as it goes. */
   private carve(text: string, histories: readonly History[], nesting: number): Template<Piece> | undefined {
     if (LABEL.test(text)) return this.carveTranscript(text, histories[0], nesting);
-    const outer: Draft[] = [];
-    let draft: Draft = { text: "", refs: [] };
+    const draft = new Draft();
+    // Where each open container starts in the draft. A small one is never copied, since a table may have millions.
+    const open: [length: number, refCount: number][] = [];
     let [copied, depth, nextHistory, isPlain] = [0, 0, 0, false];
     const copyTo = (end: number): void => {
       const part = text.slice(copied, end);
       isPlain ||= part.search(HOLES) !== -1 || !isStorable(part);
-      draft.text += part;
+      draft.add(part);
       copied = end;
     };
     const insert = (part: Template<Piece>, end: number): void => {
-      draft.text += part.text;
-      for (const ref of part.refs) draft.refs.push(ref);
+      draft.add(part.text, part.refs);
       copied = end;
     };
     const leave = (end: number): void => {
+      const [length, refCount] = open.pop() as [number, number];
+      if (draft.length + end - copied - length < MIN_CONTAINER_CHARS) return;
       copyTo(end);
-      const inner = draft;
-      draft = outer.pop() as Draft;
-      const isLarge = inner.text.length >= MIN_CONTAINER_CHARS;
-      insert(isLarge ? { text: HOLE.value, refs: [pieceOf(detached(inner.text), inner.refs)] } : inner, end);
+      const inner = draft.cut(length, refCount);
+      draft.add(HOLE.value, [pieceOf(inner.text, inner.refs)]);
     };
     for (let at = nextToken(text, 0); at < text.length && !isPlain; at = nextToken(text, at)) {
       const [start, code, history] = [at, text.charCodeAt(at), histories[nextHistory]];
@@ -120,10 +141,7 @@ export class Splitter {
         if (at - start >= MIN_STRING_CHARS && text[at] !== ":") part = this.stringOf(text.slice(start, at), nesting);
       } else if (opens(code)) {
         at++;
-        if (++depth > MAX_DEPTH) continue;
-        copyTo(start);
-        outer.push(draft);
-        draft = { text: "", refs: [] };
+        if (++depth <= MAX_DEPTH) open.push([draft.length + start - copied, draft.refs.length]);
       } else if (closes(code) && depth > 0) {
         at++;
         if (depth-- <= MAX_DEPTH) leave(at);
@@ -132,9 +150,9 @@ export class Splitter {
       copyTo(start);
       insert(part, at);
     }
-    while (outer.length > 0) leave(text.length);
+    while (open.length > 0) leave(text.length);
     copyTo(text.length);
-    return isPlain ? undefined : { text: detached(draft.text), refs: draft.refs };
+    return isPlain ? undefined : draft.cut(0, 0);
   }
 
   private carveTranscript(text: string, history: History | undefined, nesting: number): Template<Piece> | undefined {
