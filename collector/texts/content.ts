@@ -12,8 +12,8 @@ const MAX_STRUCTURE_CHARS = 18;
 const STRUCTURE_FIELD = /(?:^|\.)(?:role|type|finish_reasons?)$/;
 const STRUCTURE_WORD =
   /^(?:system|developer|user|human|assistant|ai|tool|function|text|reasoning|tool[-_]\w+|stop|object|string)$/;
-/** A key of any other form, such as an address, is data. */
-const FIELD_NAME = /^[$@a-z_][\w.-]*$/i;
+/** A key of any other form is data, such as an address, or an id with three digits or more. */
+const FIELD_NAME = /^(?!(?:\D*\d){3})[$@a-z_][\w.-]*$/i;
 const COLON = /\s*:/y;
 
 function isStructure(field: string, value: string): boolean {
@@ -56,7 +56,12 @@ function addValue(found: string[], value: unknown, field: string): void {
     if (!isStructure(field, value)) addText(found, value, 0);
   } else if (typeof value === "number") found.push(String(value));
   else if (Array.isArray(value)) for (const item of value) addValue(found, item, field);
-  else if (typeof value === "object") for (const key in value) addValue(found, (value as Attributes)[key], key);
+  else if (typeof value === "object") {
+    for (const key in value) {
+      if (!FIELD_NAME.test(key)) found.push(key);
+      addValue(found, (value as Attributes)[key], key);
+    }
+  }
 }
 
 /** The folded content of a span, with its ids and errors. For a packed span, that leaves out its refs' content. */

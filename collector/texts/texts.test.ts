@@ -133,3 +133,12 @@ test("content is values, in JSON of any depth, and not its field names", () => {
   expect(content).not.toMatch(/status|tool|parts|messages/);
   expect(contentOfText({ text: '{"cut":"one\\ntwo \\u00', refs: [] })).toBe("one two ");
 });
+
+test("a key that is an id is content, in JSON text and in a structure", () => {
+  const orders = { "ORD-7781": { line2: 1 }, "ann@example.com": 2 };
+  for (const value of [orders, JSON.stringify(orders)]) {
+    const content = contentOfSpan(spanOf({ orders: value }));
+    for (const found of ["ord-7781", "ann@example.com"]) expect(content).toContain(found);
+    expect(content).not.toContain("line2");
+  }
+});
