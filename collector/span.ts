@@ -108,4 +108,5 @@ export const USER_ATTRIBUTES = [
   "langfuse.user.id",
   "traceloop.association.properties.user_id",
   "ai.telemetry.metadata.userId",
+  "enduser.id",
 ];

@@ -58,6 +58,16 @@ export function storedIds<Ids extends object>(ids: Ids): Ids {
   return stored;
 }
 
+function scrubWithIds(fields: Attributes, mask: Mask): Attributes {
+  const ids = ID_ATTRIBUTES.map((name) => fields[name]);
+  scrubFields(fields, mask);
+  ID_ATTRIBUTES.forEach((name, at) => {
+    const id = ids[at];
+    if (fields[name] !== id && typeof id !== "object") fields[name] = storedId(String(id), name);
+  });
+  return fields;
+}
+
 const scrubbedResources = new WeakSet<Attributes>();
 
 /** Masks the secrets in every text of a span. */
@@ -65,16 +75,11 @@ export function scrub(span: SpanRecord, mask: Mask): void {
   span.name = redact(span.name);
   span.scope &&= redact(span.scope);
   span.status.message &&= redact(span.status.message);
-  const ids = ID_ATTRIBUTES.map((name) => span.attributes[name]);
-  scrubFields(span.attributes, mask);
-  ID_ATTRIBUTES.forEach((name, at) => {
-    const id = ids[at];
-    if (span.attributes[name] !== id && typeof id !== "object") span.attributes[name] = storedId(String(id), name);
-  });
+  scrubWithIds(span.attributes, mask);
   for (const event of span.events) {
     event.name = redact(event.name);
     scrubFields(event.attributes, mask);
   }
   for (const link of span.links ?? []) scrubFields(link as unknown as Attributes);
-  if (!scrubbedResources.has(span.resource)) scrubbedResources.add(scrubFields(span.resource));
+  if (!scrubbedResources.has(span.resource)) scrubbedResources.add(scrubWithIds(span.resource, redact));
 }

@@ -30,7 +30,8 @@ function userOf(attributes: SpanRecord["attributes"]): unknown {
 export function outlineOf(span: SpanRecord) {
   const { traceId, spanId, parentSpanId, name, startMs, endMs, resource, attributes } = span;
   const [agent, session] = [attributes[attr.ATTR_AGENT_NAME], attributes[attr.ATTR_CONVERSATION_ID]];
-  const [user, tenant] = [userOf(attributes), attributes[attr.ATTR_TENANT_ID]];
+  const user = userOf(attributes) ?? userOf(resource);
+  const tenant = attributes[attr.ATTR_TENANT_ID] ?? resource[attr.ATTR_TENANT_ID];
   const framework = attributes[ATTR_FRAMEWORK] ?? resource[ATTR_FRAMEWORK] ?? span.scope;
   return { traceId, spanId, parentSpanId, name, startMs, endMs, resource, agent, session, user, tenant, framework };
 }

@@ -7,6 +7,7 @@ const RENAMED: readonly (readonly [other: string, standard: string])[] = [
   ["gen_ai.system", attr.ATTR_PROVIDER],
   ["anthropic.tool_result.content", attr.ATTR_TOOL_RESULT],
   ["session.id", attr.ATTR_CONVERSATION_ID],
+  ["langfuse.session.id", attr.ATTR_CONVERSATION_ID],
 ];
 const MESSAGE_LISTS = [
   [attr.ATTR_INPUT_MESSAGES, "user"],

@@ -49,7 +49,11 @@ export function erasureCases(test) {
       runOf(6, "ann", { tenant: "globex" }),
       runOf(7, "bob", { tenant: "globex" }),
       toolSpan("read", { trace: 8, attributes: { "langfuse.user.id": "dave" } }),
+      toolSpan("read", { trace: 9, attributes: { "enduser.id": "erin" } }),
+      toolSpan("read", { trace: 10, attributes: { "langfuse.session.id": "thread" } }),
     ]);
+    await send([toolSpan("read", { trace: 11 })], { "user.id": "fay" });
+    await send([toolSpan("read", { trace: 12 })], { "belay.tenant.id": "initech" });
     const session = (await get(`/api/traces/${traceId(3)}`)).trace.session_id;
     for (const [subject, erased] of [
       [{ user: "an" }, []],
@@ -59,6 +63,10 @@ export function erasureCases(test) {
       [{ session }, [3]],
       [{ user: "carol" }, [4]],
       [{ user: "dave" }, [8]],
+      [{ user: "erin" }, [9]],
+      [{ session: "thread" }, [10]],
+      [{ user: "fay" }, [11]],
+      [{ tenant: "initech" }, [12]],
       [{ user: "ann", tenant: "globex" }, [6]],
       [{ tenant: "globex" }, [7]],
     ]) {
