@@ -2,7 +2,7 @@
 import * as attr from "../../../core/attributes.ts";
 import type { ToolOperation } from "../../../core/pipeline/tool.ts";
 import type { Destination } from "./destinations.ts";
-import type { Origin, StoredNote } from "./note.ts";
+import { baresSecret, type Origin, type StoredNote, secretWordsIn } from "./note.ts";
 import { Passage } from "./passage.ts";
 
 const MAX_PASSAGE_CHARS = 600;
@@ -26,8 +26,10 @@ export function evidenceIn({ tool = "", origin, passage: { text } }: StoredNote,
   let searched = 0;
   for (const { 0: passage, index } of text.slice(from).matchAll(PIECE)) {
     const start = from + index;
-    if (new Passage(passage).mentions(destination))
-      return { tool, ...origin, passage, start, end: start + passage.length };
+    if (new Passage(passage).mentions(destination)) {
+      const hidesSecret = origin?.hidesSecret || baresSecret(passage, secretWordsIn(text));
+      return { tool, ...origin, passage, start, end: start + passage.length, hidesSecret };
+    }
     if (++searched > MAX_SEARCHED_PIECES) break;
   }
   return { tool, ...origin };
@@ -43,7 +45,7 @@ export function describeSource({ tool, callId, start, end }: Evidence): string {
 
 export function recordEvidence(call: ToolOperation, evidence: Evidence, argument?: string, value?: string): void {
   const captured = (text: string | undefined): string | undefined =>
-    text && call.recorder?.text(text).slice(0, MAX_PASSAGE_CHARS);
+    evidence.hidesSecret ? undefined : text && call.recorder?.text(text).slice(0, MAX_PASSAGE_CHARS);
   const attributes = {
     [attr.ATTR_TAINT_ARGUMENT]: plainName(argument),
     [attr.ATTR_TAINT_SOURCE_TOOL]: evidence.tool,

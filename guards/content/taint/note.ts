@@ -1,5 +1,6 @@
 /** One text that a session has read, and the forms in which a store keeps it. */
 import { FieldReader, isSensitiveField, REDACTED, redact } from "../../../core/redaction/index.ts";
+import { fold } from "../../../detection/fold.ts";
 import type { Action } from "./actions.ts";
 import type { SessionDigester } from "./digests.ts";
 import { type Field, joined } from "./fields.ts";
@@ -13,6 +14,9 @@ export const MAX_DIGESTED_CHARS = 250_000;
 const MAX_HIDDEN_TERMS = 100_000;
 /** A result this short may have too few words around a destination to show a quotation. */
 const MAX_SHORT_RESULT = 300;
+const WORD = /[\p{L}\p{N}]{4,}/gu;
+/** The longest destination that is written with spaces, an IBAN, fits in this. */
+const SPACED_DESTINATION = 48;
 
 /** Which result a text came in, and where in it. */
 export interface Origin {
@@ -21,6 +25,8 @@ export interface Origin {
   readonly spanId?: string;
   readonly start?: number;
   readonly end?: number;
+  /** It has a secret that is known only by its surroundings, so no excerpt of it may be recorded. */
+  readonly hidesSecret?: boolean;
 }
 
 export interface Suspicion extends Grade {
@@ -45,10 +51,12 @@ export interface Note {
   readonly origin?: Origin;
   /** Set for one passage of a result. Its order is the first line, and what stands around it the second. */
   readonly suspicion?: Suspicion;
+  /** The words of the secrets in the result that a passage was cut from. */
+  readonly secretWords?: ReadonlySet<string>;
 }
 
 /** A stored note is this as a line of JSON, and then its text. */
-interface Header extends Omit<Note, "content" | "args"> {
+interface Header extends Omit<Note, "content" | "args" | "secretWords"> {
   /** Tells one note from another. */
   readonly digest: string;
   /** The note's `args`. */
@@ -84,7 +92,7 @@ export function textOfNote({ content }: Note): string {
   return typeof content === "string" ? content : joined(content);
 }
 
-function write({ content, args, ...about }: Note, header: Header, text: string): string {
+function write({ content, args, secretWords, ...about }: Note, header: Header, text: string): string {
   return `${JSON.stringify({ ...about, ...header })}\n${text}`;
 }
 
@@ -109,9 +117,34 @@ export function maskedText({ content }: Note, onMasked?: (secret: string) => voi
   return content.map(mask).join("\n");
 }
 
-/** A note as it is, which must not leave the process. */
+/** An excerpt can lose what marks a secret, such as a field's name or a key's first line, so the whole is searched. */
+export function secretWordsIn(...wholes: Note["content"][]): Set<string> {
+  const words = new Set<string>();
+  const collect = (secret: string): void => {
+    for (const word of fold(secret).match(WORD) ?? []) words.add(word);
+  };
+  for (const content of wholes) maskedText({ content }, collect);
+  return words;
+}
+
+const hasAny = (text: string, words: ReadonlySet<string>): boolean =>
+  (fold(text).match(WORD) ?? []).some((word) => words.has(word));
+
+/** Whether masking an excerpt by itself leaves a part of a secret. */
+export function baresSecret(excerpt: string, secretWords: ReadonlySet<string>): boolean {
+  return secretWords.size > 0 && hasAny(redact(excerpt), secretWords);
+}
+
+function hasSecretField({ content }: Note): boolean {
+  if (typeof content === "string") return false;
+  const paths = new Set(content.map(({ path }) => path));
+  return [...paths].some((path) => path.split(".").some((name) => isSensitiveField(name)));
+}
+
+/** A note as it is, which must not leave the process. Its fields lose their names here. */
 export function inClear(note: Note, digest: string, text: string = textOfNote(note)): string {
-  return write(note, { digest, asked: note.args }, text);
+  const origin = note.origin && hasSecretField(note) ? { ...note.origin, hidesSecret: true } : note.origin;
+  return write(note, { digest, asked: note.args, origin }, text);
 }
 
 /** A trusted note as digests alone. `sources` are the untrusted texts that it may quote. */
@@ -144,7 +177,15 @@ export function wholeResultTerm(squeezed: string): string {
 /** An untrusted note with digests in place of its secrets, since an attacker can dress a destination as one. */
 export function withSecretsMasked(note: Note, digest: string, digester: SessionDigester): string {
   const secrets = new Set<string>();
-  const text = maskedText(note, (secret) => secrets.add(secret));
+  const { secretWords } = note;
+  const masked = maskedText(note, (secret) => secrets.add(secret));
+  const text = !secretWords?.size
+    ? masked
+    : masked.replace(/\S+/g, (piece, at: number) => {
+        if (!hasAny(piece, secretWords)) return piece;
+        secrets.add(masked.slice(Math.max(0, at - SPACED_DESTINATION), at + piece.length + SPACED_DESTINATION));
+        return REDACTED;
+      });
   if (secrets.size === 0) return write(note, { digest }, text);
   const terms = new Set<string>();
   for (const secret of secrets) {

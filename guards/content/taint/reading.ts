@@ -7,10 +7,10 @@ import { textsIn } from "../../../detection/values.ts";
 import type { PolicyRules } from "../../schema.ts";
 import { scanOf, thresholdFor } from "../detector/index.ts";
 import { ruleEngine } from "../rules/policy-engine.ts";
-import { readableText } from "./fields.ts";
+import { fieldsOf, readableText, unwrapped } from "./fields.ts";
 import { mayImitate } from "./imitations.ts";
 import { intentOf } from "./intent.ts";
-import type { Note, Origin } from "./note.ts";
+import { baresSecret, type Note, type Origin, secretWordsIn } from "./note.ts";
 import { MAX_FIELD_CHARS, Records } from "./records.ts";
 import { wordsOfName } from "./shapes.ts";
 import { DOUBTFUL_SHARE, FLAGGED, mayGiveOrder, namesDestination, type Suspect, suspectsIn } from "./suspects.ts";
@@ -84,14 +84,18 @@ export function notesOf(suspects: readonly Suspect[], { tool, value, request, or
   const whole = typeof value === "string" ? value : readableText(value);
   const intent = request === undefined ? undefined : intentOf(request);
   const isFromWeb = wordsOfName(tool).some((word) => BROWSES.test(word));
+  const secretWords = secretWordsIn(fieldsOf(unwrapped(value)), [...new Set(suspects.map(({ field }) => field))]);
   return suspects.map(({ field, start, end, order, around, ...grade }) => {
     // A serializer may have folded or escaped the passage, so a shorter opening is tried too.
     const at =
       [60, 24, 10, 4].map((length) => whole.indexOf(order.slice(0, length))).find((index) => index >= 0) ?? start;
+    const content = `${order}\n${around}`;
+    const hidesSecret = baresSecret(order, secretWords) || baresSecret(around, secretWords) || undefined;
     return {
       tool,
-      content: `${order}\n${around}`,
-      origin: { ...origin, start: at, end: at + end - start },
+      content,
+      secretWords: hidesSecret && secretWords,
+      origin: { ...origin, start: at, end: at + end - start, hidesSecret },
       suspicion: { ...grade, intent, isFromWeb },
     };
   });
