@@ -1,6 +1,8 @@
 /** What a team is told of by webhook, besides findings and decisions. A notice holds names and ids, and no content. */
 
 import * as attr from "../../core/attributes.ts";
+import { maskedId } from "../../core/redaction/ids.ts";
+import { redact } from "../../core/redaction/index.ts";
 import { ATTR_QUOTA_NAME, ATTR_QUOTA_PER, ATTR_QUOTA_RESETS } from "../../guards/limits/quotas/attributes.ts";
 import type { ApprovalAsk } from "../../guards/tools/approval/wire.ts";
 import { approvalPath, tracePath } from "../dashboard-paths.ts";
@@ -46,7 +48,12 @@ export function bodyOf({ type, headline, facts, path }: Notice, base: string): o
   return { type, ...slackMessage(headline, shown, base + path), notice: { ...facts, url: base + path } };
 }
 
-export function heldCall(id: string, { tool, agent, user_id, tenant, session_id, trace_id }: ApprovalAsk): Notice {
+/** An approver may see an id that holds a secret or personal data. A chat channel may not. */
+const asRecorded = (id: string | undefined): string | undefined => (id && redact(id) !== id ? maskedId(id) : id);
+
+export function heldCall(id: string, ask: ApprovalAsk): Notice {
+  const { tool, agent, trace_id } = ask;
+  const [user_id, tenant, session_id] = [ask.user_id, ask.tenant, ask.session_id].map(asRecorded);
   const facts = { approval_id: id, tool, agent, user_id, tenant, session_id, trace_id };
   return { type: "held", headline: `a call to ${inert(tool)} is waiting for approval.`, facts, path: approvalPath(id) };
 }

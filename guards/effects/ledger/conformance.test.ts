@@ -175,8 +175,8 @@ describe.for(Object.keys(stores))("%s", (name) => {
 
   test("saved values come back whole, and can be cleared", async (context) => {
     const saved = new SavedValues(policyOf({ action_ledger: await store(context) }), "memory");
-    await Promise.all([saved.set("a:*", [1]), saved.set("b", [2])]);
-    await saved.set("a:*", [{ at: new Date(1) }]);
+    await Promise.all([saved.set("a:*", [1], {}), saved.set("b", [2], {})]);
+    await saved.set("a:*", [{ at: new Date(1) }], {});
     await saved.clear("b");
     expect([await saved.get("a:*"), await saved.get("b")]).toEqual([[{ at: new Date(1) }], undefined]);
   });
