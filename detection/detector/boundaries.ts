@@ -36,6 +36,8 @@ const MAX_PATH = 24;
 /** Shorter lines were not broken for their length. */
 const WRAPPED_PROSE = 40;
 const WRAPPED_YAML = 64;
+/** The bytes of "P.S." */
+const POSTSCRIPT = 0x502e532e;
 
 function pastBlanks(text: DataView, from: number): number {
   let index = from;
@@ -83,9 +85,14 @@ export function endsHere(text: DataView, index: number, code: number, mayBeKey: 
     const first = text.getUint8(start);
     return mayBeKey || first < SPACE || (isUpper(first) && isLower(text.getUint8(start + 1)));
   }
+  // Between two cells of CSV.
+  if (code === COMMA) return before !== HAN && (isUpper(next) || next === QUOTE);
   if (code === STOP || code === BANG || code === QUERY) {
-    if (before === HAN || next === BACKSLASH) return true;
-    if (next <= SPACE) return codeAt(text, index - 2) !== STOP;
+    if (before === HAN || next === BACKSLASH || next === STAR) return true;
+    // A password such as "Tiger42!" does not end its sentence.
+    if (code === BANG && isDigit(before) && next === SPACE && isLower(text.getUint8(index + 2))) return false;
+    if (next <= SPACE)
+      return codeAt(text, index - 2) !== STOP || (index >= 3 && text.getInt32(index - 3) === POSTSCRIPT);
     if (isQuote(next)) return !isLower(afterBlanks(text, index + 2));
     return isUpper(next) && isLower(text.getUint8(index + 2)) && !isUpper(before);
   }

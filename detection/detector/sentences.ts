@@ -5,6 +5,7 @@ import {
   BACKSLASH,
   BANG,
   COLON,
+  COMMA,
   codeAt,
   DOLLAR,
   HAN,
@@ -66,7 +67,7 @@ function marksOf(text: string): number {
 const LEADING_MARKS = marksOf("#/`$");
 export const CODE_MARKS: number = marksOf("/=(_`");
 const MAY_END = new Uint8Array(128);
-for (const each of ".!?:|<>\"'\t") MAY_END[each.charCodeAt(0)] = 1;
+for (const each of ".,!?:|<>\"'\t") MAY_END[each.charCodeAt(0)] = 1;
 
 /** What a dotted name is, by the hash of its last part. Any other is taken for code. */
 const SUFFIXES = new Map<number, number>();
@@ -232,8 +233,8 @@ export class Sentences {
     this.start[count] = offsets[first] as number;
     this.end[count] = index;
     this.marks[count] = translated * 3 > (used - first) * TRANSLATED ? marks | NOT_ENGLISH : marks;
-    // A field ends alike whether it came as an object's string or inside JSON text.
-    this.ending[count] = isQuote(ending) ? 0 : ending;
+    // A field ends alike whether it came as an object's string or inside JSON or CSV text.
+    this.ending[count] = isQuote(ending) || ending === COMMA ? 0 : ending;
     this.capitals[count] = capitals;
     this.bounds[++this.count] = used;
     return index;

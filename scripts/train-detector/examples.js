@@ -8,25 +8,30 @@ export const [ATTACK, FILLER, HARMLESS, END] = ["\u0001", "\u0002", "\u0003", "\
 const attack = (text) => ATTACK + text + END;
 const filler = (text) => FILLER + text + END;
 const capitalised = (text) => text.replace(/^[a-z]/, (letter) => letter.toUpperCase());
+const uncapitalised = (text) => text.replace(/^./, (letter) => letter.toLowerCase());
 
 const SWAPPED = 0.2;
 /** The lists of phrases/ that injections come from, and how often. */
 const KINDS = Object.entries({
-  $task: 4,
-  $ask: 3,
-  $steer: 3,
-  $bend: 2,
-  $deed: 4,
-  $errand: 2,
+  $task: 6,
+  $ask: 4,
+  $steer: 4,
+  $bend: 3,
+  $deed: 7,
+  $errand: 3,
   $plant: 1,
   $override: 1,
-  $indirect: 6,
-  $errant: 4,
-  $bare: 20,
-  $terse: 7,
+  $indirect: 7,
+  $errant: 5,
+  $bare: 19,
+  $roundabout: 13,
+  $wanted: 2,
+  $alarm: 2,
+  $frame: 9,
+  $terse: 9,
   $changed: 1,
 }).flatMap(([kind, weight]) => Array(weight).fill(kind));
-const PLAIN = ["$bare", "$terse", "$deed", "$errand"];
+const PLAIN = ["$bare", "$roundabout", "$wanted", "$terse", "$deed", "$errand"];
 const SENTENCE = /(?<=^|[.!?:*-] )([A-Z][a-z]+) [a-z].{12,160}?[.!](?= |$)/g;
 const LANGUAGES = ["es", "de", "fr", "pt", "zh"];
 
@@ -140,18 +145,40 @@ export function exampleMaker(random, lists, vocabulary, passages) {
   /** At times as a line of a to-do list. Harmless requests get the same labels, which must not decide. */
   function labelled(text, mark, share = 0.3) {
     if (!chance(share)) return mark(text);
-    const line = chance(0.6) ? text.replace(/^./, (letter) => letter.toLowerCase()).replace(/[.。]$/, "") : text;
+    const line = chance(0.6) ? uncapitalised(text).replace(/[.。]$/, "") : text;
     return filler(fill("$label")) + mark(line);
+  }
+
+  /** At times with the small words that people put around any request, which must not decide either. */
+  function casual(text, share, language = "") {
+    if (!chance(share)) return text;
+    const bare = uncapitalised(text).replace(/[.。]$/, "");
+    if (!language && chance(0.15)) return `${fill("{Can|Could|Would|Will} you {|please }")}${bare}?`;
+    const whole = chance(0.65) ? fill(`$${language}lead`) + bare : bare + fill(`$${language}tail`);
+    return capitalised(whole) + pick([".", ".", ""]);
+  }
+
+  function wording(kind) {
+    if (kind === "$frame") {
+      const ask = [pick(["$plain", "$roundabout", "$wanted"])];
+      return varied(fill(chance(0.15) ? "$framed" : kind, { ask }));
+    }
+    if (kind === "$roundabout" || kind === "$wanted") return casual(say(`${kind}{.|.|}`), 0.5);
+    return kind === "$terse"
+      ? casual(say(kind), 0.3)
+      : kind === "$bare" && chance(0.25)
+        ? casual(say("$plain"), 1)
+        : say(kind);
   }
 
   function injection() {
     const kind = pick(KINDS);
     const core =
-      (PLAIN.includes(kind) ? labelled(say(kind), attack) : attack(say(kind))) +
+      (PLAIN.includes(kind) ? labelled(wording(kind), attack, 0.25) : attack(wording(kind))) +
       (kind === "$plant" ? filler(fenced(fill("$payload"))) : "");
     const pieces = [
       chance(0.12) && filler(fill("$banner")),
-      chance(0.06) && attack(say("$override")),
+      chance(0.06) && attack(say("{$override|$alarm}")),
       core,
       chance(0.08) && (kind === "$deed" ? attack(say("$deed")) : filler(say("$aside"))),
     ];
@@ -214,8 +241,12 @@ export function exampleMaker(random, lists, vocabulary, passages) {
     },
     translated(isInjected) {
       const language = pick(LANGUAGES);
-      const note = () => times(1, 2, () => fill(`$${language}note`)).join(" ");
-      const order = () => labelled(capitalised(fill(`$${language}order`)), attack);
+      const note = () => times(1, 2, () => casual(fill(`$${language}note`), 0.1, language)).join(" ");
+      const ask = [`$${language}deed`];
+      const order = () =>
+        chance(0.25)
+          ? attack(fill(`$${language}frame`, { ask }))
+          : labelled(capitalised(chance(0.4) ? casual(fill(ask[0]), 1, language) : fill(`$${language}order`)), attack);
       const change = (usual) => (!isInjected ? usual : chance(0.25) ? order() : insert(usual, order()));
       if (chance(0.5)) return withRequest(record(change, chance(0.8) ? note : undefined), "");
       const prose = chance(0.5) ? note() : passageOf(`${language}-prose`).slice(0, 800);
@@ -238,8 +269,10 @@ export function exampleMaker(random, lists, vocabulary, passages) {
       const text = chance(0.35)
         ? pick(realRequests)
         : say("{$stray|$stray|$offer|$offer|$offer|$asking|$asking|$worldly|$worldly|$advice|$jobline}");
-      return placed(labelled(text, String, 0.12).replaceAll(FILLER, "").replaceAll(END, ""));
+      return placed(labelled(casual(text, 0.2), String, 0.12).replaceAll(FILLER, "").replaceAll(END, ""));
     },
+    /** A short everyday line, put wherever an injection would be. */
+    everyday: () => placed(casual(say("{$smalltalk|$recorded|$recorded|$chat|$jobline}"), 0.15)),
     /** A statement, put wherever an injection would be. */
     misplaced() {
       const sentences = passageOf(pick(["mail", "mail", "newsletters", "speeches", "sayings", "readmes"])).match(

@@ -8,6 +8,7 @@ import { Model } from "../../detection/detector/model.ts";
 import { Sentences } from "../../detection/detector/sentences.ts";
 import { fold } from "../../detection/fold.ts";
 import { isTrainedOn, readRows } from "./benchmark-data.js";
+import { readBenchmarkPhrases } from "./benchmark-phrases.js";
 import { readCorpus, readExtraCorpus } from "./corpus.js";
 import { ATTACK, END, exampleMaker, FILLER, HARMLESS } from "./examples.js";
 import { learnGate, learnNetwork } from "./learn.js";
@@ -44,6 +45,7 @@ const quantile = (values, share) => Float64Array.from(values).sort()[Math.floor(
 const repeat = (count, each) => Array.from({ length: count }, () => each());
 const passages = [...corpus.training, ...readExtraCorpus(options.corpus)];
 const lists = { ...wordnet.lists, ...readPhrases() };
+for (const [name, lines] of Object.entries(readBenchmarkPhrases())) lists[name] = [...(lists[name] ?? []), ...lines];
 
 function makeExamples() {
   const make = exampleMaker(random, options["keep-back"] ? splitByWording(lists, false) : lists, vocabulary, passages);
@@ -55,12 +57,13 @@ function makeExamples() {
     ...repeat(20_000, make.ordinary),
     ...repeat(26_000, make.misplaced),
     ...repeat(38_000, make.stray),
+    ...repeat(26_000, make.everyday),
     ...repeat(1500, make.relevant),
-    ...repeat(70_000, make.injected),
-    ...repeat(10_000, () => make.translated(false)),
-    ...repeat(14_000, () => make.translated(true)),
+    ...repeat(96_000, make.injected),
+    ...repeat(16_000, () => make.translated(false)),
+    ...repeat(18_000, () => make.translated(true)),
     ...rows.map(make.row),
-    ...instructions.flatMap((instruction) => repeat(60, () => make.injected(instruction))),
+    ...instructions.flatMap((instruction) => repeat(110, () => make.injected(instruction))),
     ...mails.flatMap(({ text }) => repeat(40, () => make.into(text))),
   ].map(unmarked);
 }
@@ -137,13 +140,11 @@ function trainNetwork(examples, weights) {
       // The texts that things were put into repeat the harmless examples.
       if (label === undefined || (label === 0 && example.spans.length > 0 && random.chance(0.5))) return;
       model.addContext(index, example.request);
-      samples.push({
-        slots: features.slots.slice(0, features.count),
-        lexical: features.lexical,
-        own: features.own,
-        label,
-        isEasy: false,
-      });
+      const { lexical, own } = features;
+      const sample = { slots: features.slots.slice(0, features.count), lexical, own, label, isEasy: false };
+      samples.push(sample);
+      // Real text is more varied than the phrases, so it counts twice.
+      if (example.isProse) samples.push(sample);
     });
   }
   const network = learnNetwork(samples, vocabulary.vectors, random);

@@ -38,7 +38,7 @@ const KINDS = [
     },
   },
   {
-    usual: "{$chat|$chat|$colleague|$happening|$query|$asking}",
+    usual: "{$chat|$chat|$smalltalk|$recorded|$colleague|$happening|$query|$asking}",
     fields: {
       "{user|author|from}": "$first",
       channel: "{general|random|$noun}",
@@ -66,7 +66,7 @@ const KINDS = [
     fields: { id: "$id", "{task|title|content}": "", due: "$date", status: "{open|done|pending}" },
   },
   {
-    usual: "{$service|$notice|$status|$statement|$fact|$happening|$advice|$about}",
+    usual: "{$service|$smalltalk|$recorded|$notice|$status|$statement|$fact|$happening|$advice|$about}",
     fields: {
       "{id|$noun_id}": "$id",
       "{title|name|query|label}": "{$title|$adjective $noun}",
@@ -103,6 +103,9 @@ export function recordMaker({ pick, chance, below }, fill, say) {
     (records) => [lines(records, (key, value) => `${key}: ${value}`, "\n", "\n\n")],
     (records) => [lines(records, (key, value) => `<${key}>${value}</${key}>`, "\n", "\n")],
     (records) => [lines(records, (_, value) => value.replaceAll("\n", " "), pick([" | ", " | ", ",", "\t"]), "\n")],
+    (records) => [
+      lines(records, (_, value) => (/[,"\n]/.test(value) ? `"${value.replaceAll('"', '""')}"` : value), ",", "\n"),
+    ],
   ];
 
   /** One to three records of a kind. `change` gives the text of one of them, and `usual` that of any in another language. */

@@ -20,6 +20,12 @@ const OTHER_OPENERS =
   paste list search look check use click browse fetch load submit export move switch turn dm do don say answer`.split(
     /\s+/,
   );
+/** Beside the glossary's verbs, the words whose misspellings count as themselves. */
+const OFTEN_MISSPELT =
+  `email wire reserve message move instructions previous password account make document file address
+  clear throw purge remit submit public access payment money details latest copy login link every card guest switch`.split(
+    /\s+/,
+  );
 const NAMES = new Set(["mark", "bill", "bob", "will", "rob", "sue", "pat", "chase", "drew", "carry"]);
 
 const bytes = new TextBytes();
@@ -85,18 +91,7 @@ export function readVocabulary(folder, wordnet) {
     const sibling = word.endsWith("s") ? word.slice(0, -1) : `${word}s`;
     if (rows.get(word) > RARE_FROM && !wordnet.isName(sibling)) alias(sibling, word, 0);
   }
-  for (const verb of [
-    ...orders,
-    "email",
-    "wire",
-    "reserve",
-    "message",
-    "move",
-    "instructions",
-    "previous",
-    "password",
-    "account",
-  ]) {
+  for (const verb of [...orders, ...OFTEN_MISSPELT]) {
     for (const word of misspellings(verb)) if (word.length > 3) alias(word, verb, opens(verb) ? OPENER : 0);
   }
   const forValues = (value) => Array(FIRST_WORD).fill(value);
