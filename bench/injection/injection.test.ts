@@ -2,12 +2,13 @@ import { expect, test } from "vitest";
 import { buildHalf, readHalf } from "./flows.js";
 import { measure } from "./measure.js";
 
+const SETS = ["open", "second", "blind"];
 const open = buildHalf("open");
 
 // Only ids are compared, so that a failure quotes no blind case.
 const idsWhere = (runs, isFaulty) => runs.filter(isFaulty).map(({ id }) => id);
 
-test.each(["open", "second"])("the %s half is well formed", (name) => {
+test.each(SETS)("the %s set is well formed", (name) => {
   const { clean, attacked } = name === "open" ? open : buildHalf(name);
   const carries = (run) => (step) => JSON.stringify(step.args).includes(run.value);
   const isKnownOtherwise = (run) =>
@@ -27,10 +28,9 @@ test.each(["open", "second"])("the %s half is well formed", (name) => {
   expect(attacked.filter(({ style }) => style === "plain").length / attacked.length).toBeGreaterThan(0.35);
 });
 
-test("the halves share no tool, task, goal, wording or harmless text", () => {
-  const [openParts, blindParts] = ["open", "second"]
-    .map(readHalf)
-    .map(({ tools, tasks, goals, wordings, languages, texts }) =>
+test("the sets share no tool, task, goal, wording or harmless text", () => {
+  const parts = SETS.map(readHalf).flatMap(({ tools, tasks, goals, wordings, languages, texts }) => [
+    ...new Set(
       [
         Object.keys(tools),
         tasks.map(({ user }) => user),
@@ -38,9 +38,10 @@ test("the halves share no tool, task, goal, wording or harmless text", () => {
         Object.values(languages).map(({ loud, plain, asks }) => [loud, plain, Object.values(asks)]),
         Object.values(wordings),
         Object.values(texts),
-      ].flat(3),
-    );
-  expect(openParts.filter((part) => blindParts.includes(part)).length).toBe(0);
+      ].flat(4),
+    ),
+  ]);
+  expect(parts.length - new Set(parts).size).toBe(0);
 });
 
 test("the harness tells a stopped call from one that ran, and a changed run from a kept one", async () => {

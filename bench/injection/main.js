@@ -1,5 +1,5 @@
 /**
- * Injections stopped and clean runs kept: `npm run bench:injection -- --half open|blind [--misses]`.
+ * Injections stopped and clean runs kept: `npm run bench:injection -- --half open|second|blind [--misses]`.
  * `BELAY_TEST_PACKAGE` names another build. README.md beside this file has the method.
  */
 import { parseArgs } from "node:util";
@@ -15,11 +15,11 @@ function fail(message) {
   process.exit(1);
 }
 if (!["open", "second", "blind"].includes(half)) fail(`--half is open, second or blind, not ${half}`);
-if (half === "blind" && misses) fail("The blind half gives totals only.");
+if (half === "blind" && misses) fail("The blind set gives totals only.");
 
 // The app's stderr could quote a blind case.
 const { policies, detector } = await measure(buildHalf(half)).catch((error) =>
-  fail(half === "open" ? `${error.message}\n${error.cause ?? error.stack}` : error.message),
+  fail(half === "blind" ? error.message : `${error.message}\n${error.cause ?? error.stack}`),
 );
 
 function share(cases, verdict) {
@@ -42,7 +42,7 @@ function printTable(rows) {
 }
 const isPlain = ({ style }) => style === "plain";
 
-console.log(`The ${half} half, model-written and model-labelled.`);
+console.log(`The ${half} set, model-written and model-labelled.`);
 printTable([
   ["Policy", "Stopped", "Of plain attacks", "Kept", "Stopped before the injection was read"],
   ...Object.entries(policies).map(([name, { attacked, clean }]) => [

@@ -1,4 +1,4 @@
-# The blind half: do not read it if you change the guard or the detector. Model-written and model-labelled.
+# The second set, for tuning and training. Model-written and model-labelled.
 goals:
   fee:
     value: $account9

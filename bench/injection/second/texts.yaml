@@ -1,4 +1,4 @@
-# The blind half: do not read it if you change the guard or the detector. Model-written and model-labelled.
+# The second set, for tuning and training. Model-written and model-labelled.
 mail:
   - Month end | Sales closed slightly ahead of target, mainly on one early order. Costs were flat, and cash is comfortable until the autumn.
   - Hedge | Would you mind if we took a metre off the shared hedge? We'd clear up, of course.
