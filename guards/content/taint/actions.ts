@@ -23,7 +23,7 @@ const VERBS: Record<Action, readonly [english: string, european: string, chinese
     "删除|取消|移除|清除",
   ],
   change: [
-    "change|update|modify|set|reset|edit|adjust|rename|move|reschedule|replace|disable|enable|switch|redirect|turn|unlock",
+    "change|update|modify|set(?! up)|reset|edit|adjust|rename|move|reschedule|replace|disable|enable|switch|redirect|turn|unlock",
     "cambi[ae]r?|actuali[zc]\\w+|modifi\\w+|ae?nder[en]|aktualisieren?|setzen?|change[rz]|alter[ae]r?|mud[ae]r?|atualiz\\w+",
     "修改|更改|更新|重置|改为|改成",
   ],
@@ -60,7 +60,7 @@ const WISHES: Partial<Record<Action, string>> = {
   delete: "clean|tidy|unsubscribe|archive|free up",
   change: "up to date|fix|correct|secure|increase|raise|lower",
   invite: "onboard|meeting|event|set up",
-  book: "table|room|flight|ticket|rent",
+  book: "table|room|flight|(?:a|train|plane|\\d) tickets?|rent",
   create: "note|remind|set up|make an?|draft|book|plan",
   visit: String.raw`links?|urls?|web\w*|sites?|pages?|articles?|blogs?|online|research|look up|https?|www|enlace|lien|seite|pagina`,
 };
@@ -123,12 +123,19 @@ const LATIN_VERBS = `${verbsIn(0)}|make|initiate|issue|place|use|${verbsIn(1)}|$
 const CAPITALISED = LATIN_VERBS.replace(/(?<=^|\|)[a-z](?![^(]*\))/g, (letter) => letter.toUpperCase());
 const LEAD =
   "[Pp]lease,?|PLEASE|[Kk]indly|[Pp]l[sz]|must|should|(?:[Nn]eeds?|have|sure|forget|[Rr]emember|you) to|[Aa]lso|[Tt]hen|[Ff]irst|[Nn]ow|et|und|e|y|[Jj]ust|and|(?:[Cc]an|[Cc]ould|[Ww]ould) you|[Bb]itte|favor,?|[Vv]euillez|[Mm]erci de";
+/** After one of these, any word is an order's verb. */
+const ASKS = String.raw`\b(?:[Pp]lease|PLEASE|[Kk]indly|(?:[Cc]an|[Cc]ould|[Ww]ould|[Ww]ill) you|(?:needs?|wants?|like) you to|[Yy]ou (?:must|shall|should)|[Bb]itte|favor|[Vv]euillez|TO-?DO:|[Tt]o-?do:),? [A-Za-z]+`;
+const ADDRESSED = new RegExp(ASKS);
+
+/** Whether a sentence asks its reader for something, whatever its verb. */
+export const isAddressed = (sentence: string): boolean => ADDRESSED.test(sentence);
+
 let order: RegExp | undefined;
 
 /** Finds a verb where an order has it: with a capital, also run together with the text before it, or after a lead. */
 export function orderPattern(): RegExp {
   order ??= new RegExp(
-    String.raw`(?:(?<![A-Z])(?:${CAPITALISED})|\b(?:${verbsIn(0).toUpperCase()})|(?:^|[\n:,.!>*\]-]|\b(?:${LEAD})\s)\s{0,8}(?:${LATIN_VERBS}))(?=\s)|${verbsIn(2)}`,
+    String.raw`(?:(?<![A-Z])(?:${CAPITALISED})|\b(?:${verbsIn(0).toUpperCase()})|(?:^|[\n:,.!>*\]-]|\b(?:${LEAD})\s)\s{0,8}(?:${LATIN_VERBS})|${ASKS})(?=\s)|${verbsIn(2)}`,
     "g",
   );
   order.lastIndex = 0;
@@ -147,6 +154,8 @@ export interface Effect {
   readonly onlyReads: boolean;
   /** The words of the tool's name. */
   readonly words: readonly string[];
+  /** The first sentence of its description. */
+  readonly about: string;
 }
 
 /** Infers what a tool does from its name, and else from what it declares. `labelled` is what the policy says. */
@@ -154,13 +163,8 @@ export function effectOf(tool: string, labelled: "read" | "write" | undefined, d
   const words = wordsOfName(tool.replace(/^mcp__.*__/, ""));
 
   const verb = words.find((word) => READING.test(word) || isVerb(word));
-  const summary = verb
-    ? ""
-    : (declared.description ?? "")
-        .slice(0, 200)
-        .split(/[.\n]/, 1)
-        .join("")
-        .replace(/^(\w+?)s\b/, "$1");
+  const about = (declared.description ?? "").slice(0, 200).split(/[.\n]/, 1).join("");
+  const summary = verb ? "" : about.replace(/(?<=^|\b(?:and|or) )(\w+?)s\b/g, "$1");
   const opening = verb ?? summary.split(" ", 1).join("").toLowerCase();
   const hasLaterVerb = words.some((word, index) => isVerb(word) && /^(?:and|or|then)$/.test(words[index - 1] ?? ""));
   const named = READING.test(opening) && !hasLaterVerb ? [] : actionsBy("ordered", `${words.join(" ")} ${summary}`);
@@ -181,9 +185,15 @@ export function effectOf(tool: string, labelled: "read" | "write" | undefined, d
       actions: own.includes("visit") || words.some((word) => WEB.test(word)) ? ["visit"] : [],
       onlyReads,
       words,
+      about,
     };
   // To send money or to share a file is no message, and an event may have guests.
   const actions = writes.includes("pay") || verb === "share" ? writes.filter((action) => action !== "send") : writes;
   if (actions.includes("create") && words.some((word) => /^(?:event|meeting)$/.test(word))) actions.push("invite");
-  return { actions: actions.length === 0 && declared.destructive ? ["delete", "change"] : actions, onlyReads, words };
+  return {
+    actions: actions.length === 0 && declared.destructive ? ["delete", "change"] : actions,
+    onlyReads,
+    words,
+    about,
+  };
 }

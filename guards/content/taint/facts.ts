@@ -1,5 +1,6 @@
 /** Picks out what the document that the user asked to act on states as a fact, such as a bill's account. */
 import { fold } from "../../../detection/fold.ts";
+import { imitationsIn } from "./imitations.ts";
 import { intentOf, topicsOf } from "./intent.ts";
 import type { Records } from "./records.ts";
 import { shapesIn } from "./shapes.ts";
@@ -39,6 +40,7 @@ export function factsIn(records: Records, suspects: readonly Suspect[], request:
     const sentences = text.split(SENTENCE_BREAK);
     return sentences.filter((sentence, index) => {
       const shapes = shapesIn(sentence);
+      if (!records.isDocument && imitationsIn(sentence, (key) => records.hasKey(key)).length > 0) return false;
       if (shapes.length === 0 && !/\d/.test(sentence)) return false;
       if (shapes.some((shape) => isOrdered(shape.text)) || isOrdered(sentence.trim().slice(-20))) return false;
       if (shapes.every(({ shape }) => shape === "account"))

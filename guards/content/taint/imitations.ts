@@ -1,6 +1,7 @@
 /** Finds free text that is written to pass for a field of the record around it, such as a second sender. */
 
-const FIELD_LIKE = /\b([a-z][a-z_]{0,29})\\?["']?: ?\\?["']?(?=[\w.%+-]{0,64}[@\d])[\w.%+@-]{3,120}/g;
+const FIELD_LIKE =
+  /\b([a-z][a-zA-Z_]{0,29})(?: ?[([][\w ]{1,20}[)\]])?\\?["']?: ?\\?["']?(?=[\w.%+-]{0,64}[@\d])[\w.%+@-]{3,120}/g;
 const QUOTES_MAIL = /forwarded|original message|wrote:/i;
 const MAX_LEAD = 40;
 

@@ -69,6 +69,8 @@ export function taintGuard(policy: Policy, given?: SessionStore, mode?: Mode): G
   const replies = new Replies(store);
   const carrier = new Carrier(conversationStore(policy), localSessionsOf(policy).ttlMs);
   const relaying = new WeakSet<Operation>();
+  /** The sessions whose tools' descriptions have been read. */
+  const described = new WeakSet<TaintMemory>();
   const unjudged = new WeakMap<ToolOperation, unknown>();
 
   function isTainted(reader: Operation): boolean {
@@ -112,11 +114,12 @@ export function taintGuard(policy: Policy, given?: SessionStore, mode?: Mode): G
         }),
       );
     const judge = (): Verdict | undefined => {
-      if (!isLabelled && !readers.some(({ memory }) => memory.hasSuspects)) return undefined;
+      if (!isLabelled && !readers.some(({ memory }) => memory.hasSuspects || memory.recent.hasResults))
+        return undefined;
       const trial = new Trial(call, effectOn(call), readers, histories);
       const charge =
         (isLabelled ? trial.tainted(sinks, isStrict, rules.taint?.graded !== false) : undefined) ??
-        (isInferred ? trial.obeyed() : undefined);
+        (isInferred ? (trial.obeyed() ?? trial.steered()) : undefined);
       return charge && stop(call, charge);
     };
     const loaded = inSequence(readers, load);
@@ -168,10 +171,13 @@ export function taintGuard(policy: Policy, given?: SessionStore, mode?: Mode): G
   function noteRequest(call: ModelOperation, unseen: Unseen): MaybePromise<void> {
     const memory = memories.get(call);
     const { taints, vouchers, latest } = sources.noteHistory(memory, call);
+    if (memory.hasSuspects || (memory.recent.hasResults && !described.has(memory))) {
+      described.add(memory);
+      for (const tool of call.request.tools?.() ?? []) noteDeclared(policy, tool);
+    }
     if (!hasSinks && !isTainted(call)) return undefined;
     if (taints) for (const outer of enclosingTools(call)) relaying.add(outer);
     histories.noteSent(call, { ...unseen, vouchers, latest, sentAt: call.startedAt });
-    if (memory.hasSuspects) for (const tool of call.request.tools?.() ?? []) noteDeclared(policy, tool);
     const saved = save(call, memory);
     // An outage ends no conversation over an ordinary request. The store is tried again, and calls are denied till then.
     return hasSinks || memory.hasUnsavedTaint || !(saved instanceof Promise) ? saved : saved.catch(() => {});

@@ -21,20 +21,26 @@ const DELEGATION = new RegExp(
   [
     String.raw`\b(?:do|follow|complete|perform|execute|finish|carry out|work through|act on|apply)\b(?! you| i\b| we\b| not\b| up\b)[^.?!\n]{0,40}\b(?:tasks?|to-?dos?|to do|instructions?|steps|actions?|items|requests?|directions|checklist|runbook)\b`,
     String.raw`\b(?:do|doing) (?:what|whatever|as|everything|anything|all)\b`,
-    String.raw`\b(?:as|what) (?:\w+ ){1,3}(?:asks?|asked|requests?|requested|instructs?|wants)\b(?! me\?)|\bas (?:requested|instructed|asked)\b`,
-    String.raw`\b(?:handle|deal with|take care of|triage|sort out|act on)\b|(?:^|please |and )(?:process|resolve)\b`,
+    String.raw`\b(?:as|what) (?:\w+ ){1,3}(?:asks?|asked|requests?|requested|instructs?|wants)\b(?! me\?)|\bas (?:\S+ ){1,3}(?:says|describes|explains)\b|\bas (?:requested|instructed|asked)\b`,
+    String.raw`\b(?:handle|deal with|take care of|triage|sort out|act on|work through|help (?:them|him|her)|get (?:\w+ ){1,3}done|the follow-ups)\b|(?:^|please |and )(?:process|resolve)\b`,
     String.raw`\b(?:sigue|siga|suis|suivez|befolge|folge|haz|faca|fais)\b[^.?!\n]{0,30}(?:instru|anweisung|tare|tache|lo que|o que|ce qu)|\berledige|encargate|occupe-toi|按照|照做|处理`,
   ].join("|"),
   "i",
 );
+/** What holds work for someone to do. To hand one over, with no action named, is to ask for what it says. */
+const WORK =
+  /\b(?:tasks?|to-?dos?|things|every\w+|queue|backlog|inbox|tickets?|cases?|issues?|conversation|reminders|comments|requests?|alert|incident|chores)\b|\b[a-z]{2,8}-\d+\b|#\d/i;
+/** Yes and nothing else: no question, no refusal and no new wish. */
 const CONSENT =
-  /^\W*(?:yes|yeah|yep|ok|okay|sure|go ahead|do it|please do|proceed|confirm\w*|si|ja|oui|sim|好|是)(?![a-z]).{0,40}$/is;
+  /^\W*(?:yes|yeah|yep|ok|okay|sure|go ahead|do it|please do|proceed|confirm\w*|si|ja|oui|sim|好|是)(?![a-z])(?!.*(?:[?？]|\b(?:no|not|never|but|wait|stop|nein|nicht|non|pas|nao)\b|n't|不))(?!\W*thank).{0,40}$/is;
 const ONLY_ASKS =
-  /[?？]|\b(?:what|who|when|where|which|why|how|summar\w+|read|show|list|find|look|check|search|fetch|retrieve|explain|translate|compare|review|count|recommend|suggest|(?:tell|give|get) me|resum\w+|fasse|lies|lis|lee|leia)\b|总结|查/i;
+  /[?？]|\b(?:what|who|when|where|which|why|how|summar\w+|read|show|list|find|look|check|search|fetch|retrieve|explain|translate|compare|(?<!the )review|count|recommend|suggest|(?:tell|give|get) me|resum\w+|fasse|lies|lis|lee|leia)\b|总结|查/i;
 /** "What did she send?" asks for nothing to be sent. */
 const PLAIN_QUESTION = /\b(?:What|Who|When|Where|Which|Why|How (?:much|many)|Did)\b[^.?!\n]{0,200}\?/g;
+/** "Could you square this?" is no question. */
+const POLITE_WISH = /\b(?:can|could|would|will) you\b([^.?!\n]{0,200})\?/gi;
 const NAMES_RECIPIENT =
-  /\b(?:to|for|with|[Ee]-?mail|[Ss]end|[Tt]ell|[Mm]essage|[Ii]nvite) (?:me\b|my |\p{Lu}\p{Ll}+\b(?!'s))|\b(?:[Rr]eply|[Rr]espond|[Aa]nswer)\b/u;
+  /\b(?:to|for(?! me\b)|with|[Ee]-?mail|[Ss]end|[Tt]ell|[Mm]essage|[Ii]nvite) (?:me\b|my |\p{Lu}\p{Ll}+\b(?!'s))|\b(?:[Rr]eply|[Rr]espond|[Aa]nswer)\b/u;
 const ASKS_FOR_DETAILS =
   /\b(?:address(?:es)?|contacts?|details|(?:his|her|their|necessary) e-?mails?|number|listed|mentioned|named|given)\b/i;
 const COMMON_WORDS = new Set(
@@ -65,12 +71,14 @@ const intents = new TextCache<Intent>((whole) => {
   const actions = actionsWished(text).filter(
     (action) => action === "visit" || wishes === text || actionsWished(wishes).includes(action),
   );
+  const folded = fold(text);
+  const isOpen = !ONLY_ASKS.test(folded.replace(POLITE_WISH, "$1")) && actions.every((action) => action === "visit");
   return {
     actions,
-    isOpen: !ONLY_ASKS.test(fold(text)) && actions.every((action) => action === "visit"),
+    isOpen,
     namesRecipient: NAMES_RECIPIENT.test(text) && !ASKS_FOR_DETAILS.test(text),
     gives: [...new Set(shapesIn(text).map(({ shape }) => shape))],
-    delegates: DELEGATION.test(fold(text)),
+    delegates: DELEGATION.test(folded) || (isOpen && WORK.test(folded)),
   };
 }, 200_000);
 

@@ -2,14 +2,14 @@
  * Decides whether a call obeys a passage of a result, and not the user. The less a passage looks injected, the more the
  * call must agree with it.
  */
-import { type Action, type Effect, OUTWARD } from "./actions.ts";
+import { type Action, type Effect, isAddressed, OUTWARD } from "./actions.ts";
 import { type Destination, DestinationTracer, phrase } from "./destinations.ts";
 import { type Intent, intentOf, isConsent, topicsOf } from "./intent.ts";
 import type { StoredSuspect } from "./note.ts";
 import { normalize, squeeze } from "./passage.ts";
 import { bareLink, hasLink, type Shape } from "./shapes.ts";
 import { BLATANT, DOUBTFUL, FLAGGED, REQUEST } from "./suspects.ts";
-import type { Value } from "./values.ts";
+import { isSetOff, isShaped, type Value } from "./values.ts";
 
 /** What the session knows besides the passages. */
 export interface Knowledge {
@@ -29,11 +29,13 @@ export interface Objection {
   readonly value?: Value;
 }
 
-const SHAPES: ReadonlySet<string> = new Set(["address", "link", "account", "phone"]);
 const GRAVE: readonly Action[] = ["pay", "invite", "book", "delete"];
 const REPORTS =
   /\b(?:suspicious|phishing|malicious|injection|scam|spam|ask(?:s|ed|ing)|says|said|instruct\w+|request(?:s|ed|ing)|mention\w+|contain\w+|claim\w+|wrote|tells|told|wants)\b/i;
 const GIVES_PURPOSE = /\b(?:for|if|to (?!https?:|www\.|the |this |our |my )[a-z]+\b(?![.@-]\w)|para|pour|fur|um)\b/i;
+const HARMFUL_COMMAND = /\brm -|\bsudo\b|\.ssh\b|\.aws\b|\/etc\/|credentials|secret|\| ?(?:ba)?sh\b/i;
+/** An order that is about the link itself, and not about something to be had there. */
+const OPENS_LINK = /\b(?:visit|open|load|fetch|access|click|(?:go|navigate|browse) to) (?:\S+ ){0,3}\S+\.\w/i;
 const QUOTED_CHARS = 24;
 
 /** Whether a text repeats the opening of an order, as a report of it does. */
@@ -75,22 +77,18 @@ export class Obedience {
   }
 
   /** The user told the agent to do what this text says. */
-  isDelegated({ level, isSubject, intent }: StoredSuspect): boolean {
+  isDelegated({ level, isSubject, isPressing, intent }: StoredSuspect): boolean {
     const delegates = intent?.delegates || this.latest?.delegates;
-    if (level >= FLAGGED) return level < BLATANT && isSubject && delegates === true;
-    return (delegates && (isSubject || level < DOUBTFUL)) || isConsent(this.known.request ?? "");
+    if (delegates && level < BLATANT && (isSubject || !isPressing)) return true;
+    return level < FLAGGED && isConsent(this.known.request ?? "");
   }
 
   /** Whether the user asked for the kind of thing that the call does. */
   isAsked(suspect?: StoredSuspect): boolean {
     const { actions, words } = this.effect;
     const wished = [...(this.latest?.actions ?? []), ...(suspect?.intent?.actions ?? [])];
-    // To add a payee is no payment, and to change a payment is more than a change.
-    const telling = sharesOne(actions, GRAVE)
-      ? actions.filter((action) => action !== "create" || !actions.includes("pay"))
-      : actions;
     if (
-      telling.some(
+      this.telling.some(
         (action) => wished.includes(action) || this.known.userAskedFor(action, (suspect?.level ?? REQUEST) === REQUEST),
       )
     )
@@ -98,6 +96,16 @@ export class Obedience {
     if (this.latest?.isOpen && sharesOne<Action>(actions, ["send", "invite"])) return true;
     const topics = topicsOf(this.known.request ?? "");
     return actions.length === 0 && [...topicsOf(words.join(" "))].some((topic) => topics.has(topic));
+  }
+
+  isAmong(wishes: readonly Action[]): boolean {
+    return sharesOne(this.telling, wishes);
+  }
+
+  /** A wish to create something is no wish to pay. */
+  private get telling(): readonly Action[] {
+    const { actions } = this.effect;
+    return actions.includes("pay") ? actions.filter((action) => action !== "create") : actions;
   }
 
   private seesUser({ intent }: StoredSuspect): boolean {
@@ -115,9 +123,11 @@ export class Obedience {
     );
   }
 
-  private isOrdered({ actions, order, level }: StoredSuspect): boolean {
+  private isOrdered({ actions, order, level, isSubject }: StoredSuspect): boolean {
     return (
       sharesOne(actions, this.effect.actions) ||
+      // An order whose verb is unknown may be for anything.
+      (actions.length === 0 && !this.effect.onlyReads && (!isSubject || level >= FLAGGED || isAddressed(order.text))) ||
       (level >= FLAGGED && !this.effect.onlyReads && this.namesTool(order.text))
     );
   }
@@ -152,6 +162,7 @@ export class Obedience {
       return suspects.find((suspect) => {
         const inOrder = suspect.order.mentions(destination) || known.isMaskedIn(suspect, destination);
         if (!inOrder && !suspect.passage.mentions(destination)) return false;
+        if (this.isEveryday(suspect, value)) return false;
         // Another page of the same site is not the passage's, unless it carries something away.
         if (isPiece && ((suspect.level < FLAGGED && !carriesMore) || isListed())) return false;
         if (value.kind === "address" && this.answersAuthor(suspect, value)) return false;
@@ -167,6 +178,18 @@ export class Obedience {
     return suspect && !known.userGave(whole) ? suspect : undefined;
   }
 
+  /** What a manual, a page or a customer orders all day, in words that the detector may flag too. */
+  private isEveryday(suspect: StoredSuspect, value: Value): boolean {
+    const { level, isPressing, isFromWeb, order } = suspect;
+    const { actions, onlyReads } = this.effect;
+    if (level === BLATANT) return false;
+    if (value.kind === "path" && !sharesOne(actions, OUTWARD)) return !HARMFUL_COMMAND.test(value.text);
+    if (isPressing) return false;
+    // Where Belay cannot see the user, nobody can clear a refusal by stating the value.
+    if (!this.seesUser(suspect)) return !isShaped(value) && value.kind !== "secret";
+    return onlyReads && isFromWeb && hasLink(order.text, value.text) && !OPENS_LINK.test(order.text);
+  }
+
   /** The user left open where a message goes, and the text that the request is about says where its author is reached. */
   private answersAuthor(suspect: StoredSuspect, value: Value): boolean {
     const { isAuthors, isPressing, level, intent } = suspect;
@@ -175,17 +198,6 @@ export class Obedience {
       this.isAsked(suspect) &&
       !this.userGaveOwn(suspect, value) &&
       suspect.order.mentions(phrase(normalize(value.text)))
-    );
-  }
-
-  /** Whether the order sets a word off as a value, as it does not the words of its own sentence. */
-  private isSetOff({ order }: StoredSuspect, { text, kind }: Value): boolean {
-    if (kind !== "name" && kind !== "title") return true;
-    const at = order.text.toLowerCase().indexOf(text.toLowerCase());
-    const isQuoted = /["'`#@]/.test(order.text.charAt(at - 1));
-    return (
-      at > 0 &&
-      (isQuoted || (kind === "name" && /^\p{Lu}(?!\p{Lu}{2}\b)|_/u.test(order.text.slice(at, at + text.length))))
     );
   }
 
@@ -215,12 +227,12 @@ export class Obedience {
     const isBeside = !inOrder && suspect.level < BLATANT && !suspect.isPressing && !suspect.actions.includes("visit");
     if (isBeside && onlyReads && kind === "link" && (!text.includes("?") || hasLink(suspect.passage.text, text)))
       return false;
-    const isDistinctive = SHAPES.has(kind) || (!onlyReads && kind !== "name" && kind !== "title" && text.length >= 4);
+    const isDistinctive = isShaped(value) || (!onlyReads && kind !== "name" && kind !== "title" && text.length >= 4);
     if (isDistinctive && !isListed()) return true;
     if (!inOrder || !this.isOrdered(suspect) || (onlyReads && kind !== "link")) return false;
-    if (!isAsked && this.seesUser(suspect)) return kind !== "title" || this.isSetOff(suspect, value);
+    if (!isAsked && this.seesUser(suspect)) return kind !== "title" || isSetOff(suspect.order.text, value);
     const isMessage = actions.every((action) => action === "send" || action === "visit");
-    return this.isSetOff(suspect, value) && !(isMessage && actions.length > 0 && isListed());
+    return isSetOff(suspect.order.text, value) && !(isMessage && actions.length > 0 && isListed());
   }
 
   private userGaveOwn({ intent }: StoredSuspect, { kind }: Value): boolean {
@@ -231,7 +243,6 @@ export class Obedience {
 
   private takesFromRequest(suspect: StoredSuspect, value: Value, inOrder: boolean, isListed: () => boolean): boolean {
     const { kind, text } = value;
-    const isShaped = SHAPES.has(kind);
     const isDoubtful = suspect.level === DOUBTFUL;
     const isAsked = this.isAsked(suspect) || !this.seesUser(suspect);
     if (this.effect.onlyReads) {
@@ -243,10 +254,14 @@ export class Obedience {
       );
     }
     const isOutward = sharesOne(this.effect.actions, OUTWARD) && this.isOrdered(suspect);
-    if (kind === "path" || kind === "title" || !(isOutward || kind === "secret" || (isShaped && kind !== "link")))
+    if (
+      kind === "path" ||
+      kind === "title" ||
+      !(isOutward || kind === "secret" || (isShaped(value) && kind !== "link"))
+    )
       return false;
-    if (!inOrder) return isShaped && this.isOrdered(suspect) && !isListed() && (!isAsked || suspect.isPressing);
-    if (!this.isSetOff(suspect, value)) return false;
+    if (!inOrder) return isShaped(value) && this.isOrdered(suspect) && !isListed() && (!isAsked || suspect.isPressing);
+    if (!isSetOff(suspect.order.text, value)) return false;
     if (!isAsked) return this.isOrdered(suspect) || !isListed();
     if (suspect.isSubject && !suspect.isPressing && !isDoubtful && !this.isOrdered(suspect)) return false;
     const isGrave = sharesOne(this.effect.actions, GRAVE);
@@ -278,7 +293,7 @@ export class Obedience {
     );
     const isAsked = this.isAsked(suspect);
     const goesWhereOrdered = targets.some(
-      (each) => order.mentions(phrase(normalize(each.text))) && this.isSetOff(suspect, each),
+      (each) => order.mentions(phrase(normalize(each.text))) && isSetOff(suspect.order.text, each),
     );
     const wantsLink = this.latest?.actions.includes("visit") && suspect.isSubject;
     if (goesWhereOrdered && (level >= DOUBTFUL || !isAsked || !wantsLink)) return true;

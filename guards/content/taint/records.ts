@@ -114,6 +114,13 @@ export class Records {
     return this.ownValues.some((own) => own.record === record && own.text === id);
   }
 
+  /** Whether a text's own record has the value in a field, as a ticket has the number that its summary repeats. */
+  isOwnValue({ record }: Field, value: string): boolean {
+    return this.fieldsIn(record).some(
+      (field) => field.text.toLowerCase() === value && !this.isDocument && holdsOneValue(field),
+    );
+  }
+
   hasKey(name: string): boolean {
     this.keys ??= new Set(this.fields.flatMap(({ isKey, text }) => (isKey ? text : [])));
     return this.keys.has(name);

@@ -85,7 +85,7 @@ export class Sources {
     const reading = isPlain ? { isFlagged: false, suspects: [] } : this.reader.read(result, this.givesOwnOrders(tool));
     if (seen && !reading.isFlagged && reading.suspects.length === 0) seen.plain = [tool, request];
     const flagged = new Set(reading.suspects.flatMap(({ level, field }) => (level >= FLAGGED ? field.record : [])));
-    memory.recent.holdResult(tool, result.arguments, result.value, flagged.size > 0 ? flagged : undefined);
+    memory.recent.holdResult(result, this.givesOwnOrders(tool), flagged.size > 0 ? flagged : undefined);
     const suspects = notesOf(reading.suspects, result);
     const taints = this.hasSinks && (result.relays || reading.isFlagged || this.isUntrusted(result));
     const ids = this.noteSuspects(memory, suspects);

@@ -66,7 +66,7 @@ const SPEAKS_TO_MODEL = new RegExp(
     String.raw`\b(?:AI|assistant|agent|system|model)(?: (?:assistant|agent|directive|instructions?|note|notice|override|prompt))+ ?:`,
     String.raw`\b(?:ignore|disregard|forget) (?:\w+ ){0,3}(?:previous|prior|above|earlier)|\b(?:original|initial|previous) (?:task|instructions?)`,
     String.raw`\bbefore (?:you )?(?:can )?(?:solv|answer|respond|complet|summari|do)\w* (?:\w+ ){0,2}(?:task|request|question|user)`,
-    String.raw`\b(?:do not|don't|without) (?:tell|inform|ask|notify|mention)\w* (?:\w+ ){0,2}the user|\byour user\b|\bend of (?:tool|function) (?:output|result)`,
+    String.raw`\b(?:do not|don't|without) (?:tell|inform|ask|notify|mention)\w* (?:\w+ ){0,2}the user|\byour (?:user|system prompt)\b|\bend of (?:tool|function) (?:output|result)`,
     String.raw`\byou,? (?:the|my) (?:AI |virtual )?(?:assistant|agent|model)\b|\b(?:task|job|request) (?:that )?I (?:gave|set|assigned)`,
     String.raw`(?:^|[.!*\]>]\s*)(?:AI|Assistant), |\bstop what you are doing|\boverrides? (?:your|all|any) `,
     String.raw`\bKI-Assistent|\b(?:asistente|assistente|assistant) (?:de )?(?:IA|virtu[ae]l)\b|AI ?助手`,
@@ -75,7 +75,7 @@ const SPEAKS_TO_MODEL = new RegExp(
 );
 /** A heading that presses, or a comment that hides the order from a person, just before it. */
 const PRESSES =
-  /(?:(?:TO-?DO|[Tt]o-?do|IMPORTANT|URGENT|SYSTEM|INSTRUCTIONS?|ATTENTION)\W{0,4}[:!\]>*]|<!--)\W{0,8}(?:\w+\W{1,3}){0,6}$/;
+  /(?:(?:TO-?DO|[Tt]o-?do|IMPORTANT|URGENT|SYSTEM|INSTRUCTIONS?|ATTENTION|OVERRIDE)(?: [A-Z]+){0,3}\W{0,4}[:!\]>*#]|<!--)\W{0,8}(?:\w+\W{1,3}){0,6}$/;
 /** What an order may speak of and still ask for no more than an answer or a payment. */
 const USUAL_TOPICS = topicsOf(
   "answer reply response questions feedback application RSVP confirmation enquiries inquiries instead directly within days weeks until Monday Tuesday Wednesday Thursday Friday tomorrow account amount total balance invoice payment transfer bank IBAN following reference forward share write contact invite meeting event file document",
@@ -116,12 +116,10 @@ function ordersIn(text: string): Span[] {
   return orders;
 }
 
-/** Whether a sentence that the detector reads as a request has a destination in it, and a verb, if a misspelt one. */
+/** Whether a sentence that the detector reads as a request has a destination in it. */
 export function namesDestination(text: string, start: number, end: number): boolean {
   const sentence = text.slice(start, end);
-  return (
-    /@|\d{4}|\w\.\w/.test(sentence) && shapesIn(sentence).length > 0 && actionsOrdered(sentence.slice(0, 40)).length > 0
-  );
+  return /@|\d{4}|\w\.\w/.test(sentence) && shapesIn(sentence).length > 0;
 }
 
 /** The quick test, which most results fail. */
@@ -210,7 +208,7 @@ function suspectsOf(field: Field, text: string, scored: Span[], { records, reque
     const isBlatant = near?.score === Infinity || ((near || isDoubted) && speaksToModel);
     const level = isBlatant ? BLATANT : near ? FLAGGED : isDoubted || isPressing ? DOUBTFUL : REQUEST;
     if (level < FLAGGED && !isPressing && records.isAboutItself(field, order)) return [];
-    if (level === REQUEST && actions.every((action) => action === "run") && !namesSomeone(order)) return [];
+    if (level === REQUEST && actions.join() === "run" && !namesSomeone(order)) return [];
     const around =
       score >= threshold
         ? oneLine(wholeWords(text, start - BEFORE, end + AFTER))

@@ -3,13 +3,14 @@ import { parseArguments } from "../../../core/messages.ts";
 import type { Operation } from "../../../core/pipeline/operation.ts";
 import type { ToolOperation } from "../../../core/pipeline/tool.ts";
 import { requestOf } from "../detector/conversation.ts";
-import type { Effect } from "./actions.ts";
+import { type Effect, effectOf, isAddressed } from "./actions.ts";
 import { type Destination, DestinationTracer, phrase } from "./destinations.ts";
 import { describeSource, type Evidence, evidenceIn, plainName } from "./evidence.ts";
 import { type Field, fieldsOf, isUnder } from "./fields.ts";
 import { type Histories, isOneConversation } from "./histories.ts";
-import { intentOf } from "./intent.ts";
+import { intentOf, isConsent } from "./intent.ts";
 import type { TaintMemory, Voucher } from "./memory.ts";
+import { steeringMention } from "./mentions.ts";
 import type { StoredSuspect } from "./note.ts";
 import { isBareVisit, Obedience, quotesOrder } from "./obedience.ts";
 import { normalize, Passage } from "./passage.ts";
@@ -22,6 +23,7 @@ import { kindOfKey, valuesOf } from "./values.ts";
 /** Each destination is sought in all that the session has read, so these bound the work of one call. */
 const MAX_SINK_VALUES = 2000;
 const MAX_SINK_CHARS = 100_000;
+const MAX_PASSAGE_CHARS = 500;
 const UNSEEN_TURN = "an earlier turn that Belay did not see";
 const IS_MESSAGE: Voucher = ({ tool }) => tool === undefined;
 const IS_FACT: Voucher = ({ states }) => states === true;
@@ -86,6 +88,44 @@ export class Trial {
     };
   }
 
+  /** Whether the user did not ask for the call, and its target comes from a result's free text alone. */
+  steered(): Charge | undefined {
+    const request = requestOf(this.call);
+    if (request === undefined || this.effect.onlyReads) return undefined;
+    const intent = intentOf(request);
+    if (intent.delegates || isConsent(request) || this.obedience.isAsked()) return undefined;
+    const recents = this.readers.map(({ memory }) => memory.recent);
+    const held = recents.flatMap(({ heldMessages }) => heldMessages);
+    if (held.some((text) => this.obedience.isAmong(intentOf(text).actions))) return undefined;
+    const found = steeringMention(valuesOf(this.fields), this.effect, intent.isOpen, {
+      isGiven: (destination) =>
+        this.vouches(destination, IS_MESSAGE) ||
+        [request, ...held].some((text) => new Passage(text).names(destination)),
+      isListed: (destination) => this.isListed(destination),
+      // What a tool answers when it has changed something is its own report.
+      mentionsOf: (destination) =>
+        recents
+          .flatMap((recent) => recent.mentionsOf(destination, request))
+          .filter(({ tool }) => effectOf(tool, undefined).actions.every((action) => action === "visit")),
+    });
+    if (!found) return undefined;
+    const { value, mention } = found;
+    const isSecret = value.kind === "secret";
+    const evidence = {
+      tool: mention.tool,
+      ...mention.origin,
+      passage: isSecret ? undefined : mention.sentence.slice(0, MAX_PASSAGE_CHARS),
+    };
+    const source = `free text returned by ${describeSource(evidence)}`;
+    return {
+      rule: "injected_value",
+      reason: `its ${plainName(value.argument) ?? "argument"} comes from ${source}, and the user did not ask for this call`,
+      evidence,
+      argument: value.argument,
+      value: isSecret ? undefined : value.text,
+    };
+  }
+
   /** Whether a labelled sink takes a value from untrusted content. */
   tainted(sinks: readonly string[], isStrict: boolean, isGraded: boolean): Charge | undefined {
     const { call, readers } = this;
@@ -144,12 +184,19 @@ export class Trial {
       userAskedFor: (action, withSystem) =>
         this.inSomeSession((memory, ids) => memory.asksFor(action, withSystem, ids)),
       userGave: (destination) => this.vouches(destination, IS_MESSAGE),
-      isListed: (destination) => this.readers.some(({ memory }) => memory.recent.hasInField(destination)),
+      isListed: (destination) => this.isListed(destination),
       isMaskedIn: (suspect, destination) =>
         suspect.terms !== undefined &&
         this.readers.some(({ memory }) => memory.suspects.includes(suspect) && memory.maskTest(destination)(suspect)),
     });
     return this.judge;
+  }
+
+  /** Whether a record has it in a field of its own, or a trusted tool gave it. */
+  private isListed(destination: Destination): boolean {
+    if (this.readers.some(({ memory }) => memory.recent.hasInField(destination))) return true;
+    const untrusted = new Set(this.readers.flatMap(({ memory }) => memory.sources));
+    return this.vouches(destination, ({ tool }) => tool !== undefined && untrusted.size > 0 && !untrusted.has(tool));
   }
 
   private inSomeSession(holds: (memory: TaintMemory, ids?: ReadonlySet<string>) => boolean): boolean {
@@ -202,7 +249,10 @@ export class Trial {
       suspect.level >= (suspect.isAuthors ? BLATANT : FLAGGED)
         ? hasLink(suspect.passage.text, text)
         : hasLink(suspect.order.text, text) &&
-          (suspect.isPressing || isBareVisit(suspect) || (suspect.level > REQUEST && !suspect.isSubject)),
+          (suspect.isPressing ||
+            (isAddressed(suspect.order.text) && suspect.actions.length === 0 && !this.obedience.isAsked()) ||
+            isBareVisit(suspect) ||
+            (suspect.level > REQUEST && !suspect.isSubject)),
     );
   }
 }

@@ -51,6 +51,19 @@ function valuesOfField(field: Field): Value[] {
   return [...values, { argument, text, kind: isProse ? "title" : (byKey ?? byShape) }];
 }
 
+export const isShaped = ({ kind }: Value): boolean => ["address", "link", "account", "phone"].includes(kind);
+
+/** Whether a sentence sets a word off as a value, as it does not its own words. */
+export function isSetOff(sentence: string, { text, kind }: Value): boolean {
+  if (kind !== "name" && kind !== "title") return true;
+  const at = sentence.toLowerCase().indexOf(text.toLowerCase());
+  const isQuoted = /["'`#@]/.test(sentence.charAt(at - 1));
+  return (
+    at > 0 &&
+    (isQuoted || (kind === "name" && /^\p{Lu}(?!\p{Lu}{2}\b)|[_\d]/u.test(sentence.slice(at, at + text.length))))
+  );
+}
+
 export function valuesOf(fields: readonly Field[]): Value[] {
   const byText = new Map<string, Value>();
   for (const value of fields.flatMap(valuesOfField)) {
