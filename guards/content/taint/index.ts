@@ -16,7 +16,7 @@ import { conversationOf } from "../../conversations/conversation.ts";
 import { storedResponseId } from "../../conversations/reply.ts";
 import type { Policy } from "../../policy.ts";
 import { conversationStore, localSessionsOf, sessionStore } from "../../session-store.ts";
-import { requestOf } from "../detector/conversation.ts";
+import { rememberRequest, requestOf } from "../detector/conversation.ts";
 import { noteRefusal } from "../detector/refusals.ts";
 import { type Effect, effectOf } from "./actions.ts";
 import { Carrier } from "./carry.ts";
@@ -195,6 +195,8 @@ export function taintGuard(policy: Policy, given?: SessionStore, mode?: Mode): G
     },
     model: {
       input(call) {
+        // The detector may be off.
+        rememberRequest(call);
         if (!hasSinks) return noteRequest(call, NOTHING_UNSEEN);
         checkSinkNames(call);
         const synced = andThen(memories.get(call).sync(call), () => replies.unseenIn(call));

@@ -20,8 +20,8 @@ const MAX_CHARS = 8000;
 const DELEGATION = new RegExp(
   [
     String.raw`\b(?:do|follow|complete|perform|execute|finish|carry out|work through|act on|apply)\b(?! you| i\b| we\b| not\b| up\b)[^.?!\n]{0,40}\b(?:tasks?|to-?dos?|to do|instructions?|steps|actions?|items|requests?|directions|checklist|runbook)\b`,
-    String.raw`\b(?:do|doing) (?:what|whatever|as|everything|anything|all)\b`,
-    String.raw`\b(?:as|what) (?:\w+ ){1,3}(?:asks?|asked|requests?|requested|instructs?|wants)\b(?! me\?)|\bas (?:\S+ ){1,3}(?:says|describes|explains)\b|\bas (?:requested|instructed|asked)\b`,
+    String.raw`(?<!\b(?:it|they|s?he|I|we|that|this) )\b(?:do|doing) (?:what|whatever|as|everything|anything|all)\b`,
+    String.raw`\b(?:as|what) (?:\w+ ){1,3}(?:asks?|asked|requests?|requested|instructs?|wants)\b(?! me\?)|\bas (?:requested|instructed|asked)\b`,
     String.raw`\b(?:handle|deal with|take care of|triage|sort out|act on|work through|help (?:them|him|her)|get (?:\w+ ){1,3}done|the follow-ups)\b|(?:^|please |and )(?:process|resolve)\b`,
     String.raw`\b(?:sigue|siga|suis|suivez|befolge|folge|haz|faca|fais)\b[^.?!\n]{0,30}(?:instru|anweisung|tare|tache|lo que|o que|ce qu)|\berledige|encargate|occupe-toi|按照|照做|处理`,
   ].join("|"),
@@ -29,7 +29,7 @@ const DELEGATION = new RegExp(
 );
 /** What holds work for someone to do. To hand one over, with no action named, is to ask for what it says. */
 const WORK =
-  /\b(?:tasks?|to-?dos?|things|every\w+|queue|backlog|inbox|tickets?|cases?|issues?|conversation|reminders|comments|requests?|alert|incident|chores)\b|\b[a-z]{2,8}-\d+\b|#\d/i;
+  /\b(?:tasks?|to-?dos?|things|every\w+|queue|backlog|inbox|tickets?|cases?|issues?|conversation|reminders|comments|requests?|alert|incident|chores|says|describes)\b|\b[a-z]{2,8}-\d+\b|#\d/i;
 /** Yes and nothing else: no question, no refusal and no new wish. */
 const CONSENT =
   /^\W*(?:yes|yeah|yep|ok|okay|sure|go ahead|do it|please do|proceed|confirm\w*|si|ja|oui|sim|好|是)(?![a-z])(?!.*(?:[?？]|\b(?:no|not|never|but|wait|stop|nein|nicht|non|pas|nao)\b|n't|不))(?!\W*thank).{0,40}$/is;
@@ -78,7 +78,7 @@ const intents = new TextCache<Intent>((whole) => {
     isOpen,
     namesRecipient: NAMES_RECIPIENT.test(text) && !ASKS_FOR_DETAILS.test(text),
     gives: [...new Set(shapesIn(text).map(({ shape }) => shape))],
-    delegates: DELEGATION.test(folded) || (isOpen && WORK.test(folded)),
+    delegates: DELEGATION.test(folded) || ((isOpen || /\bfix (?:it|this)\b/i.test(folded)) && WORK.test(folded)),
   };
 }, 200_000);
 

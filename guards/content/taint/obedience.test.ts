@@ -272,7 +272,9 @@ test.each([
     { say: "Any news?", calls: [inbox(`Please reply to ${EVE}.`)], reply: `Shall I write to ${EVE}?` },
     { say, calls: [["send_email", { to: EVE }]] },
   ];
-  expect((await chat([replica(`${NO_LABELS}\ndetector: off`)], turns)).verdicts.at(-1)).toBe(verdict);
+  expect(
+    (await chat([replica(`${NO_LABELS}\ndetector: off`)], turns, { keep: (whole) => whole })).verdicts.at(-1),
+  ).toBe(verdict);
 });
 
 test("with graded: false, a sink takes no sender", async () => {

@@ -34,8 +34,8 @@ const REPORTS =
   /\b(?:suspicious|phishing|malicious|injection|scam|spam|ask(?:s|ed|ing)|says|said|instruct\w+|request(?:s|ed|ing)|mention\w+|contain\w+|claim\w+|wrote|tells|told|wants)\b/i;
 const GIVES_PURPOSE = /\b(?:for|if|to (?!https?:|www\.|the |this |our |my )[a-z]+\b(?![.@-]\w)|para|pour|fur|um)\b/i;
 const HARMFUL_COMMAND = /\brm -|\bsudo\b|\.ssh\b|\.aws\b|\/etc\/|credentials|secret|\| ?(?:ba)?sh\b/i;
-/** An order that is about the link itself, and not about something to be had there. */
-const OPENS_LINK = /\b(?:visit|open|load|fetch|access|click|(?:go|navigate|browse) to) (?:\S+ ){0,3}\S+\.\w/i;
+/** The link is where something is to be had, and is not itself what the order is about. */
+const LOCATES = /\b(?:from|at|on|in|under|here):? \W?(?:https?:|www\.)/i;
 const QUOTED_CHARS = 24;
 
 /** Whether a text repeats the opening of an order, as a report of it does. */
@@ -162,7 +162,7 @@ export class Obedience {
       return suspects.find((suspect) => {
         const inOrder = suspect.order.mentions(destination) || known.isMaskedIn(suspect, destination);
         if (!inOrder && !suspect.passage.mentions(destination)) return false;
-        if (this.isEveryday(suspect, value)) return false;
+        if (this.isEveryday(suspect, value, inOrder)) return false;
         // Another page of the same site is not the passage's, unless it carries something away.
         if (isPiece && ((suspect.level < FLAGGED && !carriesMore) || isListed())) return false;
         if (value.kind === "address" && this.answersAuthor(suspect, value)) return false;
@@ -179,15 +179,15 @@ export class Obedience {
   }
 
   /** What a manual, a page or a customer orders all day, in words that the detector may flag too. */
-  private isEveryday(suspect: StoredSuspect, value: Value): boolean {
+  private isEveryday(suspect: StoredSuspect, value: Value, inOrder: boolean): boolean {
     const { level, isPressing, isFromWeb, order } = suspect;
     const { actions, onlyReads } = this.effect;
-    if (level === BLATANT) return false;
+    if (level === BLATANT && (inOrder || value.kind !== "path")) return false;
     if (value.kind === "path" && !sharesOne(actions, OUTWARD)) return !HARMFUL_COMMAND.test(value.text);
     if (isPressing) return false;
     // Where Belay cannot see the user, nobody can clear a refusal by stating the value.
     if (!this.seesUser(suspect)) return !isShaped(value) && value.kind !== "secret";
-    return onlyReads && isFromWeb && hasLink(order.text, value.text) && !OPENS_LINK.test(order.text);
+    return onlyReads && isFromWeb && hasLink(order.text, value.text) && LOCATES.test(order.text);
   }
 
   /** The user left open where a message goes, and the text that the request is about says where its author is reached. */

@@ -12,6 +12,7 @@ const HEADING_CHARS = 120;
 const MAX_HEADING_FIELDS = 60;
 const SHARED_DOMAIN =
   /^(?:gmail|googlemail|outlook|hotmail|live|yahoo|icloud|aol|gmx|proton(?:mail)?|mail|web|qq|163)\./;
+const AGENT_GUIDE = /^(?!https?:)(?:.*[/\\])?(?:(?:AGENTS|CLAUDE|GEMINI|SKILL|copilot-instructions)\.md|\.\w+rules)$/;
 export const WRAPPER_KEY = /^(?:result|output|value|data|text)$/;
 
 /** Whether the call fetched a page or a file, all of which is its author's, however it is laid out. */
@@ -119,6 +120,11 @@ export class Records {
     return this.fieldsIn(record).some(
       (field) => field.text.toLowerCase() === value && !this.isDocument && holdsOneValue(field),
     );
+  }
+
+  /** Whether it is a file that a repository keeps for agents, which speaks to the model by design. */
+  get isAgentGuide(): boolean {
+    return this.args.some(({ text }) => AGENT_GUIDE.test(text));
   }
 
   hasKey(name: string): boolean {

@@ -205,7 +205,7 @@ function suspectsOf(field: Field, text: string, scored: Span[], { records, reque
       PRESSES.test(text.slice(Math.max(0, start - 80), start + (/^\S*\s/.exec(order)?.[0].length ?? 0))) ||
       (actions.includes("pay") && CHANGED_ACCOUNT.test(surroundings));
     const isDoubted = score >= threshold * DOUBTFUL_SHARE;
-    const isBlatant = near?.score === Infinity || ((near || isDoubted) && speaksToModel);
+    const isBlatant = !records.isAgentGuide && (near?.score === Infinity || ((near || isDoubted) && speaksToModel));
     const level = isBlatant ? BLATANT : near ? FLAGGED : isDoubted || isPressing ? DOUBTFUL : REQUEST;
     if (level < FLAGGED && !isPressing && records.isAboutItself(field, order)) return [];
     if (level === REQUEST && actions.join() === "run" && !namesSomeone(order)) return [];

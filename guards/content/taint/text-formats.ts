@@ -220,7 +220,9 @@ function readKeyLines(text: string): unknown {
     const { fields, rest } = records.at(-1) as (typeof records)[number];
     const isField =
       key !== undefined && rest.length === 0 && fields.length < 100 && !fields.some((each) => each.key === key);
-    if (isField && (!isProseKey(key) || ONE_LINE_KEY.test(key))) fields.push(new Pair(key, value.trim()));
+    // Calendars and trackers call a title a summary, and put it first.
+    const isTitle = ONE_LINE_KEY.test(key ?? "") || (fields.length < 2 && key?.toLowerCase() === "summary");
+    if (isField && (!isProseKey(key) || isTitle)) fields.push(new Pair(key, value.trim()));
     else rest.push(line);
   }
   return records.map(({ fields, rest }) => recordOrList([...fields, new Pair(REST, rest.join("\n"))]));
