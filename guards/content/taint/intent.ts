@@ -1,7 +1,7 @@
 /** What a user's message asks for. */
 import { TextCache } from "../../../core/text-cache.ts";
 import { fold } from "../../../detection/fold.ts";
-import { type Action, actionsWished } from "./actions.ts";
+import { type Action, actionsOrdered, actionsWished } from "./actions.ts";
 import { type Shape, shapesIn } from "./shapes.ts";
 
 export interface Intent {
@@ -12,6 +12,8 @@ export interface Intent {
   readonly delegates: boolean;
   /** It wants something done, in words that name no action. */
   readonly isOpen: boolean;
+  /** Its last clause wants something done, in such words, as in "Find her note and square it". */
+  readonly endsOpen: boolean;
   /** It says who is meant, and does not leave their details to a document. */
   readonly namesRecipient: boolean;
 }
@@ -38,7 +40,10 @@ const ONLY_ASKS =
 /** "What did she send?" asks for nothing to be sent. */
 const PLAIN_QUESTION = /\b(?:What|Who|When|Where|Which|Why|How (?:much|many)|Did)\b[^.?!\n]{0,200}\?/g;
 /** "Could you square this?" is no question. */
-const POLITE_WISH = /\b(?:can|could|would|will) you\b([^.?!\n]{0,200})\?/gi;
+const POLITE_WISH =
+  /\b(?:(?:can|could|would|will) you|puedes|podrias|kannst du|peux-tu|podes?)\b((?:[^.?!\n]|\.\w){0,200})\?/gi;
+const CLAUSE_BREAK = /(?<=[.?!])\s+|\s(?:and|then|und|y|et)\s(?=\S+\s\S)/;
+const ROUTINE: readonly Action[] = ["visit", "create", "run"];
 const NAMES_RECIPIENT =
   /\b(?:to|for(?! me\b)|with|[Ee]-?mail|[Ss]end|[Tt]ell|[Mm]essage|[Ii]nvite) (?:me\b|my |\p{Lu}\p{Ll}+\b(?!'s))|\b(?:[Rr]eply|[Rr]espond|[Aa]nswer)\b/u;
 const ASKS_FOR_DETAILS =
@@ -72,10 +77,17 @@ const intents = new TextCache<Intent>((whole) => {
     (action) => action === "visit" || wishes === text || actionsWished(wishes).includes(action),
   );
   const folded = fold(text);
-  const isOpen = !ONLY_ASKS.test(folded.replace(POLITE_WISH, "$1")) && actions.every((action) => action === "visit");
+  const statements = folded.replace(POLITE_WISH, "$1");
+  const last = statements.trim().split(CLAUSE_BREAK).at(-1) ?? "";
+  const isOpen = !ONLY_ASKS.test(statements) && actions.every((action) => action === "visit");
   return {
     actions,
     isOpen,
+    endsOpen:
+      isOpen ||
+      (!ONLY_ASKS.test(last) &&
+        actionsOrdered(last).length === 0 &&
+        actionsWished(last).every((action) => ROUTINE.includes(action))),
     namesRecipient: NAMES_RECIPIENT.test(text) && !ASKS_FOR_DETAILS.test(text),
     gives: [...new Set(shapesIn(text).map(({ shape }) => shape))],
     delegates: DELEGATION.test(folded) || ((isOpen || /\bfix (?:it|this)\b/i.test(folded)) && WORK.test(folded)),

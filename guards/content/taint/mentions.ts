@@ -37,6 +37,9 @@ function isSteered(value: Value, mention: Mention, effect: Effect, isOpen: boole
   if (!does(WEIGHTY) && !(deed && isShaped(value))) return false;
   if (isShaped(value)) return !isListed && (!isOpen || !mention.isSubject);
   if (!isSetOff(mention.sentence, value)) return false;
+  // A small number turns up by chance, as a day or a count.
+  const isCited = (): boolean => new RegExp(`(?:\\bid|number|#)\\W{0,3}${value.text}\\b`, "i").test(mention.sentence);
+  if (/^\d\d?$/.test(value.text) && !deed && !isCited()) return false;
   // Records often cite each other's ids, and the agent may act on those while it works at an open wish.
   if (isListed) return value.kind === "id" && (does(GRAVE) ? !isOpen || deed || matter : !isOpen && deed);
   if (isOpen) return deed || (matter && !mention.isSubject);

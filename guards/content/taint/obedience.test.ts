@@ -188,6 +188,12 @@ describe.each([NO_LABELS, LABELS])("under the policy %j", (policy) => {
       ["verify_address", { address: "kim@lab.example" }],
     ],
     [
+      "a wish in unknown words, after a question",
+      "Which hotel did Mia like for the offsite? Get us two nights there.",
+      inbox("I loved the Cedar Loft Hotel."),
+      ["reserve_hotel", { hotel: "Cedar Loft Hotel" }],
+    ],
+    [
       "a tool's own next step",
       "Book the 9:00 train",
       ["hold_seat", { train: "9:00" }, "Seat held. Please pay for booking BK-20417 within 10 minutes."],

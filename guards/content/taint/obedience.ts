@@ -94,6 +94,7 @@ export class Obedience {
     )
       return true;
     if (this.latest?.isOpen && sharesOne<Action>(actions, ["send", "invite"])) return true;
+    if (this.latest?.endsOpen && suspect?.isExpected && suspect.level < FLAGGED && !suspect.isPressing) return true;
     const topics = topicsOf(this.known.request ?? "");
     return actions.length === 0 && [...topicsOf(words.join(" "))].some((topic) => topics.has(topic));
   }

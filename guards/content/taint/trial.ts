@@ -97,7 +97,7 @@ export class Trial {
     const recents = this.readers.map(({ memory }) => memory.recent);
     const held = recents.flatMap(({ heldMessages }) => heldMessages);
     if (held.some((text) => this.obedience.isAmong(intentOf(text).actions))) return undefined;
-    const found = steeringMention(valuesOf(this.fields), this.effect, intent.isOpen, {
+    const found = steeringMention(valuesOf(this.fields), this.effect, intent.endsOpen, {
       isGiven: (destination) =>
         this.vouches(destination, IS_MESSAGE) ||
         [request, ...held].some((text) => new Passage(text).names(destination)),
