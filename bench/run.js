@@ -94,7 +94,6 @@ function contenders({ peers, warmUp, floor, policy, onWire }) {
     { name: "app alone", preloads: [], untraced: true },
     ...peers.map((name) => ({ name, isPeer: true, preloads: [`./${name}/preload.mjs`], env: PEER_ENV })),
     ...(floor && peers.length > 0 ? [{ ...floor, env: PEER_ENV }] : []),
-    { name: "Belay, mode off", preloads: belay, env: { BELAY_MODE: "off" } },
     { name: "Belay, default guards", preloads: belay },
     ...(policy ? [{ name: "Belay, policy file", preloads: belay, env: { BELAY_CONFIG: policy } }] : []),
   ];
