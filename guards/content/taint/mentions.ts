@@ -33,7 +33,6 @@ function isSteered(value: Value, mention: Mention, effect: Effect, isOpen: boole
   const does = (kinds: readonly Action[]): boolean => effect.actions.some((action) => kinds.includes(action));
   const { deed, matter } = speaksOf(mention.sentence, effect);
   if (value.kind === "secret") return !isListed && (!isOpen || deed || matter);
-  // A tool of unknown effect may only check or convert the value.
   if (!does(WEIGHTY) && !(deed && isShaped(value))) return false;
   if (isShaped(value)) return !isListed && (!isOpen || !mention.isSubject);
   if (!isSetOff(mention.sentence, value)) return false;

@@ -92,6 +92,9 @@ export class Trial {
   steered(): Charge | undefined {
     const request = requestOf(this.call);
     if (request === undefined || this.effect.onlyReads) return undefined;
+    // A tool of unknown effect may only check or convert a value, so only a secret counts there.
+    const isSecretField = (field: Field): boolean => kindOfKey(keyOf(field)) === "secret";
+    if (this.effect.actions.length === 0 && !this.fields.some(isSecretField)) return undefined;
     const intent = intentOf(request);
     if (intent.delegates || isConsent(request) || this.obedience.isAsked()) return undefined;
     const recents = this.readers.map(({ memory }) => memory.recent);
