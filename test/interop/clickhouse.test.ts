@@ -4,7 +4,7 @@ import { openDatabase } from "../../collector/database/database.ts";
 import { expectRecovered, sendUntilCrash } from "../collector/conformance/crashes.ts";
 import { conformance } from "../collector/conformance/index.ts";
 import { ATTACK, run } from "../collector/conformance/support.ts";
-import { agentSpan, chatSpan, exportOf, messages, traceId, useCollector } from "../collector/support.ts";
+import { agentSpan, chatSpan, exportOf, messages, toolSpan, traceId, useCollector } from "../collector/support.ts";
 import { usePostgres } from "../support/services.ts";
 import { tempFolder } from "../support/temp.ts";
 import { startClickHouse } from "./clickhouse/server.js";
@@ -61,16 +61,55 @@ test("loses no acknowledged span when ClickHouse is killed under load", async ()
   await expectRecovered(collector, load);
 });
 
-test.for(["text_uses", "texts", "traces"])("a write that fails at %s is completed by its repeat", async (table) => {
-  const { options, renameTable } = storeOn(server);
-  const { post, send, get } = await useCollector(options);
-  const spans = run(1, { result: `${ATTACK} ${"Long enough to be shared. ".repeat(200)}` });
-  await renameTable(table, "away");
+test.for(["trace_subjects", "text_uses", "texts", "traces"])(
+  "a write that fails at %s is completed by its repeat",
+  async (table) => {
+    const { options, renameTable } = storeOn(server);
+    const { post, send, get } = await useCollector(options);
+    const spans = run(1, { result: `${ATTACK} ${"Long enough to be shared. ".repeat(200)}` });
+    await renameTable(table, "away");
+    expect((await post("/v1/traces", exportOf(spans))).status).toBe(503);
+    await renameTable("away", table);
+    await send(spans);
+    expect((await get("/api/traces?q=long enough")).traces).toMatchObject([{ spans: 3, findings: 1, cost_usd: 0.001 }]);
+    expect((await get("/api/findings")).findings).toMatchObject([{ agent: "billing" }]);
+  },
+);
+
+test("erasure takes the texts and findings of a write that failed before its spans", async () => {
+  const { name, options, rowsIn } = storeOn(server);
+  const { post, send, get, services } = await useCollector(options);
+  const result = (trace) => `${ATTACK} ${`Private to ${trace}. `.repeat(200)}`;
+  // Only the outer span says whose the run is, and it has no long text.
+  const owned = (trace, attributes) => [
+    agentSpan("billing", { trace, attributes }),
+    toolSpan("read", { trace, id: 2, parent: 1, result: result(trace) }),
+  ];
+  await send([
+    agentSpan("billing", { trace: 8, session: "listed" }),
+    agentSpan("other", { trace: 9, session: "listed" }),
+  ]);
+  const session = (await get(`/api/traces/${traceId(8)}`)).trace.session_id;
+  await server.command(`ALTER TABLE ${name}.spans ADD CONSTRAINT refused CHECK revision = 0`);
+  const spans = [
+    ...owned(1, { "user.id": "ann" }),
+    ...owned(2, { "belay.tenant.id": "acme" }),
+    ...owned(3, { "gen_ai.conversation.id": "listed" }),
+    ...owned(4, { "user.id": "bob" }),
+  ];
   expect((await post("/v1/traces", exportOf(spans))).status).toBe(503);
-  await renameTable("away", table);
-  await send(spans);
-  expect((await get("/api/traces?q=long enough")).traces).toMatchObject([{ spans: 3, findings: 1, cost_usd: 0.001 }]);
-  expect((await get("/api/findings")).findings).toMatchObject([{ agent: "billing" }]);
+  const events = [{ event_type: "tool_end", sequence_number: 1, payload: { output: result(5) } }];
+  expect((await post("/api/ingest/event", { agent_name: "py", session_id: "s1", events })).status).toBe(503);
+  const kept = () =>
+    server.rows(`SELECT DISTINCT extract(text, 'Private to (.)') AS trace FROM ${name}.texts WHERE trace != ''`);
+  expect(await kept()).toHaveLength(5);
+
+  for (const subject of [{ user: "ann" }, { tenant: "acme" }, { session }, { session: "s1" }]) {
+    await services.traces.erase(subject);
+  }
+  expect(await kept()).toEqual([{ trace: "4" }]);
+  expect(await rowsIn("findings")).toBe(1);
+  expect((await get("/api/traces")).traces).toMatchObject([{ trace_id: traceId(9) }]);
 });
 
 test("stores a conversation's messages once a day, and retention drops the day", async () => {

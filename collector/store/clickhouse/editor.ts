@@ -7,7 +7,7 @@ import { fold } from "../../texts/fold.ts";
 import type { Entry, NewFinding } from "../entry.ts";
 import { entryOf } from "../figures.ts";
 import type { MessageEventRow, MimoriEventRow, SpanKey } from "../rows.ts";
-import { labelOf, nameOf } from "../span-facts.ts";
+import { nameOf } from "../span-facts.ts";
 import type { EmptySession, TraceEditor } from "../trace-store.ts";
 import type { ClickHouse } from "./connection.ts";
 import { fromNumber, NewEvents, readMessageEvents, readMimoriEvents } from "./events.ts";
@@ -26,6 +26,7 @@ import {
   summaryRows,
   versionOf,
 } from "./stored-trace.ts";
+import { NewSubjects, ownerColumns } from "./subjects.ts";
 import { storable, writeTexts } from "./texts.ts";
 
 export interface Writing {
@@ -40,9 +41,7 @@ function contentColumns({ span, body, refs, resource }: Entry): object {
   return {
     start_us: microsOf(span.startMs),
     end_us: microsOf(span.endMs),
-    user_id: labelOf(span.user) ?? "",
-    tenant: labelOf(span.tenant) ?? "",
-    session: labelOf(span.session) ?? "",
+    ...ownerColumns(span),
     body,
     refs: refs.map(({ digest }) => digest),
     resource: resource.text,
@@ -60,13 +59,14 @@ export class ClickHouseEditor implements TraceEditor {
   /** New rows of `spans`, with the entry of each that is a span. */
   private readonly rows = new Map<FactsRow, Entry | undefined>();
   private readonly findings = new Map<string, NewFinding[]>();
+  private readonly subjects = new NewSubjects();
   private readonly events: NewEvents;
 
   constructor(writing: Writing, traces: Map<string, StoredTrace>) {
     this.writing = writing;
     this.house = writing.house;
     this.traces = traces;
-    this.events = new NewEvents(writing.house);
+    this.events = new NewEvents(writing.house, this.subjects);
   }
 
   async add(entries: readonly Entry[]): Promise<Entry[]> {
@@ -133,7 +133,9 @@ export class ClickHouseEditor implements TraceEditor {
     const spans = [...this.rows].flatMap(([{ trace_id, span_id }, entry]) =>
       entry ? { trace_id, span_id, start_us: microsOf(entry.span.startMs), refs: entry.refs } : [],
     );
-    await writeTexts(house, day, [...spans, ...this.events.textUsers]);
+    const users = [...spans, ...this.events.textUsers];
+    if (this.findings.size > 0 || users.some(({ refs }) => refs.length > 0)) await this.subjects.save(house, day);
+    await writeTexts(house, day, users);
     await this.saveFindings();
     await house.insert(
       "spans",
@@ -156,6 +158,7 @@ export class ClickHouseEditor implements TraceEditor {
     const hours = [...new Set([...(last?.hours ?? []), ...(entry ? [hourOf(entry.span.startMs)] : [])])];
     const row = { trace_id, span_id, revision: (last?.revision ?? 0) + 1, received_ms: this.now, hours, facts };
     if (last) this.rows.delete(last);
+    if (entry) this.subjects.note(trace_id, entry.span);
     this.rows.set(row, entry);
     trace.set(span_id, row);
     return row;

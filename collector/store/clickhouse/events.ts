@@ -5,29 +5,31 @@ import { Histories } from "../../texts/histories.ts";
 import { MIN_STRING_CHARS, Splitter } from "../../texts/split.ts";
 import { expand, type Template } from "../../texts/template.ts";
 import type { MessageEventRow, MimoriEventRow, SpanKey } from "../rows.ts";
-import { labelOf } from "../span-facts.ts";
 import type { ClickHouse } from "./connection.ts";
 import { ids, raw, type Sql, sql, whole } from "./sql.ts";
+import { type NewSubjects, ownerColumns } from "./subjects.ts";
 import { lookupFor, type TextUser } from "./texts.ts";
 
 /** One write's events. Their long texts are shared with spans. */
 export class NewEvents {
   readonly textUsers: TextUser[] = [];
   private readonly house: ClickHouse;
+  private readonly subjects: NewSubjects;
   private readonly splitter = new Splitter(new Histories());
   private readonly messages: object[] = [];
   private readonly mimori: object[] = [];
 
-  constructor(house: ClickHouse) {
+  constructor(house: ClickHouse, subjects: NewSubjects) {
     this.house = house;
+    this.subjects = subjects;
   }
 
   addMessage({ body, ...row }: MessageEventRow): void {
     const attributes = objectOf(JSON.parse(body).attributes);
-    const [user_id, tenant, session] = [ATTR_USER_ID, ATTR_TENANT_ID, ATTR_CONVERSATION_ID].map(
-      (key) => labelOf(attributes[key]) ?? "",
-    );
-    this.messages.push({ ...row, user_id, tenant, session, ...this.templateOf(row.trace_id, body) });
+    const [user, tenant, session] = [ATTR_USER_ID, ATTR_TENANT_ID, ATTR_CONVERSATION_ID].map((key) => attributes[key]);
+    const owners = { user, tenant, session };
+    this.subjects.note(row.trace_id, owners);
+    this.messages.push({ ...row, ...ownerColumns(owners), ...this.templateOf(row.trace_id, body) });
   }
 
   async putMimori(traceId: string, events: readonly MimoriEventRow[]): Promise<void> {

@@ -85,15 +85,30 @@ async function eraseTraces(house: ClickHouse, db: Database, traceIds: readonly s
   }
 }
 
-/** Also traces that have only log records yet, or only a listed session. */
-function naming(column: "user_id" | "tenant" | "session", given: string): Sql {
-  const name = labelOf(given);
-  const isNamed = name === undefined ? sql`0` : sql`${raw(column)} = ${name}`;
-  const isOneSession = column === "session" && isUuid(given) ? sql`session_id = toUUID(${given})` : sql`0`;
+/** The traces in which a span or a log record names someone, even one whose write failed. */
+function namedIn(isNamed: Sql): Sql {
   return sql`
     SELECT trace_id FROM spans WHERE ${isNamed}
     UNION ALL SELECT trace_id FROM message_events WHERE ${isNamed}
-    UNION ALL SELECT trace_id FROM traces FINAL WHERE ${isNamed} OR ${isOneSession}`;
+    UNION ALL SELECT trace_id FROM trace_subjects WHERE ${isNamed}`;
+}
+
+/** Only a summary has a session's id. So a trace whose write failed before that counts by the session's name. */
+function inSession(id: string): Sql {
+  const summaries = sql`traces FINAL WHERE session_id = toUUID(${id}) AND session != ''`;
+  const hasItsName = sql`session IN (SELECT session FROM ${summaries})`;
+  return sql`
+    SELECT trace_id FROM ${summaries}
+    UNION ALL SELECT trace_id FROM (${namedIn(hasItsName)})
+    WHERE trace_id NOT IN (SELECT trace_id FROM traces WHERE trace_id IN (${namedIn(hasItsName)}))`;
+}
+
+function naming(column: "user_id" | "tenant" | "session", given: string): Sql {
+  const name = labelOf(given);
+  const isNamed = name === undefined ? sql`0` : sql`${raw(column)} = ${name}`;
+  // A session may be listed before it has a span.
+  const named = sql`${namedIn(isNamed)} UNION ALL SELECT trace_id FROM traces FINAL WHERE ${isNamed}`;
+  return column === "session" && isUuid(given) ? sql`${named} UNION ALL ${inSession(given)}` : named;
 }
 
 function tracesOf(subject: Subject): Sql {

@@ -10,7 +10,14 @@ export const hourOf = (ms: number): number => Math.floor(ms / 3_600_000);
 export const microsOf = (ms: number): number => Math.round(ms * 1000);
 
 /** The tables that are partitioned by day. All but `texts` have a `trace_id`. */
-export const DAILY_TABLES = ["texts", "text_uses", "mimori_events", "message_events", "spans"] as const;
+export const DAILY_TABLES = [
+  "texts",
+  "text_uses",
+  "mimori_events",
+  "message_events",
+  "trace_subjects",
+  "spans",
+] as const;
 export type Table = (typeof DAILY_TABLES)[number] | "traces" | "migrations";
 
 export const CALL_FIGURES = [
@@ -80,4 +87,7 @@ export const MIGRATIONS: readonly ((engine: string) => string)[] = [
   (engine) => `
     CREATE TABLE IF NOT EXISTS erased_texts (day UInt32, digest String, text String, refs Array(String), content String)
     ENGINE = ${engine} ORDER BY (digest, day) SETTINGS ${DURABLE}`,
+  (engine) => `
+    CREATE TABLE IF NOT EXISTS trace_subjects (day UInt32, trace_id ${ID}, user_id ${ID}, tenant ${ID}, session ${ID})
+    ENGINE = ${engine} PARTITION BY day ORDER BY (trace_id, user_id, tenant, session) SETTINGS ${DURABLE}`,
 ];
