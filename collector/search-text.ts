@@ -1,14 +1,10 @@
 /** Plain search over a small table, such as the approvals or the log. */
 import { type Expression, type SqlBool, sql } from "kysely";
+import { foldLetters } from "./texts/fold.ts";
 
 /** Text as it is compared. SQLite lowers only ASCII letters, so a row stores its text in this form. */
 export function searchText(...parts: readonly (string | null | undefined)[]): string {
-  return parts
-    .join(" ")
-    .normalize("NFKC")
-    .toLowerCase()
-    .replace(/[‘’]/g, "'")
-    .replace(/[\0\p{Cf}]/gu, "");
+  return foldLetters(parts.join(" ").replaceAll("\0", ""));
 }
 
 /** Whether `text` holds each word of `query`. */

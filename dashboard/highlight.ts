@@ -1,5 +1,6 @@
 /** Where a text that was sought stands in a text that is shown. */
-import { fold, foldQuery } from "../collector/texts/fold.ts";
+import { fold } from "../collector/texts/fold.ts";
+import { phrasesOf } from "../collector/texts/query.ts";
 import type { Range } from "./invisible.ts";
 
 const MAX_HITS = 20;
@@ -38,7 +39,10 @@ function finderOf(sought: string, normalise: (text: string) => string): Finder {
   };
 }
 
-export const queryFinder = (query: string): Finder => finderOf(foldQuery(query), fold);
+export function queryFinder(query: string): Finder {
+  const finders = phrasesOf(query).map((phrase) => finderOf(phrase, fold));
+  return (shown) => finders.reduce((hits: Range[], find) => (hits.length > 0 ? hits : find(shown)), []);
+}
 
 const lettersOf = (text: string): string => text.replace(/[^\p{L}\p{N}]+/gu, "");
 

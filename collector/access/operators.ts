@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { type Database, touch } from "../database/database.ts";
 import { Refusal } from "../http.ts";
-import { searchText } from "../search-text.ts";
 import type { Log } from "./audit-log.ts";
 import type { Role } from "./roles.ts";
 import { digestOf, isUseNew, newSecret } from "./secrets.ts";
@@ -22,13 +21,22 @@ function published({ name_key: _, issuer: __, digest, ...operator }: OperatorRow
   return { ...operator, from_groups: digest === null };
 }
 
+/** Names that look the same have one key. An accent makes another name. */
+function nameKey(name: string): string {
+  return name
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/[‘’]/g, "'")
+    .replace(/[\0\p{Cf}]/gu, "");
+}
+
 /** Answers nothing if an operator who is not revoked has that name, address or subject. */
 export async function insertOperator(
   tx: Database,
   { name, role, email, subject }: OperatorRequest,
   proof: Pick<OperatorRow, "digest" | "issuer">,
 ): Promise<OperatorRow | undefined> {
-  const name_key = searchText(name);
+  const name_key = nameKey(name);
   if (name_key === FIRST_ADMIN.name) return undefined;
   await touch(tx, "operators");
   return tablesIn(tx)
@@ -68,12 +76,12 @@ export class Operators {
 
   /** A name means the operator who has it now, or else who had it last. */
   async revoke(idOrName: string, log: Log): Promise<Operator> {
-    if (searchText(idOrName) === FIRST_ADMIN.name) {
+    if (nameKey(idOrName) === FIRST_ADMIN.name) {
       throw new Refusal(409, "first_admin", "The operator token cannot be revoked. Change BELAY_ADMIN_TOKEN instead.");
     }
     const all = await this.list();
     const operator =
-      all.find(({ id }) => id === idOrName) ?? all.find(({ name }) => searchText(name) === searchText(idOrName));
+      all.find(({ id }) => id === idOrName) ?? all.find(({ name }) => nameKey(name) === nameKey(idOrName));
     if (!operator) throw new Refusal(404, "operator_not_found", "No operator has that name or id.");
     return this.db.transaction().execute(async (tx) => {
       await touch(tx, "operators");

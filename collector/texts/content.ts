@@ -5,8 +5,8 @@ import { closes, endOfString, mayBeJson, nextToken, opens, QUOTE, valueOfString 
 import { HOLES, type Template } from "./template.ts";
 import type { PackedSpan } from "./unpack.ts";
 
-/** No query holds it, so none matches across two values. */
-const BETWEEN_VALUES = "\0";
+/** On either side of each value. No typed text holds it, so none matches across two values. */
+export const BETWEEN_VALUES = "\0";
 const MAX_NESTING = 8;
 const MAX_STRUCTURE_CHARS = 18;
 const STRUCTURE_FIELD = /(?:^|\.)(?:role|type|finish_reasons?)$/;
@@ -15,6 +15,10 @@ const STRUCTURE_WORD =
 /** A key of any other form is data, such as an address, or an id with three digits or more. */
 const FIELD_NAME = /^(?!(?:\D*\d){3})[$@a-z_][\w.-]*$/i;
 const COLON = /\s*:/y;
+
+const isDigit = (code: number): boolean => code >= 0x30 && code <= 0x39;
+const contentOf = (values: readonly string[]): string =>
+  fold(BETWEEN_VALUES + values.join(BETWEEN_VALUES) + BETWEEN_VALUES);
 
 function isStructure(field: string, value: string): boolean {
   return value.length <= MAX_STRUCTURE_CHARS && STRUCTURE_WORD.test(value) && STRUCTURE_FIELD.test(field);
@@ -28,11 +32,12 @@ function stringAt(json: string, start: number, end: number): string {
 }
 
 /** Reads tokens, since parsing would round long numbers and refuse JSON that is cut short. False if it is not JSON. */
-function addJson(found: string[], json: string, nesting: number): boolean {
+export function addJson(found: string[], json: string, nesting: number): boolean {
   let field = "";
   for (let at = 0; at !== -1 && at < json.length; ) {
     const start = nextToken(json, at);
-    if (start - at > 1) for (const number of json.slice(at, start).match(/-?\d[\d.eE+-]*/g) ?? []) found.push(number);
+    if (start - at > 1 || isDigit(json.charCodeAt(at)))
+      for (const number of json.slice(at, start).match(/-?\d[\d.eE+-]*/g) ?? []) found.push(number);
     const code = json.charCodeAt(start);
     at = start + 1;
     if (opens(code) || closes(code) || start === json.length) continue;
@@ -76,12 +81,12 @@ export function contentOfSpan(span: Omit<PackedSpan<unknown>, "traceId" | "paren
   for (const [kind, template] of slots ?? []) if (kind === "events") addText(found, template.replace(HOLES, " "), 0);
   for (const event of span.events) addValue(found, [event.name, event.attributes], "");
   for (const link of span.links ?? []) addValue(found, link, "");
-  return fold(found.join(BETWEEN_VALUES));
+  return contentOf(found);
 }
 
 /** The folded content of a stored text, without that of its refs. */
 export function contentOfText({ text, refs }: Template<unknown>): string {
   const found: string[] = [];
   addText(found, refs.length === 0 ? text : text.replace(HOLES, " "), 0);
-  return fold(found.join(BETWEEN_VALUES));
+  return contentOf(found);
 }

@@ -1,8 +1,26 @@
 /** Search compares folded texts, so that a text is found as people type it. The dashboard imports this file. */
 
 const NOT_ASCII = /[^\0-\x7f]/;
-/** Invisible characters, and the dot that lower case leaves of a Turkish capital İ. */
-const IGNORED = /\p{Default_Ignorable_Code_Point}|(?<=i)\u0307/gu;
+const INVISIBLE = /\p{Default_Ignorable_Code_Point}/gu;
+/**
+ * Marks that people leave out as they type: those on Latin and Greek letters, the dots of Russian "ё", and the vowel
+ * points of Hebrew and Arabic. Others make another letter, as in "й", "が" and the scripts of India and Thailand.
+ */
+const ACCENTS =
+  /[\u0300-\u036f](?<=[\p{sc=Latin}\p{sc=Greek}].)[\u0300-\u036f]*|\u0308(?<=[еЕ].)|[\u0591-\u05bd\u05c1\u05c2\u05c7\u0640\u064b-\u0652\u0670]/gu;
+/** Letters that Unicode does not take apart. */
+const PLAIN_LETTERS: Record<string, string> = {
+  æ: "ae",
+  đ: "d",
+  ð: "d",
+  ħ: "h",
+  ł: "l",
+  ø: "o",
+  œ: "oe",
+  þ: "th",
+  ς: "σ",
+};
+const OTHER_LETTERS = new RegExp(`[${Object.keys(PLAIN_LETTERS).join("")}]`, "g");
 const QUOTES = /[‘’‚‛“”„‟«»‹›′ʼ]/g;
 const DASHES = /[\p{Pd}−]/gu;
 /** Markdown's emphasis. An underscore inside a word is a name's, and a star between digits multiplies. */
@@ -12,14 +30,20 @@ const EMPHASIS = /`+|~~|\*\*+|\*(?:(?!\d)|(?<!\d\*))|_(?:(?<![a-z\d_]_)_*|(?<!__
 const PART_CHARS = 32_000;
 const PLAIN_PAIR = /[a-z\d\u0430-\u044f\u4e00-\u9fff]{2}/g;
 
+/** The text without regard to case, accents, or kind of quote or dash. */
+export function foldLetters(text: string): string {
+  if (!NOT_ASCII.test(text)) return text.toLowerCase();
+  const bare = text.toLowerCase().replaceAll("´", "'").normalize("NFKD").replace(INVISIBLE, "").replace(ACCENTS, "");
+  // By way of capitals, "ß" becomes "ss".
+  const cased = bare
+    .toUpperCase()
+    .toLowerCase()
+    .replace(OTHER_LETTERS, (letter) => PLAIN_LETTERS[letter] as string);
+  return cased.normalize("NFC").replace(QUOTES, "'").replace(DASHES, "-");
+}
+
 function foldPart(text: string): string {
-  let plain = text.toLowerCase();
-  if (NOT_ASCII.test(plain)) {
-    // By way of capitals, "ß" becomes "ss".
-    const cased = plain.replaceAll("´", "'").normalize("NFKC").toUpperCase().toLowerCase().replaceAll("ς", "σ");
-    plain = cased.replace(IGNORED, "").normalize("NFC").replace(QUOTES, "'").replace(DASHES, "-");
-  }
-  return plain
+  return foldLetters(text)
     .replace(EMPHASIS, "")
     .replaceAll('"', "'")
     .replace(/[^\S ]\s*| \s+/g, " ")
@@ -27,8 +51,8 @@ function foldPart(text: string): string {
 }
 
 /**
- * The text without regard to case, kind of quote or dash, spacing or emphasis. Fold a query with `foldQuery`, and look
- * for it with `includes`. A change here needs a migration that empties the text index.
+ * The text without regard to case, accents, kind of quote or dash, spacing or emphasis. Fold a query with `foldQuery`,
+ * and look for it with `includes`. A change here needs a migration that empties the text index.
  */
 export function fold(text: string): string {
   let [folded, start] = ["", 0];

@@ -4,6 +4,7 @@ import { contentOfSpan, contentOfText } from "./content.ts";
 import { fold, foldQuery } from "./fold.ts";
 import { Histories } from "./histories.ts";
 import { packSpan } from "./pack.ts";
+import { hasAny, phrasesOf } from "./query.ts";
 import { Splitter } from "./split.ts";
 import { asciiOnly, expand } from "./template.ts";
 import { messagesIn, Unpacker } from "./unpack.ts";
@@ -109,6 +110,11 @@ test.for([
   ["a bold word", "a **bold** word"],
   ["call_12_3", "_12_"],
   ["zero\u200bwidth…", "zerowidth..."],
+  ["Café MÜLLER, São Tomé", "cafe muller, sao tome"],
+  ["cafe", "café"],
+  ["Łódź, Søren, Œuvre, Đà Nẵng, Diyarbakır", "lodz, soren, oeuvre, da nang, diyarbakir"],
+  ["Αθήνα, Ёлка", "αθηνα, елка"],
+  ["שָׁלוֹם مُحَمَّد", "שלום محمد"],
 ])("%j is found as %j", ([stored, typed]) => expect(fold(stored)).toContain(foldQuery(typed)));
 
 test("a long text folds as its parts do", () => {
@@ -117,7 +123,7 @@ test("a long text folds as its parts do", () => {
 });
 
 test("folding keeps what tells texts apart", () => {
-  expect(fold("a_b a__b 2*3 é")).toBe("a_b a__b 2*3 é");
+  for (const text of ["a_b a__b 2*3 ≠", "мой ї", "がぱ", "कुल किला", "ข้าว", "한국"]) expect(fold(text)).toBe(text);
 });
 
 test("content is values, in JSON of any depth, and not its field names", () => {
@@ -131,8 +137,44 @@ test("content is values, in JSON of any depth, and not its field names", () => {
     expect(content).toContain(found);
   }
   expect(content).not.toMatch(/status|tool|parts|messages/);
-  expect(contentOfText({ text: '{"cut":"one\\ntwo \\u00', refs: [] })).toBe("one two ");
+  expect(contentOfText({ text: '{"cut":"one\\ntwo \\u00', refs: [] })).toBe("\0one two \0");
 });
+
+const ORDER = {
+  id: 7,
+  status: "shipped",
+  to: { city: "Paris", floors: [3] },
+  note: 'Say "hi"\nat C:\\new\tdesk',
+  raw: asciiOnly(JSON.stringify({ dish: "crème\nbrûlée", spoons: 2 })),
+};
+const isFound = (query) => hasAny(contentOfText({ text: JSON.stringify(ORDER), refs: [] }), phrasesOf(query));
+
+test("any run of the lines of laid-out JSON is found, if it has a value", () => {
+  const lines = JSON.stringify(ORDER, null, 2).split("\n");
+  for (let first = 0; first < lines.length; first++) {
+    for (let end = first + 1; end <= lines.length; end++) {
+      const pasted = lines.slice(first, end).join(" ");
+      expect(isFound(pasted), pasted).toBe(/\d|: "/.test(pasted));
+    }
+  }
+});
+
+test.for([
+  '"Paris"',
+  'Paris",',
+  'tus": "ship',
+  'ipped", "to": { "ci',
+  String.raw`Say \"hi\"\n at C:\\new\td`,
+  String.raw`hi\"\nat C:\\new\tdesk",`,
+  String.raw`\"dish\":\"cr\u00e8me`.replace("\\u", "\\\\u"),
+  String.raw`me\\nbr`,
+  String.raw`C:\new`,
+])("the pasted fragment %s is found", (query) => expect(isFound(query)).toBe(true));
+
+test.for(['"status": "ship"', '"status":', '"id": 7, "status": "Paris"', 'say "no"', '"id": 77', '""', "{}"])(
+  "%s is not found",
+  (query) => expect(isFound(query)).toBe(false),
+);
 
 test("a key that is an id is content, in JSON text and in a structure", () => {
   const orders = { "ORD-7781": { line2: 1 }, "ann@example.com": 2 };

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { TraceDetail } from "../../collector/api-types.ts";
 import { type TreeNode, treeOf } from "../../collector/span-tree.ts";
-import { foldQuery } from "../../collector/texts/fold.ts";
+import { phrasesOf } from "../../collector/texts/query.ts";
 import { Sought } from "../components/captured.tsx";
 import { Search } from "../components/filters.tsx";
 import { Icon } from "../components/icon.tsx";
@@ -43,9 +43,9 @@ export function Explorer({ detail }: { detail: TraceDetail }): VNode | null {
   const passages = useMemo(() => passagesOf(detail.spans), [detail]);
   const sought = useMemo(() => queryFinder(q), [q]);
   const hits = useMemo(() => {
-    const folded = foldQuery(q);
-    const mentions = spanMatcher(folded);
-    return folded ? new Set(nodes.filter(({ span }) => span && mentions(span))) : undefined;
+    const phrases = phrasesOf(q);
+    const mentions = spanMatcher(phrases);
+    return phrases.length > 0 ? new Set(nodes.filter(({ span }) => span && mentions(span))) : undefined;
   }, [nodes, q]);
   const matching = useMemo(
     () => narrowed(nodes, (node) => (!only || problems.has(node)) && (hits?.has(node) ?? true)),

@@ -165,6 +165,7 @@ describe.for(["sqlite", "postgres"])("%s", (store) => {
     expect((await get("/api/audit?q=%C3%BCber+dana")).entries).toMatchObject([
       { role: "approver", details: { tool: "pay", on_behalf_of: "the CEO" } },
     ]);
+    expect((await get("/api/audit?q=uber+dana")).entries).toHaveLength(1);
     expect((await get("/api/audit?q=%25")).entries).toEqual([]);
     const page = await get("/api/audit?kind=key&limit=1");
     expect(await get(`/api/audit?kind=key&limit=1&cursor=${page.next}`)).toEqual({ entries: [entries[2]], next: null });

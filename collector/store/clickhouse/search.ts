@@ -27,8 +27,10 @@ interface Match {
   start_us: number;
 }
 
-function matches(text: string, among?: readonly Ranked[]): Sql {
-  const has = sql`content LIKE ${`%${text.replace(/[\\%_]/g, "\\$&")}%`}`;
+function matches(phrases: readonly string[], among?: readonly Ranked[]): Sql {
+  const has = phrases
+    .map((phrase) => sql`content LIKE ${`%${phrase.replace(/[\\%_]/g, "\\$&")}%`}`)
+    .reduce((a, b) => sql`${a} OR ${b}`);
   const days =
     among &&
     sql`day BETWEEN ${whole(Math.min(...among.map(({ first_day }) => first_day)))}
@@ -49,14 +51,19 @@ function withHits(traces: readonly Ranked[], found: readonly Match[]): Ranked[] 
 }
 
 /**
- * The first `limit` traces that have `text`. Common text is soonest found by trying the list's first traces, and rare
+ * The first `limit` traces that have one of the `phrases`. Common text is soonest found by trying the list's first traces, and rare
  * text from the index. Only text that is neither, or is common far down the list, has all its places read.
  */
-export async function search(house: ClickHouse, text: string, ranking: Ranking, limit: number): Promise<Ranked[]> {
-  if (text === "") return [];
+export async function search(
+  house: ClickHouse,
+  phrases: readonly string[],
+  ranking: Ranking,
+  limit: number,
+): Promise<Ranked[]> {
+  if (phrases.length === 0) return [];
   async function having(traces: readonly Ranked[]): Promise<Ranked[]> {
     if (traces.length === 0) return [];
-    const earliest = sql`SELECT * FROM (${matches(text, traces)}) ORDER BY start_us, span_id LIMIT 1 BY trace_id`;
+    const earliest = sql`SELECT * FROM (${matches(phrases, traces)}) ORDER BY start_us, span_id LIMIT 1 BY trace_id`;
     return withHits(traces, await house.rows(earliest));
   }
   async function amongFirst(count: number): Promise<Ranked[] | undefined> {
@@ -67,7 +74,7 @@ export async function search(house: ClickHouse, text: string, ranking: Ranking, 
     return likelyEnough <= MAX_LISTED ? amongFirst(likelyEnough) : undefined;
   }
   async function fromIndex(): Promise<Ranked[] | undefined> {
-    const found = await house.rows<Match>(sql`SELECT * FROM (${matches(text)}) LIMIT ${whole(MAX_LISTED)}`);
+    const found = await house.rows<Match>(sql`SELECT * FROM (${matches(phrases)}) LIMIT ${whole(MAX_LISTED)}`);
     if (found.length === MAX_LISTED) return undefined;
     if (found.length === 0) return [];
     return withHits(await ranking(limit, sql`trace_id IN ${ids(found.map(({ trace_id }) => trace_id))}`), found);
@@ -76,6 +83,6 @@ export async function search(house: ClickHouse, text: string, ranking: Ranking, 
     (await amongFirst(limit * TRIED_PER_WANTED)) ??
     (await fromIndex()) ??
     (await amongFirst(MAX_LISTED)) ??
-    having(await ranking(limit, sql`trace_id IN (SELECT trace_id FROM (${matches(text)}))`))
+    having(await ranking(limit, sql`trace_id IN (SELECT trace_id FROM (${matches(phrases)}))`))
   );
 }

@@ -2,7 +2,7 @@
 
 import type { Sort, TracePage, TraceSummary } from "../../api-types.ts";
 import { notFound } from "../../http.ts";
-import { foldQuery } from "../../texts/fold.ts";
+import { phrasesOf } from "../../texts/query.ts";
 import { NANOS_PER_USD } from "../figures.ts";
 import { type Place, pageOf, placeOf, TRACE_ORDERS } from "../paging.ts";
 import type { TraceRow } from "../rows.ts";
@@ -94,7 +94,7 @@ export async function findTraces(house: ClickHouse, filter: TraceFilter, page: P
   const ranking = rankingOf(house, allOf([conditionOf(filter), before(sort, after)]), sort);
   const found = await (filter.q === undefined
     ? ranking(limit + 1)
-    : search(house, foldQuery(filter.q), ranking, limit + 1));
+    : search(house, phrasesOf(filter.q), ranking, limit + 1));
   const [rows, next] = pageOf(found, limit, ({ place, trace_id }) => [place, trace_id], sort);
   return { traces: await summariesOf(house, rows), next };
 }

@@ -64,6 +64,18 @@ export function containing(phrase: string): BlockFilter {
   };
 }
 
+export function anyOf(filters: readonly BlockFilter[]): BlockFilter {
+  return async (db, all) => {
+    const passed = new Set<Block>();
+    for (const filter of filters) {
+      const blocks = await filter(db, all);
+      if (!blocks) return undefined;
+      for (const block of blocks) passed.add(block);
+    }
+    return [...passed];
+  };
+}
+
 export function atLeast(figure: "micros" | "nano_usd", least: number): BlockFilter {
   return async (_, all) => {
     const blocks = all.filter((block) => block[figure] >= least);

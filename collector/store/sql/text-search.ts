@@ -1,9 +1,10 @@
 import type { Database } from "../../database/database.ts";
 import { contentOfSpan, contentOfText } from "../../texts/content.ts";
-import { fold, foldQuery } from "../../texts/fold.ts";
+import { fold } from "../../texts/fold.ts";
+import { hasAny, phrasesOf } from "../../texts/query.ts";
 import type { TraceRow } from "../rows.ts";
 import { type SpanPlace, spanRows } from "./spans.ts";
-import { candidates, containing } from "./text-index.ts";
+import { anyOf, candidates, containing } from "./text-index.ts";
 import { readTexts, refsIn, usersOf } from "./texts.ts";
 
 /** So many of the texts that the index leaves are read at once. Any more count as possible matches. */
@@ -14,7 +15,7 @@ const MAX_USERS = 100_000;
 /** One request's search for a text. A stored text is read once, however many spans have it. */
 export class TextSearch {
   private readonly db: Database;
-  readonly query: string;
+  private readonly phrases: readonly string[];
   /** True for a text that has the query in its own content, and else its refs. */
   private readonly texts = new Map<number, true | readonly number[]>();
   private readonly verdicts = new Map<number, boolean>();
@@ -23,13 +24,13 @@ export class TextSearch {
 
   constructor(db: Database, query: string) {
     this.db = db;
-    this.query = foldQuery(query);
+    this.phrases = phrasesOf(query);
   }
 
   /** The traces that may have the text, or nothing if the index cannot tell. */
   async candidates(): Promise<Set<number> | undefined> {
-    if (this.query === "") return new Set();
-    const found = await candidates(this.db, containing(this.query));
+    if (this.phrases.length === 0) return new Set();
+    const found = await candidates(this.db, anyOf(this.phrases.map(containing)));
     if (!found) return undefined;
     // One system prompt in a block would otherwise bring in every trace.
     await this.read([...found.texts].reverse(), MAX_READ_CHARS);
@@ -50,12 +51,12 @@ export class TextSearch {
       for (const { trace, span_id: spanId, refs, body } of rows) {
         if (hits.has(trace)) continue;
         const isShared = refsIn(refs).some((id) => this.holds(id));
-        if (isShared || contentOfSpan({ ...JSON.parse(body), spanId }).includes(this.query)) hits.set(trace, spanId);
+        if (isShared || hasAny(contentOfSpan({ ...JSON.parse(body), spanId }), this.phrases)) hits.set(trace, spanId);
       }
       place = next;
     } while (place);
     for (const { id, service } of traces)
-      if (!hits.has(id) && fold(service ?? "").includes(this.query)) hits.set(id, undefined);
+      if (!hits.has(id) && hasAny(fold(service ?? ""), this.phrases)) hits.set(id, undefined);
     return hits;
   }
 
@@ -63,7 +64,7 @@ export class TextSearch {
     let chars = 0;
     for await (const texts of readTexts(this.db, ids)) {
       for (const [id, text] of texts) {
-        this.texts.set(id, contentOfText(text).includes(this.query) || text.refs);
+        this.texts.set(id, hasAny(contentOfText(text), this.phrases) || text.refs);
         chars += text.text.length;
       }
       if (chars >= maxChars) return;

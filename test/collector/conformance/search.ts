@@ -9,6 +9,8 @@ const TYPED = [
   ["first line\r\n  second line", ["line second", "first line\nsecond"]],
   ["a **bold** claim—and _more_", ["a bold claim - and more", "**bold** claim"]],
   ["100% of C:\\new_files", ["100% of c:\\new_f"]],
+  ["Herr Müller im Café", ["muller im cafe"]],
+  ['She wrote "yes"\nand left', [String.raw`wrote \"yes\"\n and`, String.raw`"content": "She wrote \"yes\"\nand`]],
 ];
 
 export function searchCases(test) {
@@ -42,7 +44,13 @@ export function searchCases(test) {
       chatSpan({ trace: 2, id: 7, attributes: { "gen_ai.input.messages": history } }),
     ]);
     const found = finder(get);
-    for (const q of ["by barge", "SHIPPED", "1234567"]) {
+    for (const q of [
+      "by barge",
+      "SHIPPED",
+      "1234567",
+      '"status": "shipped",',
+      '"shipped", "note": "by barge Lorem ipsum',
+    ]) {
       expect(await found(q), q).toEqual([
         [traceId(1), spanId(2)],
         [traceId(2), spanId(7)],
