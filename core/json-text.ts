@@ -19,6 +19,8 @@ export interface JsonPlace {
   readonly isNumber: boolean;
   /** Whether a value lies anywhere under a key that `marks` accepts. */
   readonly marked: boolean;
+  /** Where it ends in the text. */
+  readonly end: number;
 }
 
 /**
@@ -48,7 +50,12 @@ export function mapJsonText(
     const isNumber = token[0] !== '"';
     const text: string = isNumber ? token : token.includes("\\") ? JSON.parse(token) : token.slice(1, -1);
     if (colon) field = { key: text, marked: enclosing.at(-1)?.marked || (marks?.(text) ?? false) };
-    const changed = change(text, { key: colon ? undefined : field.key, isNumber, marked: field.marked && !colon });
+    const changed = change(text, {
+      key: colon ? undefined : field.key,
+      isNumber,
+      marked: field.marked && !colon,
+      end: at,
+    });
     if (changed === text) continue;
     mapped += json.slice(copied, index) + JSON.stringify(changed);
     copied = at;

@@ -274,6 +274,10 @@ describe("rules and redaction", () => {
       url: `https://ann:hunter22@example.com`,
       "http.request.header.authorization": ["hunter22"],
       [KEY]: { password: "hunter22" },
+      env: [
+        { name: "DB_PASSWORD", text: "hunter22" },
+        { Value: "hunter22", Key: "DB_PASS" },
+      ],
     };
     const leaky = toolSpan("post", {
       args: { body: KEY, password: "hunter22" },

@@ -1,7 +1,14 @@
 import { LRUCache } from "lru-cache";
 import * as attr from "../../core/attributes.ts";
 import { isMaskedId, maskedId } from "../../core/redaction/ids.ts";
-import { isSensitiveField, mayBeSensitiveField, REDACTED, redact } from "../../core/redaction/index.ts";
+import {
+  FieldReader,
+  isNamedBy,
+  isSensitiveField,
+  mayBeSensitiveField,
+  REDACTED,
+  redact,
+} from "../../core/redaction/index.ts";
 import { type Attributes, isObject, type SpanRecord, USER_ATTRIBUTES } from "../span.ts";
 import type { Mask } from "./masker.ts";
 
@@ -23,20 +30,34 @@ function read(name: string): { masked: string; mayBeSensitive: boolean } {
 
 /** A value with its secrets masked. Objects are changed in place. */
 export function scrubValue(value: unknown, field = "", mask: Mask = redact): unknown {
-  if (Array.isArray(value)) return value.map((item) => scrubValue(item, field, mask));
-  if (typeof value !== "string" && typeof value !== "number") return isObject(value) ? scrubFields(value, mask) : value;
+  if (typeof value === "object") return scrubNested(value, field, mask, new FieldReader());
+  if (typeof value !== "string" && typeof value !== "number") return value;
   if (read(field).mayBeSensitive && isSensitiveField(field, value)) return REDACTED;
   return typeof value === "string" ? mask(value, field) : value;
 }
 
+/** Inside a structure, one field may name another. */
+function scrubNested(value: unknown, field: string, mask: Mask, reader: FieldReader): unknown {
+  if (Array.isArray(value)) return value.map((item) => scrubNested(item, field, mask, reader));
+  if (isObject(value)) {
+    const names = Object.keys(value);
+    names.forEach((name, place) => {
+      const member = value[name];
+      const isNamed = typeof member === "string" && isNamedBy(name, member, names[place + 1], value);
+      put(value, name, isNamed ? REDACTED : scrubNested(member, name, mask, reader));
+    });
+  } else if ((typeof value === "string" || typeof value === "number") && reader.isSecret(field, value)) return REDACTED;
+  return typeof value === "string" ? mask(value, field) : value;
+}
+
+function put(fields: Attributes, name: string, value: unknown): void {
+  const { masked } = read(name);
+  if (masked !== name) delete fields[name];
+  if (masked !== name || value !== fields[name]) fields[masked] = value;
+}
+
 export function scrubFields(fields: Attributes, mask: Mask = redact): Attributes {
-  for (const name in fields) {
-    const { masked } = read(name);
-    const value = fields[name];
-    const scrubbed = scrubValue(value, name, mask);
-    if (masked !== name) delete fields[name];
-    if (masked !== name || scrubbed !== value) fields[masked] = scrubbed;
-  }
+  for (const name in fields) put(fields, name, scrubValue(fields[name], name, mask));
   return fields;
 }
 

@@ -1,4 +1,12 @@
-import { FieldReader, FOR_RECORDS, isSensitiveField, type Masking, REDACTED, redact } from "../redaction/index.ts";
+import {
+  FieldReader,
+  FOR_RECORDS,
+  isNamedBy,
+  isSensitiveField,
+  type Masking,
+  REDACTED,
+  redact,
+} from "../redaction/index.ts";
 
 const MAX_DEPTH = 64;
 const MAX_NODES = 100_000;
@@ -112,12 +120,16 @@ class ValueWriter {
     if ("toJSON" in value && typeof value.toJSON === "function") return this.write(value.toJSON(), field);
 
     let json = "";
-    for (const name of Object.keys(value)) {
-      const member = (value as Record<string, unknown>)[name];
+    const [fields, names] = [value as Record<string, unknown>, Object.keys(value)];
+    for (let place = 0; place < names.length; place++) {
+      const name = names[place] as string;
+      const member = fields[name];
       if (member === undefined) continue;
       if (this.exhausted) return `{${json}${json && ","}"${CUT_MARKER}":true}`;
       const secret =
-        typeof member !== "string" && (isSensitiveField(name) || isSecretData(value, name)) && mayBeSecret(member);
+        typeof member === "string"
+          ? isNamedBy(name, member, names[place + 1], fields)
+          : (isSensitiveField(name) || isSecretData(value, name)) && mayBeSecret(member);
       json += `${json && ","}${this.writeText(name)}:${secret ? this.writeSecret(member, name) : this.write(member, name)}`;
     }
     return `{${json}}`;

@@ -4,6 +4,7 @@ import { CARD, isCardNumber, mayHoldCard, namesCard } from "./cards.ts";
 import { COMMAND_PASSWORD, PIPED_PASSWORD, SQL_PASSWORD } from "./commands.ts";
 import { KUBERNETES_SECRET, NAMED_VALUE } from "./named-values.ts";
 import { isCredential, secrecyOf } from "./names.ts";
+import { isPairedSecret, OTHER_NAME_FIELDS, OTHER_VALUE_FIELDS } from "./pairs.ts";
 import {
   BEARER_TOKEN,
   COOKIE_HEADER,
@@ -29,6 +30,10 @@ const MAX_INDENT = 80;
 const MAX_SIBLING_NAME = 128;
 /** A setting's type or description may stand between its name and its value. */
 const MAX_FIELDS_TO_VALUE = 4;
+const NAME_FIELD = /(?:name|key)$/i;
+const ANY_NAME_FIELD = new RegExp(`(?:name|key|^(?:${OTHER_NAME_FIELDS}))$`, "i");
+const ANY_VALUE_FIELD = new RegExp(`(?:value|^(?:${OTHER_VALUE_FIELDS}))$`, "i");
+const NEXT_FIELD = /\s{0,80},\s{0,80}"(\w{1,40})": ?"([^"\\]{1,128})"/y;
 
 export interface RedactionOptions {
   /** What to mask besides secrets. */
@@ -92,9 +97,14 @@ function mask(text: string, detector: Detector, masking: Masking): string {
 function redactJson(json: string, nesting: number, masking: Masking): string {
   const reader = new FieldReader();
   const isSecretManifest = /"kind": ?"Secret"/.test(json);
-  const change = (text: string, { key, isNumber, marked }: JsonPlace): string => {
+  const isNamedAfter = (key: string, text: string, end: number): boolean => {
+    NEXT_FIELD.lastIndex = end;
+    const next = ANY_VALUE_FIELD.test(key) && NEXT_FIELD.exec(json);
+    return next ? ANY_NAME_FIELD.test(next[1] as string) && isPairedSecret(next[2] as string, text) : false;
+  };
+  const change = (text: string, { key, isNumber, marked, end }: JsonPlace): string => {
     const inSecret = marked && !(isNumber && masking.keepsStructure && !isSensitiveField(key ?? ""));
-    if (!inSecret && (key === undefined || !reader.isSecret(key, text))) {
+    if (!inSecret && (key === undefined || !(reader.isSecret(key, text) || isNamedAfter(key, text, end)))) {
       return isNumber ? text : redactField(text, key, nesting + 1, masking);
     }
     return masking.replace(text);
@@ -145,6 +155,17 @@ export function isSensitiveField(name: string, value?: unknown): boolean {
   return secrecy ? isCredential(text, name, secrecy) : mayHoldCard(text) && namesCard(name) && isCardNumber(text, name);
 }
 
+/** Whether the field after a value names it as a secret, as in `{ Value: "x", Key: "DB_PASS" }`. */
+export function isNamedBy(
+  field: string,
+  value: string,
+  next: string | undefined,
+  fields: Record<string, unknown>,
+): boolean {
+  const name = next !== undefined && ANY_VALUE_FIELD.test(field) && ANY_NAME_FIELD.test(next) && fields[next];
+  return typeof name === "string" && name.length <= MAX_SIBLING_NAME && isPairedSecret(name, value);
+}
+
 /**
  * Reads strings and numbers in the order written, since one may name the next: `{ name: "DB_PASS", value: "x" }`, or
  * `["--password", "x"]`.
@@ -154,6 +175,9 @@ export class FieldReader {
   private previousField = "";
   private name = "";
   private sinceName = 0;
+  /** From any field that may give a name. */
+  private label = "";
+  private sinceLabel = 0;
   private hasWebKey = false;
 
   isSecret(field: string, value: string | number): boolean {
@@ -166,8 +190,17 @@ export class FieldReader {
     if (field === previousField && FLAG_OR_HEADER.test(previous))
       return !String(value).startsWith("-") && isSensitiveField(previous, value);
     this.sinceName++;
-    if (/(?:name|key)$/i.test(field)) [this.name, this.sinceName] = [this.previous, 0];
-    return this.sinceName <= MAX_FIELDS_TO_VALUE && /value$/i.test(field) && isSensitiveField(this.name, value);
+    this.sinceLabel++;
+    if (ANY_NAME_FIELD.test(field)) {
+      if (NAME_FIELD.test(field)) [this.name, this.sinceName] = [this.previous, 0];
+      else [this.label, this.sinceLabel] = [this.previous, 0];
+      return false;
+    }
+    const name = this.sinceName <= MAX_FIELDS_TO_VALUE ? this.name : "";
+    const label = this.sinceLabel <= MAX_FIELDS_TO_VALUE ? this.label : "";
+    if (!(name || label) || !ANY_VALUE_FIELD.test(field)) return false;
+    if (/value$/i.test(field) && isSensitiveField(name, value)) return true;
+    return isPairedSecret(name, String(value)) || isPairedSecret(label, String(value));
   }
 }
 

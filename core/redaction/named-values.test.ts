@@ -47,6 +47,13 @@ test.each([
   "  SMTP_PASSWORD: «three plain words» # shared\n  PORT: 25",
   `APP_KEYS=«${HEX},${HEX}=»`,
   "aws ssm put-parameter --name /db --type SecureString --value '«letmein»'",
+  "user: ann, password: «Tr0ub4dor.horse», port: 22",
+  "password = «Summer2024.rain»",
+  "The password is «my_d0g.Rex» and the pwd: «!Tr0ub4dor» too",
+  '{name:"DB_PASSWORD", text:"«letmein»"}',
+  "{'field': 'password', 'type': 'string', 'content': '«hunter22»'}",
+  "- name: API_KEY\n  data: «hunter22»",
+  '<input name="password" type="text" value="«hunter22»">',
   // What follows a secret stays in sight.
   "TOKEN=«abc123xyz»;./wipe.sh",
   `echo "password='«abc123»"; rm -rf /srv; echo "'"`,
@@ -65,6 +72,9 @@ test.each([
   "connect(user=user, password=password)",
   "  password: string",
   "  password: SecretStr\n  password: form.password\n  password: newPassword\n  password: password",
+  "login({ password: user1.hash, secret: base64.encoded, pwd: s3config.login, passwd: this.h4sh })",
+  "password = rows2024[0]; secret = form2024.password",
+  '{name: "password", text: label}, {id: "password", text: "Your password"}',
   'headers = { "Authorization": "Bearer " + key }',
   "LED_PIN=13\nCORS_HEADERS=content-type\nrouting_key: orders.created",
   'log("password: " + mask(password) + "!")',
@@ -97,6 +107,12 @@ test.each([
   { senha: "letmein" },
   { headers: [["authorization", "letmein"]] },
   { bearer: OPAQUE },
+  { name: "DB_PASSWORD", text: "letmein" },
+  { name: "DB_PASS", id: "7", value: "letmein" },
+  { label: "API key", content: OPAQUE },
+  { element: "Password field", ref: "e5", text: "letmein" },
+  { selector: 'input[name="password"]', value: "letmein" },
+  { Value: "letmein", Key: "DB_PASSWORD" },
 ])("the secret in %j is masked", (value) => {
   const masked = JSON.stringify(value).replace(new RegExp(`"letmein"|"${OPAQUE}"|"?${CARD}"?`), '"[REDACTED]"');
   expect(asValueAndAsText(value)).toEqual([masked, masked]);
@@ -115,6 +131,12 @@ test.each([
   { pwd: "/srv/app", pass: 3, boarding_pass: "LH441-12A" },
   { orderId: CARD, tracking_number: CARD, id: Number(CARD) },
   { fields: ["password", "email"] },
+  { role: "tool", name: "reset_password", content: "sent-2-links" },
+  { label: "Password", text: "Use 12 characters or more" },
+  { name: "DB_PASSWORD", text: "The database's password" },
+  { name: "Oatmeal cookie", text: "Delicious" },
+  { name: "token", data: "USDC" },
+  { value: "1000000000000000000", name: "Acme Token", data: `0x${HEX}` },
   { key: HEX, pin: true, resenha: "Muito bom", token_in: OPAQUE, mnemonic: "mov" },
 ])("%j is shown as it is", (value) => {
   for (const json of asValueAndAsText(value)) expect(json).toBe(JSON.stringify(value));

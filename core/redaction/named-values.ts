@@ -1,18 +1,22 @@
 /** Secrets that only the name before them gives away, in configuration, commands, logs and source code. */
 import {
+  hasDigitAndLetter,
   isCredential,
   isUpperCaseName,
+  KEYWORD,
   looksRandom,
   NAME_ENDING,
   NAME_LITERALS,
   type Secrecy,
   secrecyOf,
+  TELLING_WORD,
 } from "./names.ts";
+import { isPairedSecret, OTHER_NAME_FIELDS, OTHER_VALUE_FIELDS } from "./pairs.ts";
 import type { Range, SecretDetector } from "./secrets.ts";
 
 const QUOTE = String.raw`\\{0,3}["']`;
 const SPACE = String.raw`[ \t]{0,40}`;
-const OTHER_SETTING = String.raw`(?:type|description|sensitive) [^\n]{1,200}\s{1,80}`;
+const OTHER_SETTING = String.raw`(?:type|description|sensitive) [^\n]{1,200}\s{1,80}|["']?type["']?[:=] ?["']?\w{1,20}["']?[\s,]{1,80}`;
 
 /** What may stand between a name and its value. The first that matches decides. */
 const SEPARATORS = {
@@ -21,7 +25,7 @@ const SEPARATORS = {
   /** `name: value`, `name = value`, `"name": value` */
   spaced: String.raw`(?:${QUOTE}\]?|\*\*)?${SPACE}(?::=|=>|\?=|=(?![=~])|:(?!:)(?: &?[sS]tr(?:ing)? =|\*\*)?)${SPACE}(?:[|>][+-]?\r?\n${SPACE})?`,
   /** `name: NAME` and then `value: value`, as Kubernetes, Terraform and XML list their settings */
-  pair: String.raw`(?:${QUOTE}|</\w{1,20}>)?[\s,{]{0,80}(?:${OTHER_SETTING}){0,3}(?:${QUOTE}|<)?\b(?:value|default)(?:(?:${QUOTE})?${SPACE}[:=]${SPACE}|>)`,
+  pair: String.raw`(?:${QUOTE}|</\w{1,20}>)?[\s,{]{0,80}(?:${OTHER_SETTING}){0,3}(?:${QUOTE}|<)?\b(?:value|${OTHER_VALUE_FIELDS})(?:(?:${QUOTE})?${SPACE}[:=]${SPACE}|>)`,
   /** `<name>value</name>` */
   element: String.raw`(?:"|(?: [\w:]{1,40}="[^"<>]{0,200}"){1,4})?>(?=[^<>\n]{1,256}</)`,
   /** `["--name", "value"]`, `define("NAME", "value")` */
@@ -55,8 +59,6 @@ const REFERENCE =
 const BETWEEN_STRINGS = /^(?:\s|[,;)\]}]|[+.%] ?[\w$(]+[ .(+)]|\\n)/;
 /** Quotes can be made to look as if they took in a command, which a person who approves the call must see. */
 const COMMAND_FOLLOWS = /\$\(|\x60|["'] ?[;&|]|(?:;|&&| \|) /;
-const KEYWORD =
-  /^(?:true|false|null|nil|none|undefined|yes|no|on|off|str(?:ing)?|bytes|bool(?:ean)?|int|number|any|unknown|object|await|new|required|optional|include|omit)$/i;
 const EXPRESSION =
   /^[!&*@:-]{0,2}[A-Za-z_$][\w$]*(?:(?:\??\.|::)[A-Za-z_$#][\w$]*)*(?:[([]|!?[\]}:?.]*$)|^[[{/!&*|+=-]/;
 const WORD_AFTER_FLAG =
@@ -66,7 +68,13 @@ const SECRET_VARIABLE = /^[a-z]{2}\w*(?:Key|Token|Secret|Password|_key|_token|_s
 const SIZED_TYPE = /^[A-Za-z][a-z]{0,5}(?:8|16|32|64|256)(?:Array)?$/;
 /** What introduces the name in a pair. */
 const NAME_FIELD = /(?:name|key|variable)\W{1,8}[\w/:-]*$/i;
-const TELLING_WORD = /pass|pwd|secret|token|key|auth|credential|cookie/i;
+const OTHER_NAME_FIELD = new RegExp(String.raw`(?:name|key|\b(?:${OTHER_NAME_FIELDS}))\W{1,8}[\w/:-]*$`, "i");
+const VALUE_FIELD = /(?:value|default)\W*$/i;
+const CODE_ONLY = /^\W*(?:this|self)\.|\[(?:$|.*\])|[({]/;
+const TERM_WITH_DIGITS =
+  /(?:base|b|utf|sha|md|aes|rsa|u?int|float|x|pkcs|win|ed|p)_?(?:1|5|8|12|16|32|64|128|256|384|509|512|2048|25519)(?!\d)|k8s|i18n|l10n|e2e|\bs3(?!cr)|\bv\d/gi;
+/** A digit for a letter, a number such as a year, or a digit that ends a sentence or several words. */
+const PASSWORD_DIGITS = /[a-zA-Z][013457][a-z]|[a-z][._-]?\d\d|^\w+\d[.!?]$|^(?:[a-z]{3,}\.){2,}[a-z]{3,}\d$/;
 
 interface Candidate {
   readonly name: string;
@@ -79,7 +87,11 @@ interface Candidate {
   readonly after: string;
 }
 
-const hasDigitAndLetter = (value: string): boolean => value.length >= 6 && /\d/.test(value) && /[a-z]/i.test(value);
+/** Whether a value that could be read as code is spelt as people spell passwords, such as `Tr0ub4dor.horse`. */
+function readsAsPassword(value: string): boolean {
+  if (!hasDigitAndLetter(value) || TELLING_WORD.test(value) || CODE_ONLY.test(value)) return false;
+  return PASSWORD_DIGITS.test(value.replace(TERM_WITH_DIGITS, ""));
+}
 
 function isQuotedSecret({ name, secrecy, form, value, before }: Candidate): boolean {
   if (BETWEEN_STRINGS.test(value)) return false;
@@ -136,13 +148,14 @@ function isBareSecret(candidate: Candidate): boolean {
   const isVariable = form === "equals" && isUpperCaseName(name) && !/^[,)]/.test(after);
   if (isFlag || isParameter || isVariable || isMarkup || name === "requirepass") return true;
   if ((secrecy === "secret" || hasDigitAndLetter(value)) && isYamlSetting(candidate)) return true;
+  if (form === "space" && (secrecy !== "secret" || /^(?:pass|secret)$/i.test(name))) return false;
+  if (secrecy === "secret" && readsAsPassword(value)) return true;
   // In code, punctuation mostly follows a variable.
   const isPassword =
     secrecy === "secret" &&
     /^\w*\d\w*$/.test(value) &&
     ((candidate.hasColon && isUpperCaseName(name)) || !/^(?:[,;)]| [^\w#-])/.test(after));
   if (!isPassword && EXPRESSION.test(value) && !/^[A-Za-z]+\d*$|^[\w$]+\d\d[\w$]*!?$/.test(value)) return false;
-  if (form === "space" && (secrecy !== "secret" || /^(?:pass|secret)$/i.test(name))) return false;
   if (hasDigitAndLetter(value)) return !SIZED_TYPE.test(value);
   return secrecy === "secret" && value.length >= 4 && isWordSetting(candidate);
 }
@@ -174,7 +187,10 @@ function secretAfter(text: string, nameEnd: number): Range[] {
     before: text.slice(Math.max(0, nameStart - 40), nameStart).replace(/^.*\n/s, ""),
     after: text.slice(end, end + 40).replace(/[\r\n].*/s, ""),
   };
-  if (candidate.form === "pair" && !NAME_FIELD.test(candidate.before)) return [];
+  if (candidate.form === "pair" && !(NAME_FIELD.test(candidate.before) && VALUE_FIELD.test(separator[0]))) {
+    const isCode = !opening && EXPRESSION.test(candidate.value) && !/^\s*$/.test(candidate.after);
+    if (isCode || !OTHER_NAME_FIELD.test(candidate.before) || !isPairedSecret(name, candidate.value)) return [];
+  }
   // These headers have detectors of their own, which keep the scheme and know where the value ends.
   if (!opening && /(?:cookie|authorization)$/i.test(name) && !looksRandom(candidate.value)) return [];
   // In YAML a plain value runs to the end of its line.

@@ -73,6 +73,13 @@ function secrecyByLastWords(tail: string): Secrecy | undefined {
   return SECRECY_BY_WORDS.find(([pattern]) => pattern.test(words))?.[1];
 }
 
+export const KEYWORD =
+  /^(?:true|false|null|nil|none|undefined|yes|no|on|off|str(?:ing)?|bytes|bool(?:ean)?|int|number|any|unknown|object|await|new|required|optional|include|omit)$/i;
+export const TELLING_WORD = /pass|pwd|secret|token|key|auth|credential|cookie/i;
+
+export const hasDigitAndLetter = (value: string): boolean =>
+  value.length >= 6 && /\d/.test(value) && /[a-z]/i.test(value);
+
 /** Such as DB_PASS, as the environment's variables are named. */
 export function isUpperCaseName(name: string): boolean {
   return !/[a-z]/.test(name);
