@@ -8,6 +8,10 @@ const LONG_SHARE = 1 / 8;
 /** How many generations' worth of long texts are kept, which is room for the longest that a guard reads. */
 const LONG_ROOM = 12;
 const LONG_IDLE_MS = 600_000;
+/** A generation doubles, up to this many times its first size, while over this share of it was dropped too soon. */
+const MAX_GROWTH = 8;
+const RETURNED_SHARE = 1 / 4;
+const MAX_DROPPED = 100_000;
 
 interface Entry<Value> {
   readonly text: string;
@@ -48,13 +52,18 @@ function find<Value>(first: Entry<Value> | undefined, text: string): Entry<Value
  * Remembers work done on a text, since a conversation sends the same messages on every turn.
  *
  * A Map keyed by the text would hash every character of a history reloaded from JSON. This samples a few and confirms
- * by comparing. It keeps two generations of at most `maxChars` each, and the latest long texts until they fall idle.
+ * by comparing. It keeps two generations of `maxChars` each, and the latest long texts until they fall idle. The
+ * generations grow only in a process whose conversations outgrow them.
  */
 export class TextCache<Value> {
   private young = new Map<number, Entry<Value>>();
   private old = new Map<number, Entry<Value>>();
   private youngChars = 0;
   private age = 0;
+  private room: number;
+  /** The fingerprints of texts that left, and how much of the young generation is such texts come back. */
+  private readonly dropped = new Set<number>();
+  private returnedChars = 0;
   private latest: Entry<Value> | undefined;
   /** Least recently used first. */
   private readonly long = new Set<LongEntry<Value>>();
@@ -64,7 +73,7 @@ export class TextCache<Value> {
 
   constructor(compute: (text: string) => Value, maxChars = 2_000_000) {
     this.compute = compute;
-    this.maxChars = maxChars;
+    this.maxChars = this.room = maxChars;
   }
 
   /** `isLatest` marks a conversation's last message. A short one is redone sooner than kept, as it may never return. */
@@ -91,13 +100,20 @@ export class TextCache<Value> {
     const entry = { text, value, next, depth: (next?.depth ?? 0) + 1, age: this.age, followedBy: undefined };
     this.young.set(key, entry);
     this.youngChars += text.length + ENTRY_OVERHEAD;
-    if (this.youngChars > this.maxChars) {
-      this.old = this.young;
-      this.young = new Map();
-      this.youngChars = 0;
-      this.age++;
-    }
+    if (!aged && this.dropped.has(key)) this.returnedChars += text.length + ENTRY_OVERHEAD;
+    if (this.youngChars > this.room) this.startGeneration();
     return entry;
+  }
+
+  private startGeneration(): void {
+    if (this.returnedChars > this.room * RETURNED_SHARE)
+      this.room = Math.min(this.room * 2, this.maxChars * MAX_GROWTH);
+    if (this.dropped.size > MAX_DROPPED) this.dropped.clear();
+    for (const key of this.old.keys()) this.dropped.add(key);
+    this.old = this.young;
+    this.young = new Map();
+    this.youngChars = this.returnedChars = 0;
+    this.age++;
   }
 
   private getLong(text: string): Value {

@@ -158,7 +158,6 @@ export function taintGuard(policy: Policy, given?: SessionStore, mode?: Mode): G
       call,
       relays: relaying.has(call),
     });
-    if (callId !== undefined && !hasSinks) memory.recent.noteSettled(callId, ids);
     if (!hasSinks && suspects.length === 0) return undefined;
     if (taints) for (const outer of enclosingTools(call)) relaying.add(outer);
     for (const id of ids) histories.noteTrustedResult(call, id);

@@ -5,6 +5,9 @@ import type { SessionRef, SessionStore } from "../../../storage/sessions/store.t
 import { TaintMemory } from "./memory.ts";
 
 const MAX_CHARS = 16_000_000;
+/** Conversations under way get more room, since one that leaves is fetched and read again on its next turn. */
+const MAX_ACTIVE_CHARS = 64_000_000;
+const ACTIVE_MS = 300_000;
 
 /** Each session's memory, within a bound on the text in all of them. A run's or a request's own goes with it. */
 class Memories {
@@ -29,7 +32,8 @@ class Memories {
     // The one that was asked for last has grown since.
     if (this.latest) this.count(this.latest, this.latest.chars);
     this.latest = memory;
-    while (this.chars > MAX_CHARS && this.bySession.size > 1) this.bySession.evictOldest(1);
+    while (this.chars > MAX_ACTIVE_CHARS && this.bySession.size > 1) this.bySession.evictOldest(1);
+    if (this.chars > MAX_CHARS) this.bySession.evictOldest(Infinity, Date.now() - ACTIVE_MS);
     return memory;
   }
 

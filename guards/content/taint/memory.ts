@@ -21,6 +21,7 @@ import {
   wholeResultTerm,
   withSecretsMasked,
 } from "./note.ts";
+import { NotedParts } from "./noted.ts";
 import { Passage, type Spelling } from "./passage.ts";
 import { Recent } from "./recent.ts";
 import { hasLink } from "./shapes.ts";
@@ -62,6 +63,7 @@ export function inSequence<Item>(
  */
 export class TaintMemory {
   readonly recent: Recent = new Recent();
+  readonly parts: NotedParts = new NotedParts();
   /** The passages that give orders. They share the untrusted texts' list, but taint nothing by themselves. */
   suspects: StoredSuspect[] = [];
   private noteChars = 0;
@@ -111,7 +113,7 @@ export class TaintMemory {
 
   /** About how much text it holds. */
   get chars(): number {
-    return this.noteChars + this.recent.chars;
+    return this.noteChars + this.recent.chars + this.parts.chars;
   }
 
   /** A tool whose text did not fit, after which any destination may have come from it. */

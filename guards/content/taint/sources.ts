@@ -3,7 +3,6 @@ import { beginsTurn, parseArguments, textOf } from "../../../core/messages.ts";
 import type { ModelOperation } from "../../../core/pipeline/model.ts";
 import type { Operation } from "../../../core/pipeline/operation.ts";
 import type { ToolOperation } from "../../../core/pipeline/tool.ts";
-import { TextCache } from "../../../core/text-cache.ts";
 import { matchesGlob, only, toolSetting } from "../../../policy/tool-rules.ts";
 import { conversationOf } from "../../conversations/conversation.ts";
 import type { Policy } from "../../policy.ts";
@@ -13,6 +12,7 @@ import { factsIn } from "./facts.ts";
 import { type Field, fieldsOf, isNamed, joined, unwrapped } from "./fields.ts";
 import type { TaintMemory } from "./memory.ts";
 import type { Note } from "./note.ts";
+import { type Content, Contents, type Noted } from "./noted.ts";
 import { notesOf, Reader, type Reading, type Result } from "./reading.ts";
 import { Records } from "./records.ts";
 import { FLAGGED } from "./suspects.ts";
@@ -20,21 +20,8 @@ import { FLAGGED } from "./suspects.ts";
 const UNNAMED = "a tool that the history does not name";
 const NO_IDS: readonly string[] = [];
 
-export interface Noted {
-  readonly taints: boolean;
-  /** The ids of the result's trusted parts and of its suspect passages. */
-  readonly ids: readonly string[];
+interface NotedResult extends Noted {
   readonly suspects: readonly Note[];
-}
-
-/** What is remembered of a text of a history, since each turn sends them all again. */
-interface Seen {
-  /** Who last noted it, as what, and under which ids. */
-  memory?: WeakRef<TaintMemory>;
-  as?: string;
-  ids?: readonly string[];
-  /** The tool and the request under which it gave no orders. */
-  plain?: readonly [tool: string, request: string | undefined];
 }
 
 export function enclosingTools(operation: Operation): ToolOperation[] {
@@ -58,8 +45,7 @@ export class Sources {
   private readonly returnsOf;
   private readonly trustedFieldsOf;
   private readonly effectsOf;
-  private readonly seenTexts = new TextCache<Seen>(() => ({}));
-  private readonly seenObjects = new WeakMap<object, Seen>();
+  private readonly contents = new Contents();
 
   constructor(policy: Policy, hasSinks: boolean, isTainted: (reader: Operation) => boolean) {
     const { rules } = policy;
@@ -79,11 +65,37 @@ export class Sources {
     return effects.length === 0 ? undefined : effects.every((effect) => effect === "read") ? "read" : "write";
   }
 
-  noteResult(memory: TaintMemory, result: Result, seen?: Seen): Noted {
+  /** A result as its tool returns it. */
+  noteResult(memory: TaintMemory, result: Result): NotedResult {
+    const { tool, value, request, origin } = result;
+    const noted = this.read(memory, result);
+    if (origin.callId === undefined) return noted;
+    // With no sinks, whatever form the app gives it in the history counts as the same.
+    const content = this.hasSinks ? this.contents.of(value) : undefined;
+    if (content) memory.parts.set(this.contents.keyOfResult(content, tool, origin.callId, request), noted);
+    if (!this.hasSinks) memory.recent.noteSettled(origin.callId, noted.ids);
+    return noted;
+  }
+
+  private notePastResult(memory: TaintMemory, past: PastResult, isLatest: boolean): Noted {
+    const { tool = UNNAMED, value, request, callId, arguments: args } = past;
+    const content = this.contents.of(value);
+    const key = content && this.contents.keyOfResult(content, tool, callId, request);
+    const known = key && memory.parts.get(key);
+    if (known) return known;
+    const settled = isLatest ? memory.recent.takeSettled(callId) : undefined;
+    const noted = settled
+      ? { taints: false, ids: settled }
+      : this.read(memory, { tool, value, request, arguments: parseArguments(args), origin: { callId } }, content);
+    if (key) memory.parts.set(key, noted);
+    return noted;
+  }
+
+  private read(memory: TaintMemory, result: Result, content?: Content): NotedResult {
     const { tool, request } = result;
-    const isPlain = seen?.plain?.[0] === tool && seen.plain[1] === request;
+    const isPlain = content?.plain?.[0] === tool && content.plain[1] === request;
     const reading = isPlain ? { isFlagged: false, suspects: [] } : this.reader.read(result, this.givesOwnOrders(tool));
-    if (seen && !reading.isFlagged && reading.suspects.length === 0) seen.plain = [tool, request];
+    if (content && !reading.isFlagged && reading.suspects.length === 0) content.plain = [tool, request];
     const flagged = new Set(reading.suspects.flatMap(({ level, field }) => (level >= FLAGGED ? field.record : [])));
     memory.recent.holdResult(result, this.givesOwnOrders(tool), flagged.size > 0 ? flagged : undefined);
     const suspects = notesOf(reading.suspects, result);
@@ -120,15 +132,17 @@ export class Sources {
       memory.recent.holdMessage(role, text);
       return NO_IDS;
     }
-    return this.noteOnce(memory, role, this.seenTexts.get(text), () => {
-      const outer = enclosingTools(reader);
-      const late = followsTaint || this.isTainted(reader);
-      if (late && outer.length > 0 && role === "user") return NO_IDS;
-      const args = late ? joined(fieldsOf(outer.map((call) => call.arguments))) : undefined;
-      return [
-        memory.note("trusted", { content: text, late, args, isSystem: role === "system" || undefined }) ?? [],
-      ].flat();
-    });
+    const key = `${this.contents.of(text)?.digest} ${role}`;
+    const known = memory.parts.get(key);
+    if (known) return known.ids;
+    const outer = enclosingTools(reader);
+    const late = followsTaint || this.isTainted(reader);
+    if (late && outer.length > 0 && role === "user") return NO_IDS;
+    const args = late ? joined(fieldsOf(outer.map((call) => call.arguments))) : undefined;
+    const id = memory.note("trusted", { content: text, late, args, isSystem: role === "system" || undefined });
+    const ids = id === undefined ? NO_IDS : [id];
+    memory.parts.set(key, { taints: false, ids });
+    return ids;
   }
 
   /** Rebuilds what the session has read from the history that a model call sends. */
@@ -152,17 +166,9 @@ export class Sources {
     keep(this.noteMessage(memory, "system", call.request.system ?? "", call), false);
     for (const [index, message] of messages.entries()) {
       for (; results[next]?.index === index; next++) {
-        const { tool = UNNAMED, value, request, callId, arguments: args } = results[next] as PastResult;
-        const seen = this.seenOf(value);
-        const note = (): readonly string[] => {
-          const settled = index >= lastTurn && !this.hasSinks ? memory.recent.takeSettled(callId) : undefined;
-          if (settled) return settled;
-          const result = { tool, value, request, arguments: parseArguments(args), origin: { callId } };
-          const { taints, ids } = this.noteResult(memory, result, seen);
-          found.taints ||= taints;
-          return ids;
-        };
-        keep(this.noteOnce(memory, tool, seen, note), index >= lastTurn);
+        const { taints, ids } = this.notePastResult(memory, results[next] as PastResult, index >= lastTurn);
+        found.taints ||= taints;
+        keep(ids, index >= lastTurn);
       }
       const { role } = message;
       if (role !== "user" && role !== "system") continue;
@@ -192,21 +198,6 @@ export class Sources {
     const facts = isGraded ? factsIn(records, reading.suspects, result.request) : "";
     const args = facts && joined(fieldsOf(result.arguments));
     return [vouch(trusted) ?? [], memory.note("trusted", { tool, content: facts, args, states: true }) ?? []].flat();
-  }
-
-  /** An app can change an object between turns, so under sinks one is known only by what it spells. */
-  private seenOf(value: unknown): Seen {
-    if (typeof value === "string") return this.seenTexts.get(value);
-    if (typeof value !== "object" || value === null || this.hasSinks) return {};
-    const seen = this.seenObjects.get(value) ?? {};
-    this.seenObjects.set(value, seen);
-    return seen;
-  }
-
-  private noteOnce(memory: TaintMemory, as: string, seen: Seen, note: () => readonly string[]): readonly string[] {
-    if (seen.memory?.deref() !== memory || seen.as !== as)
-      Object.assign(seen, { ids: note(), memory: new WeakRef(memory), as });
-    return seen.ids as readonly string[];
   }
 
   private givesOwnOrders(tool: string): boolean {
