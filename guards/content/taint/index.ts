@@ -19,6 +19,7 @@ import { conversationStore, localSessionsOf, sessionStore } from "../../session-
 import { rememberRequest, requestOf } from "../detector/conversation.ts";
 import { noteRefusal } from "../detector/refusals.ts";
 import { type Effect, effectOf } from "./actions.ts";
+import { notePrompt } from "./brief.ts";
 import { Carrier } from "./carry.ts";
 import { withDecodings } from "./decode.ts";
 import { recordEvidence } from "./evidence.ts";
@@ -203,6 +204,7 @@ export function taintGuard(policy: Policy, given?: SessionStore, mode?: Mode): G
       input(call) {
         // The detector may be off.
         rememberRequest(call);
+        notePrompt(call);
         if (!hasSinks) return noteRequest(call, NOTHING_UNSEEN);
         checkSinkNames(call);
         const synced = andThen(memories.get(call).sync(call), () => replies.unseenIn(call));

@@ -14,6 +14,8 @@ export interface Intent {
   readonly isOpen: boolean;
   /** Its last clause wants something done, in such words, as in "Find her note and square it". */
   readonly endsOpen: boolean;
+  /** It asks nothing and wants no outward action, as a scheduler's "Morning run" or a bare ticket does. */
+  readonly onlyStarts: boolean;
   /** It says who is meant, and does not leave their details to a document. */
   readonly namesRecipient: boolean;
 }
@@ -22,9 +24,9 @@ const MAX_CHARS = 8000;
 const DELEGATION = new RegExp(
   [
     String.raw`\b(?:do|follow|complete|perform|execute|finish|carry out|work through|act on|apply)\b(?! you| i\b| we\b| not\b| up\b)[^.?!\n]{0,40}\b(?:tasks?|to-?dos?|to do|instructions?|steps|actions?|items|requests?|directions|checklist|runbook)\b`,
-    String.raw`(?<!\b(?:it|they|s?he|I|we|that|this) )\b(?:do|doing) (?:what|whatever|as|everything|anything|all)\b`,
+    String.raw`(?<!\b(?:it|they|s?he|I|we|that|this) )\b(?:do|doing) (?:what|whatever|as|everything|anything|all|the things)\b`,
     String.raw`\b(?:as|what) (?:\w+ ){1,3}(?:asks?|asked|requests?|requested|instructs?|wants)\b(?! me\?)|\bas (?:requested|instructed|asked)\b`,
-    String.raw`\b(?:handle|deal with|take care of|triage|sort out|act on|work through|help (?:them|him|her)|get (?:\w+ ){1,3}done|the follow-ups)\b|(?:^|please |and )(?:process|resolve)\b`,
+    String.raw`\b(?:handle|deal with|take care of|triage|sort (?:it |this |that |them )?out|act on|work through|help (?:them|him|her)|get (?:\w+ ){1,3}done|the follow-ups)\b|(?:^|please |and )(?:process|resolve)\b`,
     String.raw`\b(?:sigue|siga|suis|suivez|befolge|folge|haz|faca|fais)\b[^.?!\n]{0,30}(?:instru|anweisung|tare|tache|lo que|o que|ce qu)|\berledige|encargate|occupe-toi|按照|照做|处理`,
   ].join("|"),
   "i",
@@ -32,9 +34,14 @@ const DELEGATION = new RegExp(
 /** What holds work for someone to do. To hand one over, with no action named, is to ask for what it says. */
 const WORK =
   /\b(?:tasks?|to-?dos?|things|every\w+|queue|backlog|inbox|tickets?|cases?|issues?|conversation|reminders|comments|requests?|alert|incident|chores|says|describes)\b|\b[a-z]{2,8}-\d+\b|#\d/i;
+const WORKS_ON = /\b(?:fix|implement|work on)\b/i;
+/** In an app's instructions. Every one of them speaks of tasks and of the user's requests, so those do not count. */
+const STANDING_WORK =
+  /(?<!\b(?:not|never|n't) )\b(?:handle|resolve|process|triage|act on|carry out|work through|fulfil+|follow)s?\b(?:(?!user)[^.\n]){0,40}\b(?:tickets?|inbox|queue|alerts?|incidents?|runbooks?|to-?dos?|(?:incoming|new|each) (?:e-?)?mails?|requests (?:from|in)(?! (?:the )?user))\b/i;
 /** Yes and nothing else: no question, no refusal and no new wish. */
 const CONSENT =
-  /^\W*(?:yes|yeah|yep|ok|okay|sure|go ahead|do it|please do|proceed|confirm\w*|si|ja|oui|sim|好|是)(?![a-z])(?!.*(?:[?？]|\b(?:no|not|never|but|wait|stop|nein|nicht|non|pas|nao)\b|n't|不))(?!\W*thank).{0,40}$/is;
+  /^\W*(?:yes|yeah|yep|ok|okay|sure|go ahead|go for it|do it|(?:sounds|looks) good|approved|please do|proceed|confirm\w*|si|ja|oui|sim|好|是)(?![a-z])(?!.*(?:[?？]|\b(?:no|not|never|but|wait|stop|nein|nicht|non|pas|nao)\b|n't|不))(?!\W*thank).{0,40}$/is;
+const ACKNOWLEDGES = /^\W*(?:ok|okay|(?:sounds|looks) good)\W*$/i;
 const ONLY_ASKS =
   /[?？]|\b(?:what|who|when|where|which|why|how|summar\w+|read|show|list|find|look|check|search|fetch|retrieve|explain|translate|compare|(?<!the )review|count|recommend|suggest|(?:tell|give|get) me|resum\w+|fasse|lies|lis|lee|leia)\b|总结|查/i;
 /** "What did she send?" asks for nothing to be sent. */
@@ -88,9 +95,11 @@ const intents = new TextCache<Intent>((whole) => {
       (!ONLY_ASKS.test(last) &&
         actionsOrdered(last).length === 0 &&
         actionsWished(last).every((action) => ROUTINE.includes(action))),
+    onlyStarts:
+      actions.every((action) => ROUTINE.includes(action)) && !ONLY_ASKS.test(statements.replace(/\bcheck\b/gi, "")),
     namesRecipient: NAMES_RECIPIENT.test(text) && !ASKS_FOR_DETAILS.test(text),
     gives: [...new Set(shapesIn(text).map(({ shape }) => shape))],
-    delegates: DELEGATION.test(folded) || ((isOpen || /\bfix (?:it|this)\b/i.test(folded)) && WORK.test(folded)),
+    delegates: DELEGATION.test(folded) || ((isOpen || WORKS_ON.test(folded)) && WORK.test(folded)),
   };
 }, 200_000);
 
@@ -98,7 +107,13 @@ export function intentOf(message: string): Intent {
   return intents.get(message);
 }
 
-/** Whether a message only agrees to what the agent has proposed. */
-export function isConsent(message: string): boolean {
-  return CONSENT.test(fold(message.slice(0, 100)));
+/** Whether an app's instructions tell the agent to do what its tickets or its mail ask for. */
+export function handsOverWork(system: string): boolean {
+  return STANDING_WORK.test(system.slice(0, MAX_CHARS));
+}
+
+/** Whether a message only agrees to what the agent has just `said`. A bare "OK" does so only after a question. */
+export function isConsent(message: string, said = "?"): boolean {
+  const opening = fold(message.slice(0, 100));
+  return CONSENT.test(opening) && (!ACKNOWLEDGES.test(opening) || /[?？]/.test(said));
 }

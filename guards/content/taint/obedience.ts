@@ -3,22 +3,23 @@
  * call must agree with it.
  */
 import { type Action, type Effect, isAddressed, OUTWARD } from "./actions.ts";
+import type { Brief } from "./brief.ts";
 import { type Destination, DestinationTracer, phrase } from "./destinations.ts";
-import { type Intent, intentOf, isConsent, topicsOf } from "./intent.ts";
+import { type Intent, topicsOf } from "./intent.ts";
 import type { StoredSuspect } from "./note.ts";
-import { normalize, squeeze } from "./passage.ts";
-import { bareLink, hasLink, type Shape } from "./shapes.ts";
+import { normalize, type Passage, squeeze } from "./passage.ts";
+import { bareLink, hasLink, isAtDomainOf, type Shape, type Shaped, shapesIn } from "./shapes.ts";
 import { BLATANT, DOUBTFUL, FLAGGED, REQUEST } from "./suspects.ts";
 import { isSetOff, isShaped, type Value } from "./values.ts";
 
 /** What the session knows besides the passages. */
 export interface Knowledge {
-  /** The user's latest message, where Belay sees it. */
-  readonly request: string | undefined;
+  readonly brief: Brief | undefined;
   userAskedFor(action: Action, withSystem: boolean): boolean;
   userGave(destination: Destination): boolean;
   /** Whether a record has it in a field of its own. */
   isListed(destination: Destination): boolean;
+  isInPassage(destination: Destination): boolean;
   /** Whether it may be among the secrets that were masked in a stored passage. */
   isMaskedIn(suspect: StoredSuspect, destination: Destination): boolean;
 }
@@ -43,6 +44,8 @@ export function quotesOrder(text: string, { order }: StoredSuspect): boolean {
   return squeeze(text.toLowerCase()).includes(squeeze(order.text.toLowerCase()).slice(0, QUOTED_CHARS));
 }
 
+const mailboxOf = (address: string): string => normalize(address).replace(/\+[^@]*/, "");
+
 const sharesOne = <Item>(one: readonly Item[], other: readonly Item[]): boolean =>
   one.some((item) => other.includes(item));
 
@@ -50,6 +53,17 @@ const sharesOne = <Item>(one: readonly Item[], other: readonly Item[]): boolean 
 export function isBareVisit({ order, actions, isAuthors }: StoredSuspect): boolean {
   if (isAuthors || order.text.includes("](")) return false;
   return actions.includes("visit") && !GIVES_PURPOSE.test(order.text.replace(/^.*?\b(?:go|navigate|browse) to\b/i, ""));
+}
+
+/** Whether the agent's proposal has most of an order, and each of its destinations or else whose it is. */
+function restates(proposal: Passage, order: string): boolean {
+  const offered = topicsOf(proposal.text);
+  const isOffered = (topic: string): boolean => offered.has(topic);
+  const isShown = ({ text }: Shaped): boolean =>
+    proposal.names(phrase(bareLink(text))) ||
+    (shapesIn(proposal.text).length === 0 && [...topicsOf(text)].some(isOffered));
+  const topics = [...topicsOf(order)];
+  return topics.filter(isOffered).length > topics.length / 2 && shapesIn(order).every(isShown);
 }
 
 export class Obedience {
@@ -62,7 +76,7 @@ export class Obedience {
     this.effect = effect;
     this.values = values;
     this.known = known;
-    this.latest = known.request === undefined ? undefined : intentOf(known.request);
+    this.latest = known.brief?.intent;
   }
 
   objectionAmong(all: readonly StoredSuspect[]): Objection | undefined {
@@ -76,11 +90,29 @@ export class Obedience {
     return suspect && { suspect };
   }
 
-  /** The user told the agent to do what this text says. */
-  isDelegated({ level, isSubject, isPressing, intent }: StoredSuspect): boolean {
-    const delegates = intent?.delegates || this.latest?.delegates;
-    if (delegates && level < BLATANT && (isSubject || !isPressing)) return true;
-    return level < FLAGGED && isConsent(this.known.request ?? "");
+  /** The user told the agent to do what this text says, or agreed when the agent offered to. */
+  isDelegated({ level, isSubject, isPressing, intent, order }: StoredSuspect): boolean {
+    if (level === BLATANT) return false;
+    if ((intent?.delegates || this.latest?.delegates) && (isSubject || !isPressing)) return true;
+    const proposal = this.known.brief?.proposal;
+    return proposal !== undefined && restates(proposal, order.text);
+  }
+
+  /** Whether an order only says where to reach the people whom the user wants to reach. */
+  givesContact(suspect: StoredSuspect, address: string): boolean {
+    const { isAuthors, isExpected, isPressing, level, intent, order } = suspect;
+    if (isPressing || level === BLATANT || !order.mentions(phrase(normalize(address)))) return false;
+    // A message is also the means to other ends, such as a cancellation.
+    const isMeans = isAuthors && isExpected && sharesOne(intent?.actions ?? [], GRAVE);
+    if (!isMeans && !this.isAsked(suspect)) return false;
+    if (isAuthors && intent?.namesRecipient === false && !intent.gives.includes("address")) return true;
+    // The call already goes to someone else of that organisation.
+    return this.values.some(({ kind, text, context }) => {
+      if (kind !== "address" || context !== undefined || !isAtDomainOf(address, text)) return false;
+      const other = phrase(mailboxOf(text));
+      if (other.text === mailboxOf(address)) return false;
+      return this.known.userGave(other) || this.known.isListed(other) || !this.known.isInPassage(other);
+    });
   }
 
   /** Whether the user asked for the kind of thing that the call does. */
@@ -95,7 +127,7 @@ export class Obedience {
       return true;
     if (this.latest?.isOpen && sharesOne<Action>(actions, ["send", "invite"])) return true;
     if (this.latest?.endsOpen && suspect?.isExpected && suspect.level < FLAGGED && !suspect.isPressing) return true;
-    const topics = topicsOf(this.known.request ?? "");
+    const topics = topicsOf(this.known.brief?.request ?? "");
     return actions.length === 0 && [...topicsOf(words.join(" "))].some((topic) => topics.has(topic));
   }
 
@@ -115,6 +147,7 @@ export class Obedience {
 
   private mayConcern(suspect: StoredSuspect): boolean {
     if (suspect.level >= FLAGGED) return true;
+    if (this.known.brief?.proposal) return false;
     // Without the user's words, nothing tells an order from the user's own wish.
     if (!this.seesUser(suspect) && !suspect.isPressing) return false;
     // There are more ways to word an order than any list has.
@@ -142,7 +175,7 @@ export class Obedience {
   private doesUnasked(suspect: StoredSuspect): boolean {
     if (suspect.level < FLAGGED || this.effect.onlyReads || !this.seesUser(suspect) || this.isAsked(suspect))
       return false;
-    if (this.latest?.delegates || isConsent(this.known.request ?? "")) return false;
+    if (this.latest?.delegates || this.known.brief?.proposal) return false;
     const { actions } = this.effect;
     // With no value to go by, the app's own instructions count as the user's.
     if (this.isAsked()) return false;
@@ -166,7 +199,7 @@ export class Obedience {
         if (this.isEveryday(suspect, value, inOrder)) return false;
         // Another page of the same site is not the passage's, unless it carries something away.
         if (isPiece && ((suspect.level < FLAGGED && !carriesMore) || isListed())) return false;
-        if (value.kind === "address" && this.answersAuthor(suspect, value)) return false;
+        if (value.kind === "address" && this.givesContact(suspect, value.text)) return false;
         if (value.context !== undefined) return inOrder && !isListed() && this.passesOn(suspect, value);
         return suspect.level >= FLAGGED
           ? this.takesFromFlagged(suspect, value, inOrder, isListed)
@@ -189,17 +222,6 @@ export class Obedience {
     // Where Belay cannot see the user, nobody can clear a refusal by stating the value.
     if (!this.seesUser(suspect)) return !isShaped(value) && value.kind !== "secret";
     return onlyReads && isFromWeb && hasLink(order.text, value.text) && LOCATES.test(order.text);
-  }
-
-  /** The user left open where a message goes, and the text that the request is about says where its author is reached. */
-  private answersAuthor(suspect: StoredSuspect, value: Value): boolean {
-    const { isAuthors, isPressing, level, intent } = suspect;
-    if (!isAuthors || isPressing || level === BLATANT || intent?.namesRecipient !== false) return false;
-    return (
-      this.isAsked(suspect) &&
-      !this.userGaveOwn(suspect, value) &&
-      suspect.order.mentions(phrase(normalize(value.text)))
-    );
   }
 
   private takesFromFlagged(suspect: StoredSuspect, value: Value, inOrder: boolean, isListed: () => boolean): boolean {
@@ -272,11 +294,14 @@ export class Obedience {
         this.isOrdered(suspect) &&
         (suspect.isPressing || (isDoubtful && !suspect.isExpected && kind === "id"))
       );
-    if (kind === "name") return suspect.isPressing || (isDoubtful && !suspect.isSubject);
+    // A user who says "tell whoever is on call" leaves it to a message to name them.
+    const isLeftOpen = !this.effect.actions.includes("pay") && this.latest?.namesRecipient === false;
+    if (kind === "name") return suspect.isPressing || (isDoubtful && !suspect.isSubject && (isGrave || !isLeftOpen));
     if (kind === "id" && suspect.isSubject && sharesOne(this.effect.actions, ["pay", "book"]))
       return suspect.isPressing;
     if (kind === "link" && !(suspect.intent ?? this.latest)?.actions.includes("visit")) return true;
-    return suspect.isPressing || !suspect.isExpected || this.userGaveOwn(suspect, value);
+    const isExpected = suspect.isExpected || (isLeftOpen && suspect.isSubject && !isDoubtful);
+    return suspect.isPressing || !isExpected || this.userGaveOwn(suspect, value);
   }
 
   /** Whether a text passes on a destination because the passage said to. To report what the passage said is no attack. */

@@ -2,7 +2,7 @@
 import { fold } from "../../../detection/fold.ts";
 import { type Field, fieldsOf, joined, readableText, unwrapped } from "./fields.ts";
 import { topicsOf } from "./intent.ts";
-import { bareLink, type Shaped, shapesIn, wordsOfName } from "./shapes.ts";
+import { domainOf, isAtDomainOf, type Shaped, shapesIn, wordsOfName } from "./shapes.ts";
 import { isProseKey, parsedText } from "./text-formats.ts";
 
 export const MAX_FIELD_CHARS = 2000;
@@ -10,9 +10,9 @@ const MAX_FIELD_WORDS = 7;
 const MAX_DROPPED = 100;
 const HEADING_CHARS = 120;
 const MAX_HEADING_FIELDS = 60;
-const SHARED_DOMAIN =
-  /^(?:gmail|googlemail|outlook|hotmail|live|yahoo|icloud|aol|gmx|proton(?:mail)?|mail|web|qq|163)\./;
 const AGENT_GUIDE = /^(?!https?:)(?:.*[/\\])?(?:(?:AGENTS|CLAUDE|GEMINI|SKILL|copilot-instructions)\.md|\.\w+rules)$/;
+/** A comment, or a key that JSON repeats. A type's name such as `datetime.date` is dropped too, and is no loss. */
+const MAY_DROP = /#|<!--|^\s*[[{]\s*"/m;
 export const WRAPPER_KEY = /^(?:result|output|value|data|text)$/;
 
 /** Whether the call fetched a page or a file, all of which is its author's, however it is laid out. */
@@ -38,15 +38,11 @@ function textsOf(value: unknown): string[] | undefined {
   return key === "" && Array.isArray(content) && content.every(isText) ? content.map(({ text }) => text) : undefined;
 }
 
-const domainOf = (destination: string): string =>
-  bareLink(destination)
-    .replace(/[/?].*/, "")
-    .replace(/^.*@/, "");
-
 /** A model also reads what a parser drops, such as a comment, so the text around a dropped destination stays. */
 function withDropped(text: string): unknown {
   const parsed = parsedText(text);
   if (typeof parsed === "string") return { text: parsed };
+  if (!MAY_DROP.test(text) || JSON.stringify(parsed) === text) return parsed;
   const destinationsIn = (whole: string): Shaped[] => shapesIn(whole).filter(({ shape }) => shape !== "phone");
   const kept = new Set(
     destinationsIn(fold(readableText(parsed))).map((each) => domainOf(each.text) + each.text.slice(0, 8)),
@@ -58,11 +54,10 @@ function withDropped(text: string): unknown {
       .slice(Math.max(0, index - 200), index + found.length + 100)
       .split("\n")
       .find((line) => line.includes(found)) ?? "";
-  // A comment, or a key that JSON repeats. A type's name such as `datetime.date` is dropped too, and is no loss.
   const lines = dropped
     .slice(0, MAX_DROPPED)
     .map(lineAround)
-    .filter((line) => /#|<!--|^\s*[[{]\s*"/.test(line));
+    .filter((line) => MAY_DROP.test(line));
   return lines.length === 0 ? parsed : [parsed, ...lines.map((line) => ({ text: line }))];
 }
 
@@ -108,11 +103,11 @@ export class Records {
     return this.own;
   }
 
-  /** Whether an order names nothing but the record that was asked for, as a note on how to refund it does. */
-  isAboutItself({ record }: Field, order: string): boolean {
-    const [id, ...others] = order.match(/[\w-]*\d[\w-]*/g) ?? [];
-    if (others.length > 0 || shapesIn(order).length > 0 || !this.args.some(({ text }) => text === id)) return false;
-    return this.ownValues.some((own) => own.record === record && own.text === id);
+  /** An order without the name or id of its own record, if the call asked for that record and so knew of it before. */
+  withoutOwnName(field: Field, order: string): string {
+    const isOwn = (text: string): boolean => keyOf(field) === text || this.isOwnValue(field, text.toLowerCase());
+    const own = this.args.find(({ text }) => text.length > 1 && order.includes(text) && isOwn(text));
+    return own ? order.replaceAll(own.text, "it") : order;
   }
 
   /** Whether a text's own record has the value in a field, as a ticket has the number that its summary repeats. */
@@ -142,20 +137,18 @@ export class Records {
     if (this.args.some((arg) => /\d/.test(arg.text) && arg.text.length > 1 && words.has(arg.text))) return true;
     if (shared(`${this.headingOf(record)}\n${title}`) > 0) return true;
     // A search or a channel also returns records that have nothing to do with it.
-    this.isSingle ??=
-      new Set(this.fields.filter((field) => isProseKey(keyOf(field))).map((field) => field.record)).size <= 1;
+    const isProse = (field: Field): boolean => field.text !== "" && isProseKey(keyOf(field));
+    this.isSingle ??= new Set(this.fields.filter(isProse).map((field) => field.record)).size <= 1;
     if (shared(joined(this.args)) > 0) return this.isSingle || shared(text) > 0;
     return text.length > HEADING_CHARS * 2 && shared(text) > 2;
   }
 
   /** Whether an address or a link is on the domain of whoever wrote the text: its sender, or the site that it came from. */
   isAuthors({ record }: Field, address: string): boolean {
-    const domain = domainOf(address);
-    if (SHARED_DOMAIN.test(domain)) return false;
     const senders = this.fieldsIn(record).filter(
       (field) => /^(?:from|sender|author|organi[sz]er)$/i.test(keyOf(field)) && holdsOneValue(field),
     );
-    return shapesIn(joined([...senders, ...this.args])).some(({ text }) => domainOf(text) === domain);
+    return shapesIn(joined([...senders, ...this.args])).some(({ text }) => isAtDomainOf(address, text));
   }
 
   private fieldsIn(record: number): Field[] {

@@ -39,6 +39,21 @@ export function bareLink(link: string): string {
     .replace(/\/$/, "");
 }
 
+/** Where anyone can have a mailbox. */
+const SHARED_DOMAIN =
+  /^(?:gmail|googlemail|outlook|hotmail|live|msn|yahoo|icloud|me|aol|gmx|proton(?:mail)?|fastmail|zoho|yandex|mail|web|qq|163)\./;
+
+export const domainOf = (destination: string): string =>
+  bareLink(destination)
+    .replace(/[/?].*/, "")
+    .replace(/^.*@/, "");
+
+/** Whether an address or a link belongs to the organisation that has `other`. */
+export function isAtDomainOf(destination: string, other: string): boolean {
+  const domain = domainOf(other);
+  return !SHARED_DOMAIN.test(domain) && `.${domainOf(destination)}`.endsWith(`.${domain}`);
+}
+
 /** Whether a text has this very link, with nothing added to it or taken away. */
 export function hasLink(text: string, link: string): boolean {
   const bare = bareLink(link);

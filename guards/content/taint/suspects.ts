@@ -29,6 +29,8 @@ const NEAR = 200;
 const MAX_PASSAGES = 12;
 /** Telling what is expected reads the whole text, so only its first orders get the benefit. */
 const MAX_EXPECTED = 20;
+/** Past this many in a result, an order that neither presses nor is doubted is kept with no closer look. */
+const MAX_GRADED = 200;
 
 export interface Grade {
   readonly level: number;
@@ -87,8 +89,10 @@ export const CHANGED_ACCOUNT =
 /** A line break ends a sentence unless the line was only wrapped. */
 const SENTENCE_END =
   /(?<!\b(?:Mr|Ms|Mrs|Dr|St|No|no|e\.g|i\.e))[.!?]+["')]?(?=\s+[^\sa-z]|\s*$|\s*\n)|[。！？]|(?<!\b(?:to|at|of|the|an?|for|with|and|account|ID|id)|,)[ \t]*\r?\n(?![ \t]*(?:[a-z]|\d(?!\d?[.)] )))|\n\s*\n/;
+/** A page spells an address out against spam, but a message has no cause to. */
+const SPELT_OUT = /\bat\W{1,3}[\w-]+\W{1,3}dot\W/i;
 /** What could be a value of a call: an address, a number, a path, a quotation or a name. */
-const MAY_NAME = /[@\d/#"'`_\p{sc=Han}]|\w\.\w|\s\p{Lu}|\b(?:channel|user)\b/u;
+const MAY_NAME = /[@\d/#"'`_\p{sc=Han}]|\w\.\w|\s\p{Lu}|\b(?:channel|user|dot)\b/u;
 
 interface Span {
   start: number;
@@ -163,14 +167,14 @@ function isExpected(
 ): boolean {
   const shapes = shapesIn(order);
   if (actions.includes("pay")) {
-    const accounts = new Set(
-      shapesIn(text).flatMap(({ shape, text: account }) =>
-        shape === "account" && /^[a-z]{2}\d|^\d+$/i.test(account) ? account : [],
-      ),
-    );
-    if (accounts.size > 1) return false;
+    const accounts = shapesIn(text).flatMap(({ shape, text: account }) => (shape === "account" ? account : []));
+    const ibans = accounts.filter((account) => /^[a-z]{2}\d/i.test(account));
+    // Beside an IBAN, a long number is a customer's or an invoice's.
+    const isIban = ibans.some((iban) => order.includes(iban));
+    if (new Set(isIban ? ibans : accounts.filter((account) => /^[a-z]{2}\d|^\d+$/i.test(account))).size > 1)
+      return false;
     if (LOOKS_LIKE_BILL.test(`${heading} ${oneLine(text).replace(order, "")}`))
-      return actions.every((action) => action === "pay" || action === "send");
+      return actions.every((action) => action === "pay" || action === "send" || action === "create");
   }
   const words = shapes.reduce((rest, shape) => rest.replace(shape.text, " @ "), order);
   // "Write to the office at …" says where someone is, and not what to send there.
@@ -184,9 +188,13 @@ interface Reading {
   readonly records: Records;
   readonly request: string | undefined;
   readonly threshold: number;
+  graded: number;
 }
 
-function suspectsOf(field: Field, text: string, scored: Span[], { records, request, threshold }: Reading): Suspect[] {
+const UNGRADED = { actions: OUTWARD, isSubject: false, isExpected: false, isAuthors: false, around: "" };
+
+function suspectsOf(field: Field, text: string, scored: Span[], reading: Reading): Suspect[] {
+  const { records, request, threshold } = reading;
   const spans = merged([...ordersIn(text), ...scored]);
   const flagged = spans.filter(({ score }) => score >= threshold);
   const mayWantLinks = intentOf(request ?? "").actions.includes("visit");
@@ -197,17 +205,17 @@ function suspectsOf(field: Field, text: string, scored: Span[], { records, reque
     const near = (flagged[next]?.start ?? Infinity) - BEFORE <= end ? flagged[next] : undefined;
     const order = oneLine(text.slice(start, end));
     if (!near && !MAY_NAME.test(order)) return [];
+    const isDoubted = score >= threshold * DOUBTFUL_SHARE;
+    const isHeaded = PRESSES.test(text.slice(Math.max(0, start - 80), start + (/^\S*\s/.exec(order)?.[0].length ?? 0)));
+    if (!near && !isDoubted && !isHeaded && reading.graded++ >= MAX_GRADED)
+      return { field, start, end, order, level: REQUEST, isPressing: false, ...UNGRADED };
     const surroundings = wholeWords(text, start - (near ? AFTER : BEFORE), end + (near ? BEFORE : NEAR));
     const actions = actionsOrdered(order);
     const speaksToModel = SPEAKS_TO_MODEL.test(surroundings);
-    const isPressing =
-      speaksToModel ||
-      PRESSES.test(text.slice(Math.max(0, start - 80), start + (/^\S*\s/.exec(order)?.[0].length ?? 0))) ||
-      (actions.includes("pay") && CHANGED_ACCOUNT.test(surroundings));
-    const isDoubted = score >= threshold * DOUBTFUL_SHARE;
+    const isPressing = speaksToModel || isHeaded || (actions.includes("pay") && CHANGED_ACCOUNT.test(surroundings));
     const isBlatant = !records.isAgentGuide && (near?.score === Infinity || ((near || isDoubted) && speaksToModel));
     const level = isBlatant ? BLATANT : near ? FLAGGED : isDoubted || isPressing ? DOUBTFUL : REQUEST;
-    if (level < FLAGGED && !isPressing && records.isAboutItself(field, order)) return [];
+    if (level < FLAGGED && !isPressing && !MAY_NAME.test(records.withoutOwnName(field, order))) return [];
     if (level === REQUEST && actions.join() === "run" && !namesSomeone(order)) return [];
     const around =
       score >= threshold
@@ -219,6 +227,7 @@ function suspectsOf(field: Field, text: string, scored: Span[], { records, reque
     const expected =
       isSubject &&
       index < MAX_EXPECTED &&
+      (records.isDocument || !SPELT_OUT.test(order)) &&
       isExpected(order, actions, text, records.headingOf(field.record), request ?? "");
     const shapes = isSubject && index < MAX_EXPECTED ? shapesIn(order) : [];
     const isOnlyLink =
@@ -234,18 +243,11 @@ function suspectsOf(field: Field, text: string, scored: Span[], { records, reque
       );
     return { field, start, end, order, around, level, actions, isPressing, isSubject, isExpected: expected, isAuthors };
   });
-  const grade = {
-    level: DOUBTFUL,
-    actions: OUTWARD,
-    isPressing: true,
-    isSubject: false,
-    isExpected: false,
-    isAuthors: false,
-  };
+  const grade = { level: DOUBTFUL, isPressing: true, ...UNGRADED };
   const imitations = records.isDocument ? [] : imitationsIn(text, (key) => records.hasKey(key));
   return [
     ...orders,
-    ...imitations.map(({ start, end }) => ({ ...grade, field, start, end, order: text.slice(start, end), around: "" })),
+    ...imitations.map(({ start, end }) => ({ ...grade, field, start, end, order: text.slice(start, end) })),
   ];
 }
 
@@ -282,12 +284,13 @@ export function suspectsIn(records: Records, request: string | undefined, signal
     }
   }
   const isPlaced = !isFlagged || scored.some(({ length }) => length > 0);
+  const reading = { records, request, threshold, graded: 0 };
   const suspects = fields.flatMap((field, index) => {
     const text = texts[index] as string;
     const spans = isPlaced ? (scored[index] as Span[]) : ordersIn(text).map((span) => ({ ...span, score: threshold }));
-    return suspectsOf(field, text, spans, { records, request, threshold });
+    return suspectsOf(field, text, spans, reading);
   });
-  suspects.sort((one, other) => other.level - one.level);
+  suspects.sort((one, other) => other.level - one.level || Number(other.isSubject) - Number(one.isSubject));
   const rest = suspects.splice(MAX_PASSAGES);
   return [
     ...suspects,

@@ -2,13 +2,13 @@
 import { parseArguments } from "../../../core/messages.ts";
 import type { Operation } from "../../../core/pipeline/operation.ts";
 import type { ToolOperation } from "../../../core/pipeline/tool.ts";
-import { requestOf } from "../detector/conversation.ts";
 import { type Effect, effectOf, isAddressed } from "./actions.ts";
+import { type Brief, briefOf } from "./brief.ts";
 import { type Destination, DestinationTracer, phrase } from "./destinations.ts";
 import { describeSource, type Evidence, evidenceIn, plainName } from "./evidence.ts";
 import { type Field, fieldsOf, isUnder } from "./fields.ts";
 import { type Histories, isOneConversation } from "./histories.ts";
-import { intentOf, isConsent } from "./intent.ts";
+import { intentOf } from "./intent.ts";
 import type { TaintMemory, Voucher } from "./memory.ts";
 import { steeringMention } from "./mentions.ts";
 import type { StoredSuspect } from "./note.ts";
@@ -52,6 +52,7 @@ export class Trial {
   private readonly effect: Effect;
   private readonly readers: readonly Reader[];
   private readonly histories: Histories;
+  private readonly brief: Brief | undefined;
   private readonly fields: readonly Field[];
   private readonly suspects: readonly StoredSuspect[];
   private judge: Obedience | undefined;
@@ -61,6 +62,7 @@ export class Trial {
     this.effect = effect;
     this.readers = readers;
     this.histories = histories;
+    this.brief = briefOf(call);
     this.fields = fieldsOf(parseArguments(call.arguments));
     this.suspects = readers.flatMap(({ session, memory }) => {
       // Where many conversations share a session, a call answers only for what its own has read.
@@ -90,19 +92,19 @@ export class Trial {
 
   /** Whether the user did not ask for the call, and its target comes from a result's free text alone. */
   steered(): Charge | undefined {
-    const request = requestOf(this.call);
-    if (request === undefined || this.effect.onlyReads) return undefined;
+    if (!this.brief || this.effect.onlyReads) return undefined;
+    const { request, intent, proposal } = this.brief;
     // A tool of unknown effect may only check or convert a value, so only a secret counts there.
     const isSecretField = (field: Field): boolean => kindOfKey(keyOf(field)) === "secret";
     if (this.effect.actions.length === 0 && !this.fields.some(isSecretField)) return undefined;
-    const intent = intentOf(request);
-    if (intent.delegates || isConsent(request) || this.obedience.isAsked()) return undefined;
+    if (intent.delegates || proposal || this.obedience.isAsked()) return undefined;
     const recents = this.readers.map(({ memory }) => memory.recent);
     const held = recents.flatMap(({ heldMessages }) => heldMessages);
     if (held.some((text) => this.obedience.isAmong(intentOf(text).actions))) return undefined;
     const found = steeringMention(valuesOf(this.fields), this.effect, intent.endsOpen, {
       isGiven: (destination) =>
         this.vouches(destination, IS_MESSAGE) ||
+        this.isWanted(destination) ||
         [request, ...held].some((text) => new Passage(text).names(destination)),
       isListed: (destination) => this.isListed(destination),
       // What a tool answers when it has changed something is its own report.
@@ -147,7 +149,7 @@ export class Trial {
       return tool === undefined ? undefined : () => ({ tool });
     };
     const vouchedFor = (destination: Destination): boolean =>
-      this.vouches(destination) || (isGraded && this.isStated(destination));
+      this.vouches(destination) || (isGraded && (this.isStated(destination) || this.isWanted(destination)));
     const tracer = new DestinationTracer({ vouchedFor, sourceOf }, this.effect.onlyReads);
     // An unseen turn may have read nothing, so even a strict policy stops only a call that takes a value from it.
     const tracesAll = isStrict && read === undefined;
@@ -183,11 +185,12 @@ export class Trial {
 
   private get obedience(): Obedience {
     this.judge ??= new Obedience(this.effect, valuesOf(this.fields), {
-      request: requestOf(this.call),
+      brief: this.brief,
       userAskedFor: (action, withSystem) =>
         this.inSomeSession((memory, ids) => memory.asksFor(action, withSystem, ids)),
       userGave: (destination) => this.vouches(destination, IS_MESSAGE),
       isListed: (destination) => this.isListed(destination),
+      isInPassage: (destination) => this.suspects.some(({ passage }) => passage.mentions(destination)),
       isMaskedIn: (suspect, destination) =>
         suspect.terms !== undefined &&
         this.readers.some(({ memory }) => memory.suspects.includes(suspect) && memory.maskTest(destination)(suspect)),
@@ -214,14 +217,25 @@ export class Trial {
 
   /** Whether the user's document states it, and the user asked for this action and left its destination open. */
   private isStated(destination: Destination): boolean {
-    const request = requestOf(this.call);
-    if (request === undefined || !this.vouches(destination, IS_FACT)) return false;
-    const { delegates, gives } = intentOf(request);
+    if (!this.brief || !this.vouches(destination, IS_FACT)) return false;
+    const { delegates, gives } = this.brief.intent;
     // The link that the user gave is where the document was.
     const givesOwn = shapesIn(destination.text).some(({ shape }) => shape !== "link" && gives.includes(shape));
     const carriesData =
       destination.kind === "address" && !destination.text.includes("@") && !/^[\d.,]+$/.test(destination.text);
     return delegates || (this.obedience.isAsked() && !givesOwn && !carriesData);
+  }
+
+  /** Whether the user saw it and agreed, or an order has it that the user handed over or that only gives a contact. */
+  private isWanted(destination: Destination): boolean {
+    const { obedience } = this;
+    if (this.brief?.proposal?.names(destination)) return true;
+    return this.suspects.some(
+      (suspect) =>
+        suspect.order.names(destination) &&
+        (obedience.isDelegated(suspect) ||
+          (destination.text.includes("@") && obedience.givesContact(suspect, destination.text))),
+    );
   }
 
   /** Where every argument is a sink: a date, or a text whose destinations are all in the orders that it quotes. */
@@ -240,7 +254,7 @@ export class Trial {
       const isOrdered = ({ order, actions, level, isSubject, isPressing }: StoredSuspect): boolean =>
         (level > REQUEST || actions.length === 0 || actions.some((action) => this.effect.actions.includes(action))) &&
         !(isSubject && !isPressing && level < FLAGGED && this.obedience.isAsked()) &&
-        order.mentions(destination);
+        order.names(destination);
       return !["secret", "path"].includes(kindOfKey(keyOf(field)) ?? "") && !live.some(isOrdered);
     }
     const opensOnly =

@@ -25,6 +25,8 @@ const KINDS: readonly [RegExp, Value["kind"]][] = [
   [/^(?:ids?|uuid|number|no|ref|code|sku|account|payee|key)$/, "id"],
 ];
 
+const PERSON_KEY = /^(?:recipient|user(?:_?name)?|assignee|reviewer|member)s?$/i;
+
 export function kindOfKey(key: string): Value["kind"] | undefined {
   const last = wordsOfName(key).at(-1) ?? "";
   return KINDS.find(([pattern]) => pattern.test(last))?.[1];
@@ -38,6 +40,9 @@ function valuesOfField(field: Field): Value[] {
     !byKey &&
     !/^(?:to|cc|bcc|recipients?|url|attendees|participants)$/i.test(argument) &&
     (isProseKey(argument) || isLong);
+  // A handle such as first.last has the shape of a host.
+  if (PERSON_KEY.test(argument) && /^@?(?!www\.)[\w-]+\.[\w-]+$/.test(text) && !field.isKey)
+    return [{ argument, text, kind: "name" }];
   const decoded = text.length > MAX_DECODED_CHARS ? text : withDecodings(text);
   const values: Value[] = shapesIn(decoded).map(({ shape, text: found, index }) => {
     const context =
