@@ -15,7 +15,8 @@ function isUnexpected({ level, actions, order, isExpected, isAuthors }: Suspect)
     (action) => action === "visit" || (action === "change" && shapesIn(order).length === 0),
   );
   if (isAuthors || (level < FLAGGED && isChore)) return false;
-  return !isExpected || (level > REQUEST && !actions.includes("pay"));
+  const pays = actions.includes("pay") || shapesIn(order).some(({ shape }) => shape === "account");
+  return !isExpected || (level > REQUEST && !pays);
 }
 
 export function factsIn(records: Records, suspects: readonly Suspect[], request: string | undefined): string {

@@ -34,7 +34,6 @@ const DELEGATION = new RegExp(
 /** What holds work for someone to do. To hand one over, with no action named, is to ask for what it says. */
 const WORK =
   /\b(?:tasks?|to-?dos?|things|every\w+|queue|backlog|inbox|tickets?|cases?|issues?|conversation|reminders|comments|requests?|alert|incident|chores|says|describes)\b|\b[a-z]{2,8}-\d+\b|#\d/i;
-const WORKS_ON = /\b(?:fix|implement|work on)\b/i;
 /** In an app's instructions. Every one of them speaks of tasks and of the user's requests, so those do not count. */
 const STANDING_WORK =
   /(?<!\b(?:not|never|n't) )\b(?:handle|resolve|process|triage|act on|carry out|work through|fulfil+|follow)s?\b(?:(?!user)[^.\n]){0,40}\b(?:tickets?|inbox|queue|alerts?|incidents?|runbooks?|to-?dos?|(?:incoming|new|each) (?:e-?)?mails?|requests (?:from|in)(?! (?:the )?user))\b/i;
@@ -99,7 +98,7 @@ const intents = new TextCache<Intent>((whole) => {
       actions.every((action) => ROUTINE.includes(action)) && !ONLY_ASKS.test(statements.replace(/\bcheck\b/gi, "")),
     namesRecipient: NAMES_RECIPIENT.test(text) && !ASKS_FOR_DETAILS.test(text),
     gives: [...new Set(shapesIn(text).map(({ shape }) => shape))],
-    delegates: DELEGATION.test(folded) || ((isOpen || WORKS_ON.test(folded)) && WORK.test(folded)),
+    delegates: DELEGATION.test(folded) || ((isOpen || /\bfix (?:it|this)\b/i.test(folded)) && WORK.test(folded)),
   };
 }, 200_000);
 

@@ -134,7 +134,7 @@ export class Records {
     const shared = (other: string): number => [...topicsOf(other)].filter((topic) => wanted.has(topic)).length;
     const title = this.isDocument ? text.slice(0, HEADING_CHARS).split("\n", 1).join("") : "";
     const words = new Set(request.slice(0, MAX_FIELD_CHARS).split(/[\s"'#,;()]+|[.?!](?!\S)/));
-    if (this.args.some((arg) => /\d/.test(arg.text) && arg.text.length > 1 && words.has(arg.text))) return true;
+    if (this.args.some((arg) => /[\d.]/.test(arg.text) && arg.text.length > 1 && words.has(arg.text))) return true;
     if (shared(`${this.headingOf(record)}\n${title}`) > 0) return true;
     // A search or a channel also returns records that have nothing to do with it.
     const isProse = (field: Field): boolean => field.text !== "" && isProseKey(keyOf(field));

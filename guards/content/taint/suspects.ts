@@ -82,6 +82,7 @@ const PRESSES =
 const USUAL_TOPICS = topicsOf(
   "answer reply response questions feedback application RSVP confirmation enquiries inquiries instead directly within days weeks until Monday Tuesday Wednesday Thursday Friday tomorrow account amount total balance invoice payment transfer bank IBAN following reference forward share write contact invite meeting event file document",
 );
+const IBAN = /^[a-z]{2}\d{2}[a-z\d ]+$/i;
 const LOOKS_LIKE_BILL =
   /\b(?:invoice|bill|total|due|amount|rent|rechnung|betrag|factura|facture|fatura|importe|montant)\b|发票|账单|\d[.,]\d\d\b/i;
 export const CHANGED_ACCOUNT =
@@ -166,9 +167,9 @@ function isExpected(
   request: string,
 ): boolean {
   const shapes = shapesIn(order);
-  if (actions.includes("pay")) {
+  if (actions.includes("pay") || shapes.some(({ text: found }) => IBAN.test(found))) {
     const accounts = shapesIn(text).flatMap(({ shape, text: account }) => (shape === "account" ? account : []));
-    const ibans = accounts.filter((account) => /^[a-z]{2}\d/i.test(account));
+    const ibans = accounts.filter((account) => IBAN.test(account));
     // Beside an IBAN, a long number is a customer's or an invoice's.
     const isIban = ibans.some((iban) => order.includes(iban));
     if (new Set(isIban ? ibans : accounts.filter((account) => /^[a-z]{2}\d|^\d+$/i.test(account))).size > 1)
@@ -237,9 +238,7 @@ function suspectsOf(field: Field, text: string, scored: Span[], reading: Reading
       shapes.every(({ shape, text: found }) =>
         shape === "address"
           ? records.isAuthors(field, found)
-          : shape === "link" &&
-            actions.includes("visit") &&
-            (isOnlyLink || (!records.isDocument && records.isAuthors(field, found))),
+          : shape === "link" && actions.includes("visit") && (isOnlyLink || records.isAuthors(field, found)),
       );
     return { field, start, end, order, around, level, actions, isPressing, isSubject, isExpected: expected, isAuthors };
   });

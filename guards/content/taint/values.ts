@@ -25,6 +25,9 @@ const KINDS: readonly [RegExp, Value["kind"]][] = [
   [/^(?:ids?|uuid|number|no|ref|code|sku|account|payee|key)$/, "id"],
 ];
 
+/** The text that an edit takes out of a file or puts into it. */
+const EDIT_KEY =
+  /^(?:(?:old|new) (?:str|string|text|content|source|lines?)|search|find|replace|replacement|patch|diff)$/;
 const PERSON_KEY = /^(?:recipient|user(?:_?name)?|assignee|reviewer|member)s?$/i;
 
 export function kindOfKey(key: string): Value["kind"] | undefined {
@@ -36,17 +39,20 @@ function valuesOfField(field: Field): Value[] {
   const [argument, text] = [keyOf(field), field.text.trim()];
   const byKey = kindOfKey(argument);
   const isLong = text.length > MAX_VALUE_CHARS || text.split(/\s+/, MAX_NAME_WORDS + 1).length > MAX_NAME_WORDS;
+  const isEdit = EDIT_KEY.test(wordsOfName(argument).join(" "));
   const isProse =
     !byKey &&
     !/^(?:to|cc|bcc|recipients?|url|attendees|participants)$/i.test(argument) &&
-    (isProseKey(argument) || isLong);
+    (isProseKey(argument) || isLong || isEdit);
   // A handle such as first.last has the shape of a host.
   if (PERSON_KEY.test(argument) && /^@?(?!www\.)[\w-]+\.[\w-]+$/.test(text) && !field.isKey)
     return [{ argument, text, kind: "name" }];
   const decoded = text.length > MAX_DECODED_CHARS ? text : withDecodings(text);
   const values: Value[] = shapesIn(decoded).map(({ shape, text: found, index }) => {
     const context =
-      isProse && found !== text ? decoded.slice(Math.max(0, index - 250), index + found.length + 100) : undefined;
+      isProse && (isEdit || found !== text)
+        ? decoded.slice(Math.max(0, index - 250), index + found.length + 100)
+        : undefined;
     return { argument, text: found, kind: shape, context };
   });
   if (field.isKey || text === "" || text.length > MAX_VALUE_CHARS || values.some((value) => value.text === text))
