@@ -13,6 +13,7 @@ interface ChatBody {
   model: string;
   messages: readonly unknown[];
   stream?: boolean | null;
+  store?: boolean | null;
   temperature?: number | null;
   top_p?: number | null;
   max_tokens?: number | null;
@@ -62,6 +63,7 @@ export const chatFormat: Format<ChatBody, ChatCompletion, ChatChunk> = {
       choiceCount: body.n,
       history: body.messages,
       format: chatHistory,
+      isStored: body.store === true,
       tools: tools && (() => toDefinitions(tools)),
     };
   },

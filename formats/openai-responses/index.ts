@@ -2,6 +2,7 @@ import type { ToolDefinition } from "../../core/messages.ts";
 import type { HistoryFormat } from "../../core/pipeline/model.ts";
 import type { Format } from "../format.ts";
 import { providerAt } from "../openai-chat/provider.ts";
+import { BackgroundStreamReader, chargedOnce } from "./background.ts";
 import type { ResponsesEvent } from "./events.ts";
 import { mapResultTexts, type ResponsesResult, toMessage, toResponse } from "./items.ts";
 import { applyTurnToResult, responsesLoop } from "./loop.ts";
@@ -15,6 +16,7 @@ interface ResponsesBody {
   previous_response_id?: string | null;
   stream?: boolean | null;
   store?: boolean | null;
+  background?: boolean | null;
   temperature?: number | null;
   top_p?: number | null;
   max_output_tokens?: number | null;
@@ -70,10 +72,11 @@ export const responsesFormat: Format<ResponsesBody, ResponsesResult, ResponsesEv
     };
   },
   withHistory: (body, input) => ({ ...body, input }),
-  response: toResponse,
+  response: (result) => (result.background ? chargedOnce(toResponse(result)) : toResponse(result)),
   apply(result, { rewrite, rulings }, body) {
     const rewritten = rewrite ? mapResultTexts(result, rewrite) : result;
     return applyTurnToResult(rewritten, rulings?.[0] ?? [], outputTypeOf(body) === "json");
   },
-  reader: (body) => new ResponsesStreamReader(outputTypeOf(body) === "json"),
+  reader: (body) =>
+    new (body.background ? BackgroundStreamReader : ResponsesStreamReader)(outputTypeOf(body) === "json"),
 };

@@ -37,6 +37,7 @@ export interface ResponsesResult {
   id?: string;
   model?: string;
   status?: string;
+  background?: boolean | null;
   conversation?: { id: string } | null;
   error?: { message?: string } | null;
   incomplete_details?: { reason?: string } | null;

@@ -22,8 +22,8 @@ const HOSTED = [
   // Gemini's batches and Interactions
   /v1beta\/(?:batches\/[\w-]+|interactions(?:\/[\w-]+)?)/,
 ].map(({ source }) => source);
-const RESPONSE = String.raw`responses/resp_[\w=%-]+(/cancel)?`;
-const BATCH = String.raw`messages/batches/[\w-]+/results|(?:files/file[-_][\w-]+|v1/files/[\da-f-]{36})/content`;
+const RESPONSE = String.raw`responses/resp_[\w=%-]+(/cancel)?|chat/completions/chatcmpl-[\w-]+`;
+const BATCH = String.raw`messages/batches/[\w-]+/results|(?:files/file[-_][\w-]+|v1/files/[\da-f-]{36})/content|v1\w*/files/[\w-]+:download`;
 const STORED = new RegExp(`/(?:(${RESPONSE})|(${BATCH})|(${INLINE_AGENT.source})|${HOSTED.join("|")})/?(?:[?#]|$)`);
 
 /** It runs for every GET of the app, and loads no format. */

@@ -15,6 +15,7 @@ import { exchangeStored } from "./stored.ts";
 import { storedKindOf } from "./stored-paths.ts";
 
 const LOOK = { name: "look", args: { amount: 5 } };
+const GEMINI = "/v1beta/models/gemini-2.5-flash:generateContent";
 let id = "";
 // The runtime remembers answers and calls from one test to the next.
 beforeEach(() => {
@@ -59,13 +60,44 @@ test.each([[[LOOK, PAY]], [[PAY]], [[LOOK]]])("a retrieved response keeps the ru
 const EVENTS = { headers: { "content-type": "text/event-stream" } };
 const streamed = (calls) => replyAt("/v1/responses", true, calls).events.map(frame).join("");
 
+async function create(body, reply, headers, path = "/v1/responses") {
+  const request = { method: "POST", url: `http://model.test${path}`, headers: {}, body: JSON.stringify(body) };
+  const send = async () => ({ status: 200, headers, body: Buffer.from(reply) });
+  return Buffer.from(await readBody((await exchange(request, send, { runtime })).body)).toString();
+}
+
+test("a background stream with no calls is charged once, in whatever order it is read and fetched", async () => {
+  const body = { model: "gpt-4o-mini", input: "Go.", stream: true, background: true };
+  const readings = [
+    () => create(body, streamed([]), EVENTS.headers),
+    () => fetched(`/v1/responses/${id}`, { ...replyAt("/v1/responses", false, []).json, background: true }),
+    () => fetched(`/v1/responses/${id}?stream=true`, streamed([]), EVENTS),
+  ];
+  for (const first of readings.keys()) {
+    id = `resp_${randomUUID()}`;
+    for (const read of [...readings.slice(first), ...readings.slice(0, first)]) await read();
+    expect(guarded.spans().filter(({ attributes }) => attributes["belay.cost.usd"])).toHaveLength(first + 1);
+  }
+});
+
+test("a stored chat completion has no denied call, and counts once", async () => {
+  const path = "/v1/chat/completions";
+  id = `chatcmpl-${randomUUID()}`;
+  const reply = JSON.stringify(replyAt(path).json);
+  const first = await create({ model: "gpt-4o-mini", messages: [], store: true }, reply, JSON_TYPE, path);
+  expect(await fetched(`${path}/${id}`, reply)).toBe(first);
+  expect(guarded.allowed).toHaveLength(1);
+  id = `chatcmpl-${randomUUID()}`;
+  expectOnlyLook(await fetched(`${path}/${id}`, replyAt(path).json));
+  expect(guarded.spans().filter(({ attributes }) => attributes["belay.cost.usd"])).toHaveLength(1);
+});
+
 test("a call counts once, after its result was sent and in a stream that is read again", async () => {
-  const create = async (body, reply, headers) => {
-    const request = { method: "POST", url: "http://model.test/v1/responses", headers: {}, body: JSON.stringify(body) };
-    const send = async () => ({ status: 200, headers, body: Buffer.from(reply) });
-    await readBody((await exchange(request, send, { runtime })).body);
-  };
-  await create({ model: "gpt-4o-mini", input: "Go.", stream: true }, streamed([LOOK]), EVENTS.headers);
+  await create(
+    { model: "gpt-4o-mini", input: "Go.", stream: true, background: true },
+    streamed([LOOK]),
+    EVENTS.headers,
+  );
   await create({ input: [{ type: "function_call_output", call_id: LOOK.id, output: "seen" }] }, "{}", JSON_TYPE);
   const { json } = replyAt("/v1/responses", false, [LOOK]);
   expect(await fetched(`/v1/responses/${id}`, { ...json, background: true })).toContain(LOOK.id);
@@ -128,10 +160,12 @@ test.each([
   ["/v1/files/file-a1/content", () => ({ response: { body: replyAt("/v1/chat/completions").json } })],
   ["/v1/files/file-a1/content", () => ({ response: { body: replyAt("/v1/responses").json } })],
   [`/v1/files/${randomUUID()}/content`, () => ({ response: { body: replyAt("/v1/chat/completions").json } })],
+  ["/v1beta/files/batch-a1:download?alt=media", () => ({ response: replyAt(GEMINI).json })],
+  ["/download/v1beta/files/batch-a1:download", () => replyAt(GEMINI).json],
   ["/v1/messages/batches/msgbatch_1/results", () => ({ result: { message: replyAt("/v1/messages").json } })],
 ])("a batch's results at %s lose their denied calls, wherever they are split", async (path, fields) => {
   const failed = '{"custom_id": "b", "error": {"code": "expired"}}\n';
-  const file = `${JSON.stringify({ custom_id: "a", ...fields() })}\n${failed}`;
+  const file = `${JSON.stringify({ [path.includes(":") ? "key" : "custom_id"]: "a".repeat(1000), ...fields() })}\n${failed}`;
   const check = async (cuts) => {
     const text = await fetched(path, file, { cuts });
     expectOnlyLook(text);
@@ -144,6 +178,7 @@ test.each([
 
 test.each([
   ["GET", "/v1/files/file-a1/content", { custom_id: "a", response: { body: { choices: [{ text: "Hi." }] } } }],
+  ["GET", "/v1beta/files/a1:download", { key: "a", candidates: [{ name: "Ada" }] }],
   ["GET", "/api/v1/conversations", [{ messages: [{ tool_calls: [{ type: "function" }] }] }]],
   ["POST", "/agents/support", { tools: [{ type: "function" }] }],
   ["POST", "/v1/conversations", { id: "conv_1", metadata: { type: "custom" } }],

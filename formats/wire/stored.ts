@@ -1,17 +1,17 @@
-/** Judges an answer that the provider has kept: a retrieved or background response, a batch's results, a hosted run. */
+/** Judges an answer that the provider has kept: a retrieved response or completion, a batch's results, a hosted run. */
 import { createHash } from "node:crypto";
 import { VetoError } from "../../core/errors.ts";
-import { handedOverIn } from "../../core/pipeline/handed-over.ts";
 import { UNIQUE_ID_LENGTH } from "../../core/pipeline/loop-history.ts";
-import { ModelOperation, type ModelResponse, type ResponseChanges } from "../../core/pipeline/model.ts";
+import { ModelOperation, type ResponseChanges } from "../../core/pipeline/model.ts";
 import { currentIdentity, type Runtime } from "../../core/runtime.ts";
 import { perRuntime } from "../../core/runtime-state.ts";
 import { anthropicFormat } from "../anthropic/index.ts";
 import { converseEvents } from "../bedrock-converse/event-stream.ts";
 import type { Format } from "../format.ts";
+import { geminiFormat } from "../gemini/index.ts";
 import { chatFormat } from "../openai-chat/index.ts";
+import { NO_USAGE } from "../openai-responses/background.ts";
 import { responsesFormat } from "../openai-responses/index.ts";
-import { ResponsesStreamReader } from "../openai-responses/stream.ts";
 import { decompress, decompressor, encodingOf, isObject, parseJson, piecesOf, readBody, textOf } from "./body.ts";
 import { type ExchangeOptions, exchangeRecognised } from "./exchange.ts";
 import { type Frame, type Framing, ndjson, sse } from "./framing.ts";
@@ -28,8 +28,7 @@ const OWN_TOOL =
 const MISTRAL_CALL = /"type":\s*"function\.call(?:\.delta)?"/;
 /** The app's own labels, which may well include a `type`. */
 const METADATA = /"metadata":\s*\{[^{}]*\}/g;
-const NO_USAGE = { input: 0, output: 0 };
-const BATCH_LINE = /^\s*\{[\s\S]*"custom_id"/;
+const BATCH_LINE = /^\s*\{[\s\S]*"(?:custom_id|key|response|candidates)"/;
 
 type AnyFormat = Format<unknown, unknown, unknown>;
 
@@ -41,54 +40,41 @@ interface Judged {
 /** An app may poll, or fetch an answer again. Its calls count once. */
 const judgedIn = perRuntime(() => new Map<string, Promise<Judged>>());
 
-const chargedIn = perRuntime(() => new Set<string>());
-
-/** Reads a response with its usage only if nothing has charged that yet. A missing usage would be estimated. */
-function chargingOnce(runtime: Runtime, id: string): (response: ModelResponse) => ModelResponse {
-  const charged = chargedIn(runtime);
-  let isFirst: boolean | undefined;
-  return (response) => {
-    if (response.usage && isFirst === undefined) {
-      isFirst = !charged.has(id) && !handedOverIn(runtime).storedTurns.has(id);
-      charged.add(id);
-      if (charged.size > MAX_REMEMBERED) charged.delete(charged.values().next().value as string);
-    }
-    return isFirst ? response : { ...response, usage: NO_USAGE };
-  };
-}
+const idOf = ({ id, responseId }: Json): string => String(id ?? responseId);
 
 async function judge(format: AnyFormat, result: Json, url: string, options: ExchangeOptions): Promise<Judged> {
   const { runtime, operation: given } = options;
-  const id = String(result.id);
-  const isResponse = format === responsesFormat;
   // A response of OpenAI's repeats its request's settings, and its id leads to the conversation.
-  const call = format.request(isResponse ? { ...result, instructions: null } : { model: result.model }, url);
+  const settings =
+    format === responsesFormat ? { ...result, instructions: null } : { model: result.model, store: true };
+  const call = format.request(settings, url);
   const sessionId = given?.sessionId ?? call.sessionId;
   const operation = new ModelOperation({
     ...call,
     ...given,
-    previousId: id,
+    previousId: idOf(result),
     continues: true,
     isFetched: true,
     sessionId,
     runtime,
   });
   // A batch's lines belong to no conversation that Belay has seen.
-  if (isResponse && storedKindOf("GET", url) !== "batch") await operation.admit();
+  if (storedKindOf("GET", url) !== "batch") await operation.admit();
   // Only a background response has yet to be charged at its model's price.
   const changes = await operation.complete(() => {
     const response = format.response(result);
-    return result.background ? chargingOnce(runtime, id)(response) : { ...response, usage: NO_USAGE };
+    return result.background && response.usage ? response : { ...response, usage: NO_USAGE };
   });
   return { operation, changes };
 }
 
 function judgeOnce(format: AnyFormat, result: Json, url: string, options: ExchangeOptions): Promise<Judged> {
-  if (String(result.id).length < UNIQUE_ID_LENGTH) return judge(format, result, url, options);
+  if (idOf(result).length < UNIQUE_ID_LENGTH) return judge(format, result, url, options);
   const judged = judgedIn(options.runtime);
   const { user, tenant } = currentIdentity();
+  const answer = result.output ?? result.choices ?? result.content ?? result.candidates;
   const key = createHash("sha256")
-    .update(JSON.stringify([result.id, result.output ?? result.choices ?? result.content, user?.id, tenant]))
+    .update(JSON.stringify([idOf(result), answer, user?.id, tenant]))
     .digest("base64");
   const judging = judged.get(key) ?? judge(format, result, url, options);
   judged.set(key, judging);
@@ -117,39 +103,67 @@ async function passRetrieved(response: WireResponse, url: string, options: Excha
   const whole = { ...response, body: await readBody(response.body) };
   const text = decodedText(whole, whole.body);
   const result = parseJson(text);
-  if (!isObject(result) || !Array.isArray(result.output)) return whole;
-  if (result.status === "queued" || result.status === "in_progress") {
+  const format = isObject(result) && formatOf(result);
+  if (!format) return whole;
+  if (Array.isArray(result.output) && (result.status === "queued" || result.status === "in_progress")) {
     const isEarly = result.output.length > 0 && mayEnforce(options.runtime);
     return isEarly ? withBody(whole, Buffer.from(JSON.stringify({ ...result, output: [] }))) : whole;
   }
-  const changed = await ruled([responsesFormat, result, (same) => same], text, url, options);
+  const changed = await ruled([format, result, (same) => same], text, url, options);
   return changed ? withBody(whole, changed) : whole;
 }
 
 /** Embeddings and legacy completions have none, since their content is not read. */
-function formatOf({ choices, output, content }: Json): AnyFormat | undefined {
+function formatOf({ choices, output, content, candidates }: Json): AnyFormat | undefined {
+  if (Array.isArray(candidates))
+    return candidates.some((each) => each?.content?.parts) ? (geminiFormat as AnyFormat) : undefined;
   if (Array.isArray(choices)) return choices.some((choice) => choice?.message) ? (chatFormat as AnyFormat) : undefined;
   return (Array.isArray(output) ? responsesFormat : Array.isArray(content) ? anthropicFormat : undefined) as AnyFormat;
 }
 
-async function passBatchLine({ bytes, chunk, source }: Frame, url: string, options: ExchangeOptions) {
-  const line = (chunk ?? {}) as { response?: { body?: Json }; result?: { message?: Json } };
-  const result = line.response?.body ?? line.result?.message;
+interface BatchLine {
+  readonly result: Json | undefined;
+  readonly withResult: (changed: unknown) => unknown;
+  /** The line as its API writes a failure. */
+  readonly withError: (veto: VetoError) => object;
+}
+
+function readBatchLine(line: Json): BatchLine {
+  const { response, result } = line as { response?: Json; result?: Json };
+  // OpenAI and Mistral
+  if (response?.body) {
+    return {
+      result: response.body as Json,
+      withResult: (body) => ({ ...line, response: { ...response, body } }),
+      withError: ({ message }) => ({ ...line, response: null, error: { code: "belay_veto", message } }),
+    };
+  }
+  // Anthropic
+  if (result) {
+    return {
+      result: result.message as Json,
+      withResult: (message) => ({ ...line, result: { ...result, message } }),
+      withError: (veto) => ({ ...line, result: { type: "errored", error: errorBody(veto, 400) } }),
+    };
+  }
+  // Gemini, whose response stands beside its request's key, or alone.
+  return {
+    result: (response ?? line).candidates ? (response ?? line) : undefined,
+    withResult: (changed) => (response ? { ...line, response: changed } : changed),
+    withError: ({ message }) => ({ key: line.key, error: { code: 400, message } }),
+  };
+}
+
+async function passBatchLine({ bytes, chunk = {}, source }: Frame, url: string, options: ExchangeOptions) {
+  const { result, withResult, withError } = readBatchLine(chunk as Json);
   const format = result && formatOf(result);
   if (!result || !format) return bytes as Uint8Array;
-  const place = (changed: unknown): object =>
-    line.response
-      ? { ...line, response: { ...line.response, body: changed } }
-      : { ...line, result: { ...line.result, message: changed } };
   try {
-    const changed = await ruled([format, result, place], source as string, url, options);
+    const changed = await ruled([format, result, withResult], source as string, url, options);
     return changed ? Buffer.concat([changed, Buffer.from("\n")]) : (bytes as Uint8Array);
   } catch (error) {
-    if (!(error instanceof VetoError)) throw error;
-    const failed = line.response
-      ? { response: null, error: { code: "belay_veto", message: error.message } }
-      : { result: { type: "errored", error: errorBody(error, 400) } };
-    return ndjson.encode({ ...line, ...failed });
+    if (error instanceof VetoError) return ndjson.encode(withError(error));
+    throw error;
   }
 }
 
@@ -227,14 +241,8 @@ function passResumed(
   options: ExchangeOptions,
 ): Promise<WireResponse> {
   const id = url.slice(url.lastIndexOf("/") + 1);
-  const charge = chargingOnce(options.runtime, id);
-  class Reader extends ResponsesStreamReader {
-    override response(): ModelResponse {
-      return charge(super.response());
-    }
-  }
-  const route = { path: /$/, format: { ...responsesFormat, reader: () => new Reader() }, framing: sse };
-  const body = { stream: true, previous_response_id: id };
+  const route = { path: /$/, format: responsesFormat, framing: sse };
+  const body = { stream: true, background: true, previous_response_id: id };
   const call = { ...responsesFormat.request(body, url), isFetched: true };
   return exchangeRecognised({ route, body, call }, request, async () => response, options);
 }
