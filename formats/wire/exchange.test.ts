@@ -160,15 +160,20 @@ describe.each(Object.entries(APIS))("%s", (_, api) => {
 
 const { chat, gemini } = APIS;
 
-test("a framing's frames are the bytes that were pushed", () => {
-  const anyText = fc.string({ unit: fc.constantFrom("\n", "\r", "data:", '{"a":1}', "{", "[DONE]", ":", "é") });
-  const property = fc.property(fc.constantFrom(sse, ndjson), anyText, fc.nat(), (framing, text, cut) => {
-    const [bytes, splitter] = [Buffer.from(text), framing.split()];
-    const at = cut % (bytes.length + 1);
-    const frames = [...splitter.push(bytes.subarray(0, at)), ...splitter.push(bytes.subarray(at)), ...splitter.end()];
+test("a framing's frames are the bytes that were pushed, and the same wherever those are split", async () => {
+  const anyText = fc.string({ unit: fc.constantFrom("\n", "\r", "data:", '{"a":"é"}', "{}", "{", "[DONE]", ":", "é") });
+  const framesOf = async (framing, bytes, cuts) => {
+    const [splitter, frames] = [framing.split(), []];
+    for await (const piece of split(bytes, cuts)) frames.push(...splitter.push(piece));
+    return [...frames, ...splitter.end()];
+  };
+  const property = fc.asyncProperty(fc.constantFrom(sse, ndjson), anyText, anyCuts, async (framing, text, cuts) => {
+    const bytes = Buffer.from(text);
+    const frames = await framesOf(framing, bytes, cuts.slice(0, 100));
     expect(Buffer.concat(frames.map((each) => each.bytes))).toEqual(bytes);
+    expect(frames).toEqual(await framesOf(framing, bytes, []));
   });
-  fc.assert(property, SEARCH);
+  await fc.assert(property, SEARCH);
 });
 
 test.each([

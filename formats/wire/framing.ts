@@ -1,4 +1,5 @@
 /** How a stream's bytes divide into chunks. */
+import { isAscii } from "node:buffer";
 import { isObject, parseJson, textOf } from "./body.ts";
 
 export interface Frame {
@@ -29,98 +30,92 @@ export interface Framing {
   encode(chunk: object, like?: Frame): Uint8Array;
 }
 
-const LF = 0x0a;
-const CR = 0x0d;
+/** A frame's end is at most three bytes long, so this much of it may have come in earlier pieces. */
+const OVERLAP = 2;
 
-/** `endIn` gives the place just past the next frame's end, or -1. It is shown each byte once. */
-function cutAt(
-  endIn: (bytes: Uint8Array, from: number) => number,
-  read: (bytes: Uint8Array, frames: Frame[]) => void,
-): Splitter {
+/** Cuts after each match of `end`, which has the `g` flag. `read` gets a frame's bytes and their text. */
+function cutAfter(end: RegExp, read: (bytes: Uint8Array, text: string, frames: Frame[]) => void): Splitter {
   const pending: Uint8Array[] = [];
+  let tail = "";
+  const readPending = (frames: Frame[]): void => {
+    const bytes = Buffer.concat(pending.splice(0));
+    read(bytes, textOf(bytes), frames);
+  };
   return {
-    push(bytes) {
+    push(piece) {
       const frames: Frame[] = [];
-      let start = 0;
-      for (let end = endIn(bytes, 0); end >= 0; end = endIn(bytes, start)) {
-        const piece = end - start === bytes.length ? bytes : bytes.subarray(start, end);
-        read(pending.length === 0 ? piece : Buffer.concat([...pending.splice(0), piece]), frames);
-        start = end;
+      // One character a byte. A string is far quicker to search, and in ASCII it is the frames' text already.
+      const latin1 = tail + Buffer.from(piece.buffer, piece.byteOffset, piece.length).toString("latin1");
+      const isText = isAscii(piece);
+      let from = 0;
+      for (end.lastIndex = 0; end.test(latin1); end.lastIndex = from) {
+        const to = end.lastIndex;
+        const bytes = piece.subarray(Math.max(from - tail.length, 0), to - tail.length);
+        if (pending.length === 0) read(bytes, isText ? latin1.slice(from, to) : textOf(bytes), frames);
+        else {
+          pending.push(bytes);
+          readPending(frames);
+        }
+        from = to;
       }
-      if (start < bytes.length) pending.push(bytes.subarray(start));
+      if (from < latin1.length) pending.push(piece.subarray(Math.max(from - tail.length, 0)));
+      tail = latin1.slice(Math.max(from, latin1.length - OVERLAP));
       return frames;
     },
     end() {
       const frames: Frame[] = [];
-      if (pending.length > 0) read(Buffer.concat(pending.splice(0)), frames);
+      if (pending.length > 0) readPending(frames);
       return frames;
     },
   };
 }
 
 function frameOf(bytes: Uint8Array, data: string): Frame {
+  // Asked before parsing, since an exception costs as much as dozens of frames.
+  if (!data.includes("{")) return data.trim() === "[DONE]" ? { bytes, closes: true } : { bytes };
   const chunk = parseJson(data);
-  if (isObject(chunk)) return { bytes, chunk, source: data };
-  return data.trim() === "[DONE]" ? { bytes, closes: true } : { bytes, unreadable: data.includes("{") };
+  return isObject(chunk) ? { bytes, chunk, source: data } : { bytes, unreadable: true };
 }
 
-function splitLines(read: (bytes: Uint8Array) => Frame): Splitter {
-  return cutAt(
-    (bytes, from) => bytes.indexOf(LF, from) + 1 || -1,
-    (bytes, frames) => frames.push(read(bytes)),
-  );
+function splitLines(read: (bytes: Uint8Array, text: string) => Frame): Splitter {
+  return cutAfter(/\n/g, (bytes, text, frames) => frames.push(read(bytes, text)));
 }
 
 /** One JSON value a line. */
 export const ndjson: Framing = {
   contentType: /ndjson|jsonl/,
-  split: () => splitLines((bytes) => frameOf(bytes, textOf(bytes))),
+  split: () => splitLines(frameOf),
   encode: (chunk) => Buffer.from(`${JSON.stringify(chunk)}\n`),
 };
 
 const OTHER_FIELD = /^(?:$|:|event:|id:|retry:)/;
 
 /** A line that is no field counts as data, since Gemini sends an error so, and a lax client would read it. */
-function dataIn(bytes: Uint8Array): string[] {
-  const lines = textOf(bytes).split(/\r\n?|\n/);
+function dataIn(text: string): string[] {
+  const lines = text.split(/\r\n?|\n/);
   return lines.filter((line) => !OTHER_FIELD.test(line)).map((line) => line.replace(/^\s*data:/, ""));
 }
 
 /** Nearly every event is one line of data, with or without its name before it. */
 const PLAIN_EVENT = /^(?:event:[^\r\n]*\n)?data:([^\r\n]*)\n\n$/;
 
-function readEvent(bytes: Uint8Array, frames: Frame[]): void {
-  const plain = PLAIN_EVENT.exec(textOf(bytes))?.[1];
-  const data = plain === undefined ? dataIn(bytes) : undefined;
+function readEvent(bytes: Uint8Array, text: string, frames: Frame[]): void {
+  const plain = PLAIN_EVENT.exec(text)?.[1];
+  const data = plain === undefined ? dataIn(text) : undefined;
   const frame = frameOf(bytes, plain ?? (data as string[]).join("\n"));
   if (!frame.unreadable || !data || data.length < 2) return void frames.push(frame);
   // Some servers leave out the empty line between events.
-  const lines = splitLines((line) => frameOf(line, dataIn(line).join("\n")));
+  const lines = splitLines((line, lineText) => frameOf(line, dataIn(lineText).join("\n")));
   for (const each of [...lines.push(bytes), ...lines.end()]) frames.push(each);
 }
+
+/** A line may end in LF, CRLF or CR. */
+const EMPTY_LINE = /\n\r?\n|\r\r/g;
 
 /** Server-sent events. */
 export const sse: Framing = {
   contentType: /event-stream/,
-  split() {
-    let lineEnds = 0;
-    let previous = 0;
-    return cutAt((bytes, from) => {
-      for (let at = from; at < bytes.length; at++) {
-        const byte = bytes[at] as number;
-        if (byte > CR && previous > CR) continue;
-        if (byte !== LF && byte !== CR) lineEnds = 0;
-        else if (byte === CR || previous !== CR) lineEnds++;
-        // A CR waits for its LF, unless lines end in CR alone.
-        const endsEvent = lineEnds >= 2 && (byte === LF || previous === CR);
-        previous = byte;
-        if (!endsEvent) continue;
-        lineEnds = 0;
-        return at + 1;
-      }
-      return -1;
-    }, readEvent);
-  },
+  split: () => cutAfter(EMPTY_LINE, readEvent),
   encode(chunk, like) {
     const { type } = chunk as { type?: unknown };
     const isNamed = typeof type === "string" && (!like?.bytes || /^event:/m.test(textOf(like.bytes)));
