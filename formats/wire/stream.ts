@@ -60,8 +60,8 @@ export function followBytes(
   const source = body[Symbol.asyncIterator]();
   const splitter = framing.split();
   const isGuarded = call.holdsResponse;
+  /** The next frame is last, so that none is kept once it is taken. */
   let queue: Frame[] = [];
-  let next = 0;
   let size = 0;
   let isDrained = false;
   /** The frame that ends the answer. It goes last, since a client that sees it may stop reading. */
@@ -69,16 +69,15 @@ export function followBytes(
   let latest: Frame | undefined;
 
   async function nextFrame(): Promise<Frame | undefined> {
-    while (next === queue.length && !isDrained) {
+    while (queue.length === 0 && !isDrained) {
       await output.flush();
       const step = await source.next();
       isDrained = step.done === true;
       size += step.done ? 0 : step.value.length;
       if (isGuarded && size > MAX_BODY_BYTES) throw call.withhold(new BodyTooLargeError().message);
-      queue = step.done ? splitter.end() : splitter.push(step.value);
-      next = 0;
+      queue = (step.done ? splitter.end() : splitter.push(step.value)).reverse();
     }
-    return next < queue.length ? queue[next++] : undefined;
+    return queue.pop();
   }
 
   function errorIn({ chunk }: Frame): Error | undefined {
@@ -90,7 +89,7 @@ export function followBytes(
   }
 
   async function nextToJudge(): Promise<IteratorResult<Frame>> {
-    const frame = next < queue.length ? queue[next++] : await nextFrame();
+    const frame = queue.pop() ?? (await nextFrame());
     if (frame?.unreadable && isGuarded) throw call.withhold("it could not be read");
     const error = frame && errorIn(frame);
     if (error || frame?.closes) closing = frame;
@@ -128,17 +127,13 @@ export function followBytes(
     }
   }
 
-  const output = new Outflow(pass);
-  const bytes: AsyncIterableIterator<Uint8Array> = {
-    next: () => output.next(),
-    async return(reason) {
-      if (signal?.aborted) call.fail(signal.reason);
-      await judged.return?.();
-      cancel(reason);
-      return { done: true, value: undefined };
-    },
-    [Symbol.asyncIterator]: () => bytes,
-  };
-  endWhenForgotten(bytes, call);
-  return bytes;
+  async function leave(reason: unknown): Promise<void> {
+    if (signal?.aborted) call.fail(signal.reason);
+    await judged.return?.();
+    cancel(reason);
+  }
+
+  const output = new Outflow({ produce: pass, cancel: leave });
+  endWhenForgotten(output, call);
+  return output;
 }
