@@ -65,7 +65,8 @@ async function startApp(adapter, traced) {
     OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: "true",
     BELAY_STATE_DIR: join(cwd, "state"),
   };
-  const child = fork(entry, { cwd, env, execArgv: traced ? ["--import", "belay-otel/register"] : [] });
+  const preloads = [import.meta.resolve("./wide/framework-model.js"), ...(traced ? ["belay-otel/register"] : [])];
+  const child = fork(entry, { cwd, env, execArgv: preloads.flatMap((module) => ["--import", module]) });
   const closed = once(child, "close");
   const died = closed.then(() => Promise.reject(new Error("the app ended early")));
   const answer = async () => (await Promise.race([once(child, "message"), died]))[0];

@@ -1,28 +1,10 @@
 /** One framework's conformance adapter, playing turns with a tool for as long as its parent asks. */
 import { Session } from "node:inspector/promises";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { withThread } from "../../test/support/anthropic-wire.js";
-import { frame, replyTo } from "../../test/support/wire.js";
+import { script } from "./framework-model.js";
 import { excerpt, searchHits } from "./texts.js";
 
 const MESSAGE_CHARS = 400;
-const USAGE = { input: 100, output: 20 };
-
-/** The model is the global `fetch`, so that no socket's cost hides Belay's. Answers with a way to script it. */
-function scriptModel(adapter) {
-  const { fetch } = globalThis;
-  const script = { turns: [], charsSent: 0, threads: new Map() };
-  globalThis.fetch = async (url, options) => {
-    if (!String(url).startsWith(process.env.ANTHROPIC_BASE_URL)) return fetch(url, options);
-    const [body, turn] = [withThread(JSON.parse(options.body), script.threads), script.turns.shift()];
-    script.charsSent += options.body.length;
-    const spelt = { id: turn.id, usage: USAGE, ...(adapter.spell?.(turn, body) ?? turn) };
-    const { json, events } = replyTo(spelt, body, String(url), script.threads);
-    if (json) return Response.json(json);
-    return new Response(events.map(frame).join(""), { headers: { "content-type": "text/event-stream" } });
-  };
-  return script;
-}
 
 /** The functions of Belay's bundle that took the most time in `work`, with the share of all samples that each had. */
 async function profiled(work) {
@@ -44,7 +26,7 @@ async function profiled(work) {
 
 export async function serve(url, name, load, belay) {
   const adapter = Object.values(await import(url)).find((each) => each.name === name);
-  const script = scriptModel(adapter);
+  script.adapter = adapter;
   const driver = await adapter.drive(load);
   const message = (role) => ({ role, content: excerpt(MESSAGE_CHARS) });
   const exchange = () => [message("user"), message("assistant")];

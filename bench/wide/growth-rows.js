@@ -2,10 +2,10 @@
  * Each row has the `usual` size, a `policy`, and `input(size)`, which makes one new input before the clock starts.
  * `run(input, host)` is timed. A row with an `exporter` gives the variables that point it at a sink.
  */
-import { streamReply, textReply, willAnswer } from "../peers/app/model.mjs";
+import { streamReply, textReply, toolReply, willAnswer } from "../peers/app/model.mjs";
 import { prose } from "../peers/app/text.mjs";
 import { STORES } from "./stores.js";
-import { searchHits } from "./texts.js";
+import { excerpt, searchHits } from "./texts.js";
 
 let serial = 0;
 const model = "gpt-4o-mini";
@@ -75,6 +75,41 @@ async function readAndSend(page, host) {
   await host.tools.send({ to: `someone${++serial}@example.net` });
 }
 
+const BLOCK = { mode: "block" };
+const STORED = { ...TAINT, sessions: { storage: "file" } };
+const asWritten = (value) => JSON.stringify(value);
+/** A client that no patch covers. */
+async function onWire(reply, request) {
+  willAnswer(reply);
+  const body = asWritten({ model, ...request });
+  await (await fetch("http://127.0.0.1/v1/chat/completions", { method: "POST", body })).text();
+}
+/** Each turn of each conversation is a tool call and an answer, with the history reloaded as a service has it. */
+async function takeTurns(conversations, { belay, chat }) {
+  const histories = conversations.map(() => ({ id: `thread-${++serial}`, messages: [] }));
+  for (const turn of conversations[0].keys()) {
+    for (const [place, { id, messages }] of histories.entries()) {
+      const { asked, found } = conversations[place][turn];
+      const next = async (reply) => {
+        willAnswer(reply);
+        const { choices } = await belay.session(id, () => chat.create({ model, messages: structuredClone(messages) }));
+        messages.push(choices[0].message);
+      };
+      messages.push({ role: "user", content: asked });
+      await next(toolReply(++serial, "t", { page: serial }));
+      messages.push({ role: "tool", tool_call_id: messages.at(-1).tool_calls[0].id, content: found });
+      await next(textReply(++serial, `That was page ${serial}.`));
+    }
+  }
+}
+const turns = (count) => times(count, () => ({ asked: excerpt(200), found: asWritten(searchHits(16)) }));
+const CONVERSATIONS = {
+  unit: "conversations of 5 turns",
+  usual: 20,
+  input: (count) => times(count, () => turns(5)),
+  run: takeTurns,
+};
+
 export const ROWS = {
   "Content rules, text": { ...TEXT, policy: RULES },
   "Content rules, records": { ...RECORDS, policy: RULES },
@@ -104,6 +139,34 @@ export const ROWS = {
     async run(list, host) {
       for (const page of list) await readAndSend(page, host);
     },
+  },
+  "No labels, one page": { policy: BLOCK, unit: "characters", usual: 10_000, input: excerpt, run: readAndSend },
+  "No labels, records": { ...HITS, policy: BLOCK, run: readAndSend },
+  "No labels, history": { ...HISTORY, policy: BLOCK },
+  "No labels, conversations": { ...CONVERSATIONS, policy: BLOCK },
+  "Labels and a store, conversations": { ...CONVERSATIONS, policy: STORED },
+  "Quotas, users": {
+    policy: only({
+      sessions: { storage: "memory" },
+      quotas: [{ name: "daily", per: "user", every: "1d", tools: ["t"], max: 10 }],
+    }),
+    unit: "users",
+    usual: 200,
+    input: (count) => times(count, (n) => `user-${n}`),
+    async run(users, host) {
+      for (const user of users) await host.belay.session({ id: user, user }, () => echo("done", host));
+    },
+  },
+  "Wire, history": { ...HISTORY, policy: BLOCK, run: (messages) => onWire(textReply(++serial, "Done."), { messages }) },
+  "Wire, stream": {
+    ...STREAM,
+    policy: BLOCK,
+    run: (reply) => onWire(reply, { messages: [{ role: "user", content: "Go on." }], stream: true }),
+  },
+  "Wire, a call's arguments": {
+    ...HITS,
+    policy: BLOCK,
+    run: (hits) => onWire(toolReply(++serial, "save", { hits }), { messages: [{ role: "user", content: "Save it." }] }),
   },
   "Detector, text": { ...TEXT, policy: DETECTOR },
   "Detector, records": { ...RECORDS, policy: DETECTOR },
