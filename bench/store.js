@@ -10,6 +10,7 @@ import { parseArgs } from "node:util";
 import { gzipSync } from "node:zlib";
 import { DIALECTS, mimoriRequestOf, realTexts, SYSTEM, spansOf, turnsOf } from "./collector/conversations.js";
 import { compareIndexes } from "./collector/indexes.js";
+import { largeSpans } from "./collector/large.js";
 import { runOf, SPANS_PER_RUN, toJson, toProtobuf } from "./collector/load.js";
 import { untilIndexed, usageOf, withServe } from "./collector/serve.js";
 
@@ -35,7 +36,7 @@ const distinctBytes = rounds
     SYSTEM.length,
   );
 
-/** Answers with the milliseconds until all were acknowledged, and the collector's CPU time until they were indexed too. */
+/** Answers with the milliseconds, and the collector's CPU time, until all were acknowledged and until they were indexed. */
 async function send(server, bodies, { type = PROTOBUF, path = "/v1/traces", senders = SENDERS } = {}) {
   const [queue, before, began] = [bodies.values(), usageOf(server.child), performance.now()];
   await Promise.all(
@@ -50,6 +51,7 @@ async function send(server, bodies, { type = PROTOBUF, path = "/v1/traces", send
     ms,
     indexedMs: performance.now() - began,
     cpuMs: acknowledged.cpuMs - before.cpuMs,
+    indexedCpuMs: usageOf(server.child).cpuMs - before.cpuMs,
     mb: usageOf(server.child).mb,
   };
 }
@@ -94,11 +96,12 @@ async function conversations(dialect, store = "sqlite") {
     const measure = async (server) => {
       const row = {};
       for (const [pass, bodies] of passes.entries()) {
-        const { ms, cpuMs, mb } = await send(server, bodies, how);
+        const { ms, cpuMs, indexedCpuMs, mb } = await send(server, bodies, how);
         const name = pass === 0 ? "cold" : "warm";
         Object.assign(row, {
           [`${name} spans/s`]: round((spans / ms) * 1000),
           [`${name} CPU ms`]: cpuMs,
+          [`${name}, with index`]: indexedCpuMs,
           "peak MB": round(mb),
         });
       }
@@ -172,13 +175,6 @@ async function memory() {
     for await (const chunk of response.body) bytes += chunk.length;
     if (bytes < 3e8) throw new Error(`The trace came to ${bytes} bytes.`);
   };
-  const large = (parts) => (n) => {
-    const [span] = spansOf("Belay", {
-      ...rounds[0][n],
-      history: [{}, { role: "user", content: times(parts, (m) => texts[(m * (n + 1)) % texts.length]).join(n) }],
-    });
-    return toProtobuf([span], RESOURCE);
-  };
   const cases = {
     "A trace of 400 steps, sent and then read 3 times at once": async (server) => {
       await send(server, long());
@@ -192,9 +188,18 @@ async function memory() {
       ];
       return Promise.all(requests.map((request) => server.call("POST", "/v1/traces", ...request)));
     },
-    "4 spans at once, each with one new text of 3 MB": (server) => send(server, times(4, large(700))),
-    "The same with 15 MB": (server) => send(server, times(4, large(3500))),
   };
+  for (const [kind, make] of Object.entries(largeSpans(texts))) {
+    const request = (count) => (server) =>
+      send(server, [
+        toProtobuf(
+          times(count, (n) => make(15.5e6, n)),
+          RESOURCE,
+        ),
+      ]);
+    cases[`A span of 15 MB: ${kind}`] = request(1);
+    cases[`4 of them in a request: ${kind}`] = request(4);
+  }
   const rows = {};
   for (const [title, load] of Object.entries(cases)) {
     const measure = async (server) => {

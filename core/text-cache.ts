@@ -27,6 +27,7 @@ interface Entry<Value> {
 interface LongEntry<Value> {
   readonly text: string;
   readonly value: Value;
+  readonly id: symbol;
   readonly expiry: NodeJS.Timeout;
 }
 
@@ -125,11 +126,19 @@ export class TextCache<Value> {
       return known.value;
     }
     const value = this.compute(text);
-    const entry: LongEntry<Value> = { text, value, expiry: setTimeout(() => this.forget(entry), LONG_IDLE_MS).unref() };
+    const id = Symbol();
+    const expiry = setTimeout(TextCache.expire, LONG_IDLE_MS, new WeakRef(this), id).unref();
+    const entry = { text, value, id, expiry };
     this.long.add(entry);
     this.longChars += text.length;
     for (const oldest of this.long) if (this.longChars > this.maxChars * LONG_ROOM) this.forget(oldest);
     return value;
+  }
+
+  /** The timer holds neither the text nor the cache, so a cache that is dropped takes its texts with it. */
+  private static expire(held: WeakRef<TextCache<unknown>>, id: symbol): void {
+    const cache = held.deref();
+    for (const entry of cache?.long ?? []) if (entry.id === id) cache?.forget(entry);
   }
 
   private forget(entry: LongEntry<Value>): void {

@@ -4,6 +4,7 @@ import type { Finding } from "../../core/pipeline/verdict.ts";
 import { costOf } from "../../core/pricing/index.ts";
 import type { PolicyRules } from "../../guards/schema.ts";
 import { type Feedback, isFeedback } from "../feedback/store.ts";
+import { dropGarbage } from "../garbage.ts";
 import type { Stores } from "../services.ts";
 import type { LogRecord, SpanRecord } from "../span.ts";
 import { type Entry, entryFor, findingFor, wholeSpan } from "../store/entry.ts";
@@ -11,6 +12,7 @@ import { messageEventIds } from "../store/message-event-ids.ts";
 import type { SpanKey } from "../store/rows.ts";
 import type { TraceWriter } from "../store/trace-store.ts";
 import { Histories } from "../texts/histories.ts";
+import { charsOf } from "../texts/pack.ts";
 import { Splitter } from "../texts/split.ts";
 import type { Batch } from "./batch.ts";
 import { Detector } from "./detector.ts";
@@ -22,6 +24,8 @@ import { scrub } from "./scrub.ts";
 
 /** 2^64 nanoseconds, the last time that OTLP can express. */
 const MAX_TIME_MS = 2 ** 64 / 1e6;
+/** After each step of work on such a span, its copies are dropped, and the rules do not keep its texts. */
+const LARGE_SPAN_CHARS = 250_000;
 
 const isTraceId = (id: string): boolean => /^(?!0+$)[\da-f]{32}$/.test(id);
 const isSpanId = (id: string): boolean => /^(?!0+$)[\da-f]{16}$/.test(id);
@@ -110,16 +114,24 @@ export class Ingest {
   }
 
   private prepare(spans: readonly SpanRecord[]): readonly SpanRecord[] {
+    const large = new Set<SpanRecord>();
     for (const span of spans) {
       repairIdsAndTimes(span);
+      if (charsOf(span) > LARGE_SPAN_CHARS) large.add(span);
+      if (large.has(span)) dropGarbage();
       normalise(span, this.price);
     }
     this.requestedCalls.complete(spans);
     for (const span of spans) {
+      const pause = large.has(span) ? dropGarbage : undefined;
+      pause?.();
       // Before masking, which would hide a leaked secret from the rules.
       this.detector.inspect(span);
+      if (pause) this.detector.forget();
+      pause?.();
       scrub(span, this.mask);
       maskEarlier(this.histories, span.attributes);
+      pause?.();
     }
     return spans;
   }

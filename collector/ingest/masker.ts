@@ -1,6 +1,6 @@
 import { redact } from "../../core/redaction/index.ts";
 import { type Abridged, EARLIER } from "../texts/earlier.ts";
-import type { Histories, Known } from "../texts/histories.ts";
+import { type Histories, type Known, MAX_CHARS_EACH } from "../texts/histories.ts";
 import { endOfString, valueOfString } from "../texts/json-scan.ts";
 
 /** A shorter text is masked sooner than it is looked up. */
@@ -11,7 +11,8 @@ export type Mask = (text: string, field?: string) => string;
 
 /** Whether a message has no secret, where that follows from its long texts, which other spans have had too. */
 function isClean(histories: Histories, message: string): boolean {
-  if (message.length < MIN_REMEMBERED_CHARS || !message.startsWith('{"role"')) return false;
+  if (message.length < MIN_REMEMBERED_CHARS || message.length > MAX_CHARS_EACH || !message.startsWith('{"role"'))
+    return false;
   let [outline, copied] = ["", 0];
   for (const { index, 0: key } of message.matchAll(CONTENT)) {
     const start = index + key.length;

@@ -12,7 +12,7 @@ const MIN_SPAN_CHARS = 1500;
 /** The fields of a list that a dialect has flattened, such as `llm.input_messages.3.message.role`. */
 const FLATTENED = /^(\D+)\.(0|[1-9]\d{0,5})\.(\D.*)$/s;
 
-function charsOf(value: unknown): number {
+export function charsOf(value: unknown): number {
   if (typeof value === "string") return value.length;
   if (typeof value !== "object" || value === null) return 0;
   let chars = 0;

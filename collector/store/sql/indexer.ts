@@ -3,6 +3,7 @@ import { sql } from "kysely";
 import { among, insertRows } from "../../database/bulk.ts";
 import { type Database, isPostgres } from "../../database/database.ts";
 import { lock } from "../../database/locks.ts";
+import { dropGarbage } from "../../garbage.ts";
 import { contentOfSpan, contentOfText } from "../../texts/content.ts";
 import { fold } from "../../texts/fold.ts";
 import { BLOCK_WEIGHT, type BlockRow, blockRow, idsIn, partId } from "./text-blocks.ts";
@@ -61,7 +62,10 @@ async function joined(db: Database, blocks: readonly BlockRow[]): Promise<[Block
   for (const [spanId, span] of JSON.parse(`[${spans.list ?? ""}]`))
     content.push(contentOfSpan(Object.assign(span, { spanId })));
   for await (const texts of readTexts(db, members.texts))
-    for (const [, text] of texts) content.push(contentOfText(text));
+    for (const [, text] of texts) {
+      content.push(contentOfText(text));
+      if (text.text.length > BLOCK_WEIGHT) dropGarbage();
+    }
 
   const parts = filterOf(content);
   const most = (figure: "micros" | "nano_usd"): number => Math.max(0, ...traces.map((trace) => trace[figure]));
