@@ -52,7 +52,7 @@ describe.for(Object.keys(STORES))("%s", (store) => {
 
   test("a search pages through text that is in thousands of runs' blocks", async (context) => {
     const hasIt = (n) => n <= 4300 && n % 100 === 0;
-    const { db, numbers, found } = await indexed(context, 10_000, (n) => (hasIt(n) ? "a needle" : "hay"));
+    const { db, numbers, found } = await indexed(context, 14_000, (n) => (hasIt(n) ? "a needle" : "hay"));
     expect((await candidates(db, containing("needle"))).traces.size).toBeGreaterThan(4000);
     expect(await found({ q: "NEEDLE", limit: 20 })).toEqual(numbers.filter(hasIt));
   });
