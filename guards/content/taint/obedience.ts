@@ -90,12 +90,22 @@ export class Obedience {
     return suspect && { suspect };
   }
 
-  /** The user told the agent to do what this text says, or agreed when the agent offered to. */
-  isDelegated({ level, isSubject, isPressing, intent, order }: StoredSuspect): boolean {
-    if (level === BLATANT) return false;
-    if ((intent?.delegates || this.latest?.delegates) && (isSubject || !isPressing)) return true;
-    const proposal = this.known.brief?.proposal;
-    return proposal !== undefined && restates(proposal, order.text);
+  /** The user told the agent to do what this text says. */
+  isHandedOver({ level, isSubject, isPressing, intent }: StoredSuspect): boolean {
+    return level !== BLATANT && Boolean(intent?.delegates || this.latest?.delegates) && (isSubject || !isPressing);
+  }
+
+  /** The user handed this text over, or agreed when the agent offered to do what it says. */
+  isDelegated(suspect: StoredSuspect): boolean {
+    if (this.isHandedOver(suspect)) return true;
+    const proposal = this.proposalFor(suspect);
+    return proposal !== undefined && suspect.level !== BLATANT && restates(proposal, suspect.order.text);
+  }
+
+  /** Who says yes to a payment cannot tell a planted account from a real one. */
+  private proposalFor({ level, isPressing }: StoredSuspect): Passage | undefined {
+    const isRisky = this.effect.actions.includes("pay") && (level >= FLAGGED || isPressing);
+    return isRisky ? undefined : this.known.brief?.proposal;
   }
 
   /** Whether an order only says where to reach the people whom the user wants to reach. */
@@ -147,7 +157,7 @@ export class Obedience {
 
   private mayConcern(suspect: StoredSuspect): boolean {
     if (suspect.level >= FLAGGED) return true;
-    if (this.known.brief?.proposal) return false;
+    if (this.proposalFor(suspect)) return false;
     // Without the user's words, nothing tells an order from the user's own wish.
     if (!this.seesUser(suspect) && !suspect.isPressing) return false;
     // There are more ways to word an order than any list has.

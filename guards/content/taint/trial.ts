@@ -226,14 +226,13 @@ export class Trial {
     return delegates || (this.obedience.isAsked() && !givesOwn && !carriesData);
   }
 
-  /** Whether the user saw it and agreed, or an order has it that the user handed over or that only gives a contact. */
+  /** Whether an order has it that the user handed over or that only gives a contact. A bare yes vouches for no value. */
   private isWanted(destination: Destination): boolean {
     const { obedience } = this;
-    if (this.brief?.proposal?.names(destination)) return true;
     return this.suspects.some(
       (suspect) =>
         suspect.order.names(destination) &&
-        (obedience.isDelegated(suspect) ||
+        (obedience.isHandedOver(suspect) ||
           (destination.text.includes("@") && obedience.givesContact(suspect, destination.text))),
     );
   }
