@@ -19,6 +19,8 @@ async function violationsOn(page) {
     ["dark", { runOnly: ["color-contrast", "link-in-text-block"] }],
   ]) {
     await page.emulateMedia({ colorScheme });
+    // The page takes the theme with its next frame.
+    await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
     const { violations } = await page.evaluate(
       (given) => window.axe.run({ ...given, resultTypes: ["violations"] }),
       options,

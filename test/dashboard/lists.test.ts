@@ -153,8 +153,12 @@ test("only the finding that was chosen is resolved, and that can be undone", asy
   await eventually(resolved).toEqual([]);
   await eventually(() => button(page, "Resolve").count()).toBe(3);
   await page.getByLabel("Select all").check();
+  const relisted = page.waitForResponse(
+    async (response) => response.url().includes("/api/findings?") && (await response.json()).findings.length === 1,
+  );
   await button(page, "Resolve selected").dblclick();
   await eventually(resolved).toHaveLength(3);
+  await relisted;
   await arrivals.click();
   await eventually(() => rowsOf(page)).toEqual([expect.stringContaining("read_3")]);
 });
