@@ -5,7 +5,7 @@ import {
   ATTR_TOOL_NAME,
   ATTR_USER_ID,
 } from "../core/attributes.ts";
-import { parseArguments } from "../core/messages.ts";
+import { structureIn } from "./texts/structure.ts";
 
 export type Attributes = Record<string, unknown>;
 
@@ -94,7 +94,7 @@ export function objectOf(value: unknown): Attributes {
 
 /** The objects in a list, or in the JSON text of one. */
 export function objectsIn(value: unknown): Attributes[] {
-  const list = parseArguments(value);
+  const list = structureIn(value);
   return Array.isArray(list) ? list.filter(isObject) : [];
 }
 

@@ -1,6 +1,8 @@
 // Lazy, since a repeated group would use the engine's stack for each escape.
 const STRING = String.raw`"[\s\S]*?(?<!\\)(?:\\\\)*"`;
 const TOKEN = new RegExp(String.raw`${STRING}(?=(\s*:\s*)?)|-?\d[\d.eE+-]*|[[\]{}]`, "g");
+const NEXT_TOKEN = new RegExp(String.raw`[\s,:truefalsn]*(?:(${STRING})|-?\d[\d.eE+-]*|[[\]{}]|$)`, "y");
+const MAX_PARSED_CHARS = 1_000_000;
 
 /** Whether a text is a JSON object, array or string. */
 export function isJsonText(text: string): boolean {
@@ -11,6 +13,17 @@ export function isJsonText(text: string): boolean {
   } catch {
     return false;
   }
+}
+
+/** Whether `mapJsonText` would meet all that a text says. A long one is not parsed, which can take 20 times its size. */
+export function isMappable(text: string): boolean {
+  if (text.length <= MAX_PARSED_CHARS) return isJsonText(text);
+  if (!/^\s*["[{]/.test(text)) return false;
+  for (NEXT_TOKEN.lastIndex = 0; NEXT_TOKEN.lastIndex < text.length; ) {
+    const match = NEXT_TOKEN.exec(text);
+    if (!match || (match[1]?.includes("\\") && !isJsonText(match[1]))) return false;
+  }
+  return true;
 }
 
 export interface JsonPlace {

@@ -1,10 +1,10 @@
 import * as attr from "../../core/attributes.ts";
-import { parseArguments } from "../../core/messages.ts";
 import type { Severity, TraceDetail, TraceSummary } from "../api-types.ts";
 import { withDecisionsMerged } from "../decisions/merge.ts";
 import { isObject, type SpanRecord } from "../span.ts";
 import { entryOf } from "../store/figures.ts";
 import { ATTR_MIMORI_SEQUENCES, factsOf } from "../store/span-facts.ts";
+import { structureIn } from "../texts/structure.ts";
 
 const MAX_SHAPE_DEPTH = 4;
 /** Past this, keys are taken to be data, as in a map by customer id. */
@@ -124,7 +124,7 @@ export class Profile {
     const args = attributes[attr.ATTR_TOOL_ARGUMENTS];
     if (args === undefined) return;
     const shapes = entryOf(this.shapes, tool, () => new Map());
-    for (const shape of shapesOf(parseArguments(args))) {
+    for (const shape of shapesOf(structureIn(args))) {
       if (shapes.size < MAX_FIELDS || shapes.has(shape)) addOccurrence(shapes, shape, span);
     }
   }

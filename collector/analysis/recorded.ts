@@ -1,7 +1,7 @@
 /** Captured content, and whether it is still all that the app had. */
 import { CUT_MARKER } from "../../core/capture/value.ts";
-import { parseArguments } from "../../core/messages.ts";
 import { isObject } from "../span.ts";
+import { structureIn } from "../texts/structure.ts";
 
 export type Gap = "not captured" | "cut" | "masked";
 
@@ -20,7 +20,7 @@ export function gapIn(text: string): Gap | undefined {
 
 export function recorded(attribute: unknown): Recorded {
   if (typeof attribute !== "string") return { value: undefined, gap: "not captured" };
-  const value = parseArguments(attribute);
+  const value = structureIn(attribute);
   // An SDK's limit on attribute length cuts JSON with no marker.
   const isBroken = value === attribute && /^[[{]\s*["{[]/.test(attribute);
   return { value, gap: isBroken ? "cut" : gapIn(attribute) };

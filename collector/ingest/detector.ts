@@ -1,5 +1,4 @@
 import * as attr from "../../core/attributes.ts";
-import { parseArguments } from "../../core/messages.ts";
 import type { Finding, Surface } from "../../core/pipeline/verdict.ts";
 import type { RuleEngine } from "../../detection/rules/engine.ts";
 import { findingOf, type Rule, SURFACES } from "../../detection/rules/rule.ts";
@@ -11,6 +10,7 @@ import type { ControlStore } from "../control/index.ts";
 import { notFound } from "../http.ts";
 import type { SpanEvent, SpanRecord } from "../span.ts";
 import { entryOf } from "../store/figures.ts";
+import { structureIn } from "../texts/structure.ts";
 import { type Passage, passagesOf } from "./passages.ts";
 
 /** How long a rule that was switched at another collector may keep its old state here. */
@@ -60,7 +60,7 @@ export class Detector {
     await this.refresh();
     const matches = new Map<string, TrialMatch>();
     for (const surface of surfaces) {
-      const value = surface === "tool_call" || surface === "tool_result" ? parseArguments(text) : text;
+      const value = surface === "tool_call" || surface === "tool_result" ? structureIn(text) : text;
       for (const rule of this.engine.scan(value, surface, tool)) {
         entryOf(matches, rule.name, () => ({ ...findingOf(rule, surface), surfaces: [] })).surfaces.push(surface);
       }

@@ -334,6 +334,19 @@ describe("rules and redaction", () => {
     expect(await get("/api/stats"), "another call under the same id").toMatchObject({ findings: 2 });
   });
 
+  test("JSON with too many lists to parse is still checked, masked and kept", async () => {
+    const { send, get } = await useCollector();
+    const rows = Array(500_001).fill([]);
+    const result = { rows, note: ATTACK, password: "hunter2hunter2" };
+    const history = JSON.stringify([{ role: "user", parts: [{ type: "text", content: ATTACK }], rows }]);
+    await send([toolSpan("read", { result }), chatSpan({ id: 2, attributes: { "gen_ai.input.messages": history } })]);
+    const { findings } = await get("/api/findings");
+    expect(findings.map(({ surface }) => surface).sort()).toEqual(["input", "tool_result"]);
+    const { spans } = await get(`/api/traces/${traceId(1)}`);
+    const stored = spans.map(({ attributes }) => attributes["gen_ai.tool.call.result"]).find(Boolean);
+    expect(stored === JSON.stringify(result).replace("hunter2hunter2", "[REDACTED]")).toBe(true);
+  });
+
   test("the policy gives rules and prices, and a rule can be switched off", async () => {
     const policy = parsePolicy(`
       rules: [{ name: codename, pattern: "project-\\\\d+", on: [input], action: deny }]

@@ -1,8 +1,8 @@
 import * as attr from "../../core/attributes.ts";
-import { parseArguments } from "../../core/messages.ts";
 import type { Surface } from "../../core/pipeline/verdict.ts";
 import { NAME } from "../../core/version.ts";
 import { type Attributes, objectsIn, type SpanRecord, stringOf } from "../span.ts";
+import { isTooManyToParse, structureIn } from "../texts/structure.ts";
 
 /** A piece of a span's content, as a guard would have met it. */
 export interface Passage {
@@ -17,7 +17,7 @@ const MIN_SKIPPED_CHARS = 2000;
 
 /** Failing to parse a text takes longer than scanning it. */
 const structureOf = (value: unknown): unknown =>
-  typeof value === "string" && !/^\s*["[{]/.test(value) ? value : parseArguments(value);
+  typeof value === "string" && !/^\s*["[{]/.test(value) ? value : structureIn(value);
 
 function addParts(passages: Passage[], message: Attributes, surface: Surface, quotesTools: boolean): void {
   for (const part of objectsIn(message.parts)) {
@@ -25,7 +25,7 @@ function addParts(passages: Passage[], message: Attributes, surface: Surface, qu
     if (part.type === "text") passages.push({ surface, value: part.content });
     else if (!quotesTools) continue;
     else if (part.type === "tool_call") {
-      passages.push({ surface: "tool_call", value: parseArguments(part.arguments), tool, about });
+      passages.push({ surface: "tool_call", value: structureIn(part.arguments), tool, about });
     } else if (part.type === "tool_call_response") {
       passages.push({ surface: "tool_result", value: part.response ?? part.result, tool, about });
     }
@@ -53,6 +53,9 @@ export function passagesOf({ attributes, scope }: SpanRecord): Passage[] {
   add("tool_call", attr.ATTR_TOOL_ARGUMENTS);
   add("tool_result", attr.ATTR_TOOL_RESULT);
   add("tool_result", attr.ATTR_RETRIEVAL_DOCUMENTS);
+
+  if (isTooManyToParse(attributes[attr.ATTR_INPUT_MESSAGES])) add("input", attr.ATTR_INPUT_MESSAGES);
+  if (isTooManyToParse(attributes[attr.ATTR_OUTPUT_MESSAGES])) add("output", attr.ATTR_OUTPUT_MESSAGES);
 
   // Belay gives each tool call a span of its own. Other senders may trace the model alone.
   const quotesTools = scope !== NAME;

@@ -6,9 +6,9 @@ import { isDeepStrictEqual } from "node:util";
 import { LRUCache } from "lru-cache";
 import * as attr from "../../core/attributes.ts";
 import { reportFault } from "../../core/log.ts";
-import { parseArguments } from "../../core/messages.ts";
 import { NAME } from "../../core/version.ts";
 import { objectOf, objectsIn, type SpanRecord, stringOf } from "../span.ts";
+import { structureIn } from "../texts/structure.ts";
 
 const MAX_CALLS_A_TRACE = 200;
 const MAX_CHARS = 16_000_000;
@@ -35,7 +35,7 @@ function callsAskedIn({ attributes, spanId, startMs }: SpanRecord): RequestedCal
     .flatMap(({ parts }) => objectsIn(parts))
     .flatMap(({ type, id, name, arguments: given }) => {
       if (type !== "tool_call" || typeof id !== "string" || typeof name !== "string") return [];
-      const args = parseArguments(given);
+      const args = structureIn(given);
       const values = Object.values(objectOf(args));
       const soleText = values.length === 1 ? stringOf(values[0]) : undefined;
       const chars = JSON.stringify([id, name, args]).length + ENTRY_CHARS;
@@ -52,7 +52,7 @@ function callOf(
   const named = calls.filter(({ name, askedMs }) => name === attributes[attr.ATTR_TOOL_NAME] && askedMs <= startMs);
   if (id !== undefined) return named.find((call) => call.id === id);
   const open = named.filter(({ ranAs }) => ranAs === undefined);
-  const value = parseArguments(given);
+  const value = structureIn(given);
   return (
     named.find(({ ranAs }) => ranAs === spanId) ??
     open.find((call) => given !== undefined && (given === call.soleText || isDeepStrictEqual(value, call.args))) ??

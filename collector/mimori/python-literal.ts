@@ -1,6 +1,7 @@
 /** MIMORI's handlers send most values as Python's `str()` of them. */
-import { parseArguments } from "../../core/messages.ts";
+
 import { isTooDeep } from "../ingest/limits.ts";
+import { structureIn } from "../texts/structure.ts";
 
 /** The handlers cut a text at a tenth of this. A longer one stays as it came. */
 export const MAX_LITERAL_CHARS = 1_000_000;
@@ -31,13 +32,13 @@ export function literalAsJson(text: string): string | undefined {
     end = index + token.length;
   }
   json += text.slice(end);
-  return parseArguments(json) === json ? undefined : json;
+  return structureIn(json) === json ? undefined : json;
 }
 
 /** A dict or a list, in JSON or in Python's form. Any other text is returned as it is. */
 export function literalOf(text: string): unknown {
   if (!mayBeLiteral(text)) return text;
-  const json = parseArguments(text);
-  const value = json === text ? parseArguments(literalAsJson(text) ?? text) : json;
+  const json = structureIn(text);
+  const value = json === text ? structureIn(literalAsJson(text) ?? text) : json;
   return isTooDeep(value, MAX_DEPTH) ? text : value;
 }

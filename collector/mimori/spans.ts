@@ -1,6 +1,5 @@
 /** From the payloads that MIMORI's handlers send to the GenAI conventions. */
 import * as attr from "../../core/attributes.ts";
-import { parseArguments } from "../../core/messages.ts";
 import {
   type LooseMessage,
   lastMessageContent,
@@ -22,6 +21,7 @@ import {
 } from "../span.ts";
 import { ATTR_MIMORI_SEQUENCES } from "../store/span-facts.ts";
 import { ATTR_FRAMEWORK } from "../store/trace-aggregate.ts";
+import { structureIn } from "../texts/structure.ts";
 import { type Call, isOpen, kindOf, nameIn } from "./pairing.ts";
 import { promptOf } from "./prompts.ts";
 import { literalAsJson } from "./python-literal.ts";
@@ -68,7 +68,7 @@ function usageIn(end: Attributes): Attributes {
 
 function argumentsIn(start: Attributes): unknown {
   const given = objectOf(start.kwargs).inputs ?? start.input ?? start.arguments ?? start.args;
-  return typeof given === "string" && parseArguments(given) === given ? (literalAsJson(given) ?? given) : given;
+  return typeof given === "string" && structureIn(given) === given ? (literalAsJson(given) ?? given) : given;
 }
 
 function describe(call: Call, start: Attributes, end: Attributes, agent: string): [name: string, Attributes] {

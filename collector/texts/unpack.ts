@@ -1,6 +1,7 @@
 /** Puts a span's long texts back. The dashboard imports this file. */
-import { parseArguments } from "../../core/messages.ts";
+
 import { type Attributes, isObject, objectsIn, type SpanEvent, type SpanRecord } from "../span.ts";
+import { structureIn } from "./structure.ts";
 
 import { expand, HOLES, type Lookup, messageRefs, type Template } from "./template.ts";
 
@@ -105,7 +106,7 @@ export class Unpacker<Ref = string> {
 
   private messagesOf(template: Template<Ref>): Attributes[] | undefined {
     const messages = messageRefs(template, this.lookup)?.map((ref) => {
-      if (!this.parsed.has(ref)) this.parsed.set(ref, parseArguments(expand(this.lookup(ref), this.lookup)));
+      if (!this.parsed.has(ref)) this.parsed.set(ref, structureIn(expand(this.lookup(ref), this.lookup)));
       return this.parsed.get(ref);
     });
     return messages?.every(isObject) ? messages : undefined;

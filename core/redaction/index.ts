@@ -1,4 +1,4 @@
-import { isJsonText, type JsonPlace, mapJsonText } from "../json-text.ts";
+import { isMappable, type JsonPlace, mapJsonText } from "../json-text.ts";
 import { LiteralPrefilter } from "../literal-prefilter.ts";
 import { CARD, isCardNumber, mayHoldCard, namesCard } from "./cards.ts";
 import { COMMAND_PASSWORD, PIPED_PASSWORD, SQL_PASSWORD } from "./commands.ts";
@@ -124,7 +124,7 @@ function redactField(text: string, field: string | undefined, nesting: number, m
   // A field that holds nothing but a long number is a card or an id by its name.
   const mayBeCard = mayHoldCard(text) && (field === undefined || !/^\d+$/.test(text) || isCardNumber(text, field));
   if (found === 0 && !mayBeCard && detectors.length === 0 && fields.size === 0) return text;
-  if (nesting < MAX_JSON_NESTING && isJsonText(text)) return redactJson(text, nesting, masking);
+  if (nesting < MAX_JSON_NESTING && isMappable(text)) return redactJson(text, nesting, masking);
   // Masking one secret can bare another, so after one match every literal counts.
   const likely: Detector[] =
     found && prefilter.groupsIn(text, matchesNear) ? SECRETS.filter((_, index) => found & (1 << index)) : [];

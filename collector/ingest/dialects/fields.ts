@@ -1,6 +1,7 @@
 /** What the dialects share: reading their ways of flattening, and writing the standard attributes. */
-import { mediaPart, type Part, parseArguments } from "../../../core/messages.ts";
+import { mediaPart, type Part } from "../../../core/messages.ts";
 import { type Attributes, isObject, objectOf, objectsIn, type SpanRecord, stringOf } from "../../span.ts";
+import { structureIn } from "../../texts/structure.ts";
 
 /** Answers with the standard attributes that a span implies, or with nothing if it is not in this dialect. */
 export type Dialect = (span: SpanRecord) => Attributes | undefined;
@@ -29,7 +30,7 @@ export function orNothing<Item>(items: Item[]): Item[] | undefined {
 }
 
 export function jsonObject(value: unknown): Attributes {
-  return objectOf(parseArguments(value));
+  return objectOf(structureIn(value));
 }
 
 export function finishReason(reason: unknown): string | undefined {
@@ -38,7 +39,7 @@ export function finishReason(reason: unknown): string | undefined {
 }
 
 export function toolCall(id: unknown, name: unknown, args: unknown): Part {
-  return { type: "tool_call", id: stringOf(id), name: stringOf(name) ?? "", arguments: parseArguments(args) };
+  return { type: "tool_call", id: stringOf(id), name: stringOf(name) ?? "", arguments: structureIn(args) };
 }
 
 /** A content block of OpenAI, Anthropic or the AI SDK. */
@@ -108,7 +109,7 @@ export function messageOf(message: Attributes, defaultRole: string): LooseMessag
 export function definitionOf(value: unknown): Attributes {
   const tool = jsonObject(value);
   const { name, description, parameters, input_schema, inputSchema } = isObject(tool.function) ? tool.function : tool;
-  return { type: "function", name, description, parameters: parseArguments(parameters ?? input_schema ?? inputSchema) };
+  return { type: "function", name, description, parameters: structureIn(parameters ?? input_schema ?? inputSchema) };
 }
 
 /** The content of the last message in a state of LangChain or Haystack, and any other state whole. */
