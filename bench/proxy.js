@@ -144,6 +144,8 @@ model.send("end");
 await Promise.all(streams.map(({ text }) => text));
 console.log(`${STREAMS} open streams, each with ten chunks a second: at most ${peak.toFixed(0)} MB resident.`);
 
+// A batch that is under way at an exit is sent again, and would count twice.
+await sleep(2000);
 belay.kill();
 await once(belay, "exit");
 sink.send(0);

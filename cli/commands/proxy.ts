@@ -14,10 +14,12 @@ interface Options {
   policy?: string;
 }
 
-/** From Node 22, many open streams make V8 grow its young generation to about 130 MB, which saves the proxy no CPU. */
-function keepYoungGenerationSmall(): void {
+function boundHeap(): void {
+  // From Node 22, many open streams make V8 grow its young generation to about 130 MB, which saves the proxy no CPU.
   const isChosen = /semi.space/.test(`${process.execArgv} ${process.env.NODE_OPTIONS}`);
   if (Number.parseInt(process.versions.node, 10) >= 22 && !isChosen) setFlagsFromString("--semi-space-growth-factor=1");
+  // The old one grows to four times what is in use before it is collected.
+  setFlagsFromString("--heap-growing-percent=50");
 }
 
 async function proxy({ policy, ...options }: Options): Promise<void> {
@@ -27,7 +29,7 @@ async function proxy({ policy, ...options }: Options): Promise<void> {
   if (policy) process.env.BELAY_CONFIG = policy;
   const { proxyRuntime, startProxy } = await import("../../gateway/proxy/index.ts");
   const runtime = proxyRuntime();
-  keepYoungGenerationSmall();
+  boundHeap();
   const { url, close } = await startProxy({ ...options, runtime: () => runtime, key: envText("BELAY_INGEST_KEY") });
   const stopSignal = (): Promise<unknown> => Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
   const stopped = stopSignal();
