@@ -11,7 +11,7 @@ const LONG_IDLE_MS = 600_000;
 /** A generation doubles, up to this many times its first size, while over this share of it was dropped too soon. */
 const MAX_GROWTH = 8;
 const RETURNED_SHARE = 1 / 4;
-const MAX_DROPPED = 100_000;
+const DROPPED_SLOTS = 65_521;
 
 interface Entry<Value> {
   readonly text: string;
@@ -62,8 +62,9 @@ export class TextCache<Value> {
   private youngChars = 0;
   private age = 0;
   private room: number;
-  /** The fingerprints of texts that left, and how much of the young generation is such texts come back. */
-  private readonly dropped = new Set<number>();
+  /** The latest fingerprint to leave, in each slot. */
+  private dropped: Int32Array | undefined;
+  /** How much of the young generation is texts that had left. */
   private returnedChars = 0;
   private latest: Entry<Value> | undefined;
   /** Least recently used first. */
@@ -101,7 +102,7 @@ export class TextCache<Value> {
     const entry = { text, value, next, depth: (next?.depth ?? 0) + 1, age: this.age, followedBy: undefined };
     this.young.set(key, entry);
     this.youngChars += text.length + ENTRY_OVERHEAD;
-    if (!aged && this.dropped.has(key)) this.returnedChars += text.length + ENTRY_OVERHEAD;
+    if (!aged && this.dropped?.[key % DROPPED_SLOTS] === key) this.returnedChars += text.length + ENTRY_OVERHEAD;
     if (this.youngChars > this.room) this.startGeneration();
     return entry;
   }
@@ -109,8 +110,8 @@ export class TextCache<Value> {
   private startGeneration(): void {
     if (this.returnedChars > this.room * RETURNED_SHARE)
       this.room = Math.min(this.room * 2, this.maxChars * MAX_GROWTH);
-    if (this.dropped.size > MAX_DROPPED) this.dropped.clear();
-    for (const key of this.old.keys()) this.dropped.add(key);
+    this.dropped ??= new Int32Array(DROPPED_SLOTS);
+    for (const key of this.old.keys()) this.dropped[key % DROPPED_SLOTS] = key;
     this.old = this.young;
     this.young = new Map();
     this.youngChars = this.returnedChars = 0;
