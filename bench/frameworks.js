@@ -40,7 +40,10 @@ const GROWN_FROM = {
 };
 
 const ADAPTERS = new URL("../test/conformance/adapters/", import.meta.url);
-const modules = await Promise.all(readdirSync(ADAPTERS).map((file) => import(new URL(file, ADAPTERS))));
+/** Clients that are judged on the wire need a real server. bench/run.js times that path. */
+const ON_THE_WIRE = ["cloud-clients.js", "http.js"];
+const files = readdirSync(ADAPTERS).filter((file) => !ON_THE_WIRE.includes(file));
+const modules = await Promise.all(files.map((file) => import(new URL(file, ADAPTERS))));
 const adapters = modules
   .flatMap(Object.values)
   .filter((each) => each.drive && each.name.toLowerCase().includes(options.only.toLowerCase()));
