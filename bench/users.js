@@ -5,7 +5,8 @@ import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startHost } from "./wide/host.js";
 
-const FULL_USERS = 100_000;
+/** The caches take about 60,000 users to fill, and then swing by 6 MB. */
+const FULL_USERS = 300_000;
 const SAMPLES = 100;
 const FILLING_SHARE = 0.3;
 const AT_ONCE = 10;
