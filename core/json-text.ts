@@ -1,12 +1,14 @@
 // Lazy, since a repeated group would use the engine's stack for each escape.
 const STRING = String.raw`"[\s\S]*?(?<!\\)(?:\\\\)*"`;
-const TOKEN = new RegExp(String.raw`${STRING}(?=(\s*:\s*)?)|-?\d[\d.eE+-]*|[[\]{}]`, "g");
-const NEXT_TOKEN = new RegExp(String.raw`[\s,:truefalsn]*(?:(${STRING})|-?\d[\d.eE+-]*|[[\]{}]|$)`, "y");
+const NUMBER_OR_BRACKET = String.raw`-?\d[\d.eE+-]*|[[\]{}]`;
+const JSON_START = /^\s*["[{]/;
+const TOKEN = new RegExp(String.raw`${STRING}(?=(\s*:\s*)?)|${NUMBER_OR_BRACKET}`, "g");
+const NEXT_TOKEN = new RegExp(String.raw`[\s,:truefalsn]*(?:(${STRING})|${NUMBER_OR_BRACKET}|$)`, "y");
 const MAX_PARSED_CHARS = 1_000_000;
 
 /** Whether a text is a JSON object, array or string. */
 export function isJsonText(text: string): boolean {
-  if (!/^\s*["[{]/.test(text)) return false;
+  if (!JSON_START.test(text)) return false;
   try {
     JSON.parse(text);
     return true;
@@ -18,7 +20,7 @@ export function isJsonText(text: string): boolean {
 /** Whether `mapJsonText` would meet all that a text says. A long one is not parsed, which can take 20 times its size. */
 export function isMappable(text: string): boolean {
   if (text.length <= MAX_PARSED_CHARS) return isJsonText(text);
-  if (!/^\s*["[{]/.test(text)) return false;
+  if (!JSON_START.test(text)) return false;
   for (NEXT_TOKEN.lastIndex = 0; NEXT_TOKEN.lastIndex < text.length; ) {
     const match = NEXT_TOKEN.exec(text);
     if (!match || (match[1]?.includes("\\") && !isJsonText(match[1]))) return false;

@@ -27,19 +27,22 @@ export function endOfString(text: string, start: number): number {
   return -1;
 }
 
+/** Where the next bracket outside a string is, or -1 if the text ends first or is not JSON. */
+export function nextBracket(text: string, from: number): number {
+  for (let at = from; at !== -1; at = endOfString(text, at)) {
+    at = nextToken(text, at);
+    const code = text.charCodeAt(at);
+    if (code !== QUOTE) return opens(code) || closes(code) ? at : -1;
+  }
+  return -1;
+}
+
 /** The place after the object or list that opens at `start`, or -1 if it is cut short or is not JSON. */
 export function endOfContainer(text: string, start: number): number {
   let depth = 0;
-  for (let at = start; at !== -1; ) {
-    at = nextToken(text, at);
-    const code = text.charCodeAt(at);
-    if (code === QUOTE) at = endOfString(text, at);
-    else if (!opens(code) && !closes(code)) break;
-    else {
-      depth += opens(code) ? 1 : -1;
-      at++;
-      if (depth === 0) return at;
-    }
+  for (let at = nextBracket(text, start); at !== -1; at = nextBracket(text, at + 1)) {
+    depth += opens(text.charCodeAt(at)) ? 1 : -1;
+    if (depth === 0) return at + 1;
   }
   return -1;
 }

@@ -1,6 +1,6 @@
 /** Parses the JSON inside a span's attributes, within a bound on memory. */
 import { parseArguments } from "../../core/messages.ts";
-import { closes, endOfString, nextToken, opens, QUOTE } from "./json-scan.ts";
+import { nextBracket, opens } from "./json-scan.ts";
 
 /** Two characters of JSON can stand for an object of 60 bytes. */
 const MAX_CONTAINERS = 500_000;
@@ -8,17 +8,10 @@ const MAX_CONTAINERS = 500_000;
 export function isTooManyToParse(value: unknown): boolean {
   if (typeof value !== "string" || value.length < 2 * MAX_CONTAINERS) return false;
   let containers = 0;
-  for (let at = 0; at !== -1 && containers <= MAX_CONTAINERS; ) {
-    at = nextToken(value, at);
-    const code = value.charCodeAt(at);
-    if (code === QUOTE) at = endOfString(value, at);
-    else if (!opens(code) && !closes(code)) break;
-    else {
-      if (opens(code)) containers++;
-      at++;
-    }
+  for (let at = nextBracket(value, 0); at !== -1; at = nextBracket(value, at + 1)) {
+    if (opens(value.charCodeAt(at)) && ++containers > MAX_CONTAINERS) return true;
   }
-  return containers > MAX_CONTAINERS;
+  return false;
 }
 
 /** What a JSON text holds. Any other value comes back as it is, and so does a text with too many lists and objects. */

@@ -1,8 +1,6 @@
 /** Puts a span's long texts back. The dashboard imports this file. */
-
 import { type Attributes, isObject, objectsIn, type SpanEvent, type SpanRecord } from "../span.ts";
 import { structureIn } from "./structure.ts";
-
 import { expand, HOLES, type Lookup, messageRefs, type Template } from "./template.ts";
 
 /**
